@@ -1,0 +1,1 @@
+"""Connections and transactions. The only package that imports asyncpg."""

@@ -1,0 +1,1 @@
+"""A throwaway sample database and a tour of it."""

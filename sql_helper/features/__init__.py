@@ -1,0 +1,1 @@
+"""What each tool does: plain values in, a reply out."""

@@ -1,0 +1,1 @@
+"""Work that can be waited for, paged and cancelled."""

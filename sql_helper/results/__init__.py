@@ -1,0 +1,1 @@
+"""Rows and replies as text. No I/O."""

@@ -1,0 +1,1 @@
+"""The protocol: tools, transports and the state behind them."""

@@ -1,0 +1,1 @@
+"""SQL as text. No I/O."""
