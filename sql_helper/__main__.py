@@ -1,0 +1,3 @@
+from sql_helper.cli.main import main
+
+main(prog_name="sql-helper")

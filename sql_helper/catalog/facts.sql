@@ -1,0 +1,188 @@
+-- What each of the given names may mean, and what each meaning may run: the fields of sql/guard.Fact.
+-- $1, $2 and $3 are the kinds, schemas and names. Every look-up uses an index, so the catalog's size does not matter.
+-- The sub-selects hide the arrays' lengths, so that PostgreSQL plans this once and not at every call.
+-- Objects with an oid from 16384 up were made after initdb.
+SELECT {token} AS token, found.*
+FROM (SELECT) AS at_least_one_row
+LEFT JOIN (
+  SELECT wanted.number, fact.*
+  FROM ROWS FROM (
+    pg_catalog.unnest((SELECT $1::text[])),
+    pg_catalog.unnest((SELECT $2::text[]::name[])),
+    pg_catalog.unnest((SELECT $3::text[]::name[]))
+  ) WITH ORDINALITY AS wanted (kind, schema, name, number)
+  CROSS JOIN LATERAL (
+    SELECT
+      CASE p.prokind WHEN 'a' THEN 'aggregate' WHEN 'p' THEN 'procedure' ELSE 'function' END AS noun,
+      p.pronamespace AS namespace,
+      p.proname::text AS name,
+      pg_catalog.concat_ws(
+        '; ',
+        pg_catalog.pg_get_expr(p.proargdefaults, 0),
+        CASE WHEN p.oid >= 16384 THEN (
+          SELECT pg_catalog.string_agg('NULL::' || type::regtype, '; ')
+          FROM pg_catalog.unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]) || p.prorettype) AS type
+          WHERE type >= 16384
+        ) END,
+        CASE WHEN p.prokind = 'a' AND p.oid >= 16384 THEN (
+          SELECT pg_catalog.string_agg(step::regproc || '(*)', '; ')
+          FROM pg_catalog.pg_aggregate, pg_catalog.unnest(ARRAY[
+            aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn
+          ]::oid[]) AS step
+          WHERE aggfnoid = p.oid AND step <> 0
+        ) END,
+        -- A compiled function can be declared again under another name and a milder label.
+        CASE WHEN l.lanname IN ('c', 'internal') AND p.prokind <> 'a' AND NOT origin.shipped THEN (
+          SELECT pg_catalog.string_agg(twin.oid::regproc || '(*)', '; ')
+          FROM pg_catalog.pg_proc twin
+          WHERE twin.prosrc = p.prosrc AND twin.oid < p.oid
+        ) END
+      ) AS runs,
+      '{}'::text[] AS needs,
+      '{}'::text[] AS brings,
+      CASE
+        WHEN origin.old_strings THEN l.lanname || ' with standard_conforming_strings off'
+        ELSE l.lanname::text
+      END AS language,
+      CASE
+        WHEN l.lanname IN ('sql', 'plpgsql') AND NOT origin.old_strings
+        THEN coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), p.prosrc)
+      END AS body,
+      -- What takes `internal` is a part of an aggregate or of TABLESAMPLE, whose label nobody sets with care.
+      p.provolatile = 'v' AND 'internal'::regtype <> ALL (p.proargtypes) AS volatile,
+      origin.shipped,
+      CASE WHEN p.prokind = 'f' THEN p.pronargs - p.pronargdefaults END::int AS min_arguments,
+      CASE WHEN p.provariadic = 0 THEN p.pronargs END::int AS max_arguments,
+      (
+        SELECT t.typtype IN ('c', 'd', 'p') OR t.oid >= 16384 OR p.provariadic <> 0
+        FROM pg_catalog.pg_type t WHERE t.oid = p.proargtypes[0]
+      ) AS takes_row
+    FROM pg_catalog.pg_proc p
+    CROSS JOIN LATERAL (SELECT lanname FROM pg_catalog.pg_language WHERE oid = p.prolang OFFSET 0) l
+    CROSS JOIN LATERAL (
+      SELECT
+        p.oid < 16384 OR (
+          SELECT true FROM pg_catalog.pg_depend
+          WHERE classid = 'pg_catalog.pg_proc'::regclass AND objid = p.oid AND deptype = 'e' LIMIT 1
+        ) IS NOT NULL AS shipped,
+        coalesce(p.proconfig::text ~* 'standard_conforming_strings=(of|f|n|0)', false) AS old_strings
+      OFFSET 0
+    ) origin
+    WHERE wanted.kind = 'function' AND p.proname = wanted.name
+
+    UNION ALL
+    SELECT
+      CASE c.relkind WHEN 'v' THEN 'view' WHEN 'f' THEN 'foreign table' ELSE 'table' END,
+      c.relnamespace,
+      c.relname::text,
+      pg_catalog.concat_ws(
+        '; ',
+        CASE WHEN c.relkind = 'v' THEN pg_catalog.pg_get_viewdef(c.oid) END,
+        CASE WHEN c.relrowsecurity THEN (
+          SELECT pg_catalog.string_agg(pg_catalog.pg_get_expr(polqual, polrelid), '; ')
+          FROM pg_catalog.pg_policy WHERE polrelid = c.oid AND polcmd IN ('r', '*')
+        ) END
+      ),
+      '{}',
+      c.relname::text || ARRAY(
+        SELECT (
+          SELECT t.typname::text FROM pg_catalog.pg_type t
+          WHERE t.oid = (
+            SELECT coalesce(nullif(typelem, 0), nullif(typbasetype, 0), oid) FROM pg_catalog.pg_type
+            WHERE oid = a.atttypid
+          )
+        )
+        FROM pg_catalog.pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.atttypid >= 16384
+      ),
+      CASE WHEN c.relkind = 'f' THEN (
+        SELECT 'program' FROM pg_catalog.pg_foreign_table WHERE ftrelid = c.oid AND ftoptions::text ~ '[{,]"?program='
+      ) END,
+      NULL, NULL, NULL, NULL, NULL, NULL
+    FROM pg_catalog.pg_class c
+    WHERE wanted.kind = 'relation' AND c.relname = wanted.name
+
+    UNION ALL
+    -- Making a value of a type runs the checks of every domain inside it.
+    SELECT
+      'type', t.typnamespace, t.typname::text,
+      pg_catalog.concat_ws(
+        '; ',
+        (
+          SELECT pg_catalog.string_agg(pg_catalog.pg_get_expr(conbin, 0), '; ')
+          FROM pg_catalog.pg_constraint WHERE contypid = t.oid
+        ),
+        (
+          SELECT pg_catalog.string_agg('NULL::' || part::regtype, '; ')
+          FROM pg_catalog.unnest(
+            ARRAY[t.typbasetype, t.typelem]
+            || ARRAY(SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)
+            || ARRAY(SELECT rngsubtype FROM pg_catalog.pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
+          ) AS part
+          WHERE part >= 16384
+        )
+      ),
+      '{}', '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    FROM pg_catalog.pg_type t
+    WHERE wanted.kind = 'type' AND t.typname = wanted.name AND t.oid >= 16384
+
+    UNION ALL
+    -- The planner may swap an operator for its commutator or negator.
+    SELECT
+      'operator', 0::oid, o.oprname::text,
+      pg_catalog.concat_ws(
+        '; ',
+        nullif(o.oprcode::oid, 0)::regproc || '(*)',
+        (SELECT oprcode || '(*)' FROM pg_catalog.pg_operator WHERE oid = o.oprcom AND oprcode <> 0),
+        (SELECT oprcode || '(*)' FROM pg_catalog.pg_operator WHERE oid = o.oprnegate AND oprcode <> 0)
+      ),
+      -- One that extends a built-in symbol to two user-made types is chosen only where such a value is at hand.
+      CASE WHEN o.oprleft >= 16384 AND o.oprleft = o.oprright THEN ARRAY(
+        SELECT typname::text FROM pg_catalog.pg_type
+        WHERE oid = o.oprleft AND typtype <> 'd' AND typelem = 0
+          AND o.oprname IN ('=', '<>', '<', '<=', '>', '>=', '||', '~~', '~', '+', '-', '*', '/')
+      ) ELSE '{}' END,
+      '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    FROM pg_catalog.pg_operator o
+    WHERE wanted.kind = 'operator' AND o.oprname = wanted.name AND o.oid >= 16384 AND (
+      SELECT true FROM pg_catalog.pg_depend
+      WHERE classid = 'pg_catalog.pg_operator'::regclass AND objid = o.oid AND deptype = 'e' LIMIT 1
+    ) IS NULL
+
+    UNION ALL
+    SELECT
+      'cast', 0::oid, 'from ' || k.castsource::regtype || ' to ' || k.casttarget::regtype,
+      k.castfunc::regproc || '(*)',
+      ARRAY(
+        SELECT (
+          SELECT typname::text FROM pg_catalog.pg_type
+          WHERE oid = (SELECT coalesce(nullif(typelem, 0), oid) FROM pg_catalog.pg_type WHERE oid = type)
+        )
+        FROM pg_catalog.unnest(ARRAY[
+          CASE WHEN k.castsource >= 16384 THEN k.castsource END,
+          CASE
+            WHEN k.casttarget >= 16384 OR k.castcontext = 'e' OR (k.castcontext = 'a' AND k.castsource < 16384)
+            THEN k.casttarget
+          END
+        ]) AS type
+        WHERE type IS NOT NULL
+      ),
+      '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    FROM pg_catalog.pg_cast k
+    WHERE wanted.kind = 'cast' AND k.oid >= 16384 AND k.castfunc <> 0 AND (
+      SELECT true FROM pg_catalog.pg_depend
+      WHERE classid = 'pg_catalog.pg_cast'::regclass AND objid = k.oid AND deptype IN ('e', 'i') LIMIT 1
+    ) IS NULL
+    OFFSET 0
+  ) AS candidate
+  CROSS JOIN LATERAL (
+    SELECT
+      candidate.noun,
+      coalesce((SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = candidate.namespace), '') AS schema,
+      candidate.name, runs, needs, brings, language, body, volatile, shipped, min_arguments, max_arguments, takes_row
+    OFFSET 0
+  ) AS fact
+  WHERE CASE wanted.schema
+    WHEN '' THEN fact.schema = ANY (pg_catalog.current_schemas(true))
+    ELSE wanted.schema IN (fact.schema, '*', 'pg_temp')
+  END
+) AS found ON true

@@ -1,0 +1,75 @@
+"""The command that hosts run."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+
+import click
+
+from sql_helper import dsn, settings
+from sql_helper.cli.logs import logging_to
+
+# Whatever is stuck, be it the database or a host that reads no more, the process ends within this time.
+_EXIT_SECONDS = 1.6
+_ENDINGS = signal.SIGINT, signal.SIGTERM
+
+
+@click.command()
+@click.argument("url", required=False)
+@click.option("--demo", is_flag=True, help="Serve a throwaway sample database.")
+def serve(url: str | None, demo: bool) -> None:
+    """Serve MCP on stdio. This is what runs when no command is named.
+
+    URL defaults to DB_URL, then DATABASE_URL, then libpq's PG* variables.
+    """
+    if url and demo:
+        raise click.UsageError("give a URL or --demo, not both")
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda *_: sys.exit())
+    options = settings.load()
+    with ExitStack() as stack:
+        stack.enter_context(logging_to(options))
+        if demo:
+            from sql_helper.demo.shop import sample_database
+
+            url = stack.enter_context(sample_database())
+        target = dsn.parse(url or settings.database_url())
+        with asyncio.Runner(loop_factory=_new_loop) as runner:
+            runner.run(_serve(options, target))
+    # Tearing the interpreter down takes longer than all the rest, and would wait for any thread that is stuck.
+    os._exit(0)
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+async def _serve(options: settings.Settings, target: dsn.Target) -> None:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
+    deadline = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+    deadline.daemon = True
+    countdown = asyncio.create_task(stopping.wait())
+    countdown.add_done_callback(lambda _: deadline.start())
+
+    # Imported late, as the SDK is slow to load and other commands do without it. What it makes lives for good, so
+    # looking for garbage in it would be time lost, now and at every collection.
+    gc.disable()
+    from sql_helper.server import pipes
+
+    wire = pipes.claim()
+    from sql_helper.server import app, stdio
+
+    gc.freeze()
+    gc.enable()
+    async with app.open_server(options, target) as server:
+        await stdio.serve(server, wire, stopping)

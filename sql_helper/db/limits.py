@@ -1,0 +1,31 @@
+"""What a transaction may take: which share of the pool, and how much time."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Lane(Enum):
+    SHORT = auto()
+    LONG = auto()
+    """At most half the pool."""
+    DIAGNOSIS = auto()
+    """Has a slot of its own, so that it works when the others are full."""
+
+
+@dataclass(frozen=True)
+class Timeout:
+    seconds: float
+    source: str
+    """The setting that an error names."""
+
+    def within(self, role_ms: int, role_setting: str) -> "Timeout":
+        """A stricter limit that the database's owner set is never lifted."""
+        stricter = 0 < role_ms < self.seconds * 1000
+        return Timeout(role_ms / 1000, f"this role's {role_setting} in the database") if stricter else self
+
+
+@dataclass(frozen=True)
+class Limits:
+    lane: Lane
+    statement: Timeout
+    lock: Timeout

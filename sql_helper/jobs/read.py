@@ -1,0 +1,92 @@
+"""The one path by which a caller's read reaches PostgreSQL."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from sql_helper.db.limits import Limits
+from sql_helper.db.session import Session, Sink
+from sql_helper.errors import Code, Error
+from sql_helper.jobs.job import Job
+from sql_helper.jobs.spool import Quota, Spool
+from sql_helper.jobs.vet import analysed, vetted
+from sql_helper.results.copy_text import Column
+from sql_helper.results.page import Extent
+from sql_helper.sql.reads import single_read
+from sql_helper.sql.statement import Params, Statement, parse
+from sql_helper.sql.uses import Use, scan
+
+# Past the quota, most results end within this time by themselves, which is cheaper than a cancel request.
+_DRAIN_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Read:
+    statement: Statement
+    uses: frozenset[Use]
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A read that the guard and PostgreSQL have both accepted, and that has not run yet."""
+
+    session: Session
+    statement: Statement
+    columns: list[Column]
+
+    async def stream(self, sink: Sink) -> int:
+        """Runs it, and gives PostgreSQL's count of the rows."""
+        if self.statement.tokens[0].key not in ("show", "explain"):
+            return await self.session.copy(self.statement.text, sink)
+        rows = await self.session.fetch_text(self.statement.text)
+        await sink(rows)
+        return rows.count(b"\n")
+
+
+async def parse_read(sql: str, params: Params) -> Read:
+    def analyse() -> Read:
+        statement = single_read(parse(sql, params))
+        return Read(statement, scan(statement.tokens))
+
+    return await analysed(len(sql), analyse)
+
+
+@asynccontextmanager
+async def opened(job: Job, read: Read, limits: Limits) -> AsyncIterator[Cursor]:
+    async with vetted(job, limits, read.uses) as session:
+        try:
+            yield Cursor(session, read.statement, await session.describe(read.statement.text))
+        except Error as error:
+            raise read.statement.locate(error) from None
+
+
+async def keep_rows(job: Job, read: Read, limits: Limits, quota: Quota) -> Extent:
+    """Runs a read into the job's spool."""
+    async with opened(job, read, limits) as cursor:
+        spool = job.spool = Spool(quota, job.database.settings.max_reply_bytes, job.make_room)
+
+        async def finish() -> Extent:
+            await spool.seal()
+            job.finish(extent := Extent(cursor.columns, spool.rows, spool.left_out))
+            return extent
+
+        async def sink(chunk: bytes) -> None:
+            await spool.add(chunk)
+            if spool.left_out and not job.outcome:
+                await finish()
+                asyncio.get_running_loop().call_later(_DRAIN_SECONDS, _stop_if_streaming, job)
+
+        sent = await cursor.stream(sink)
+        check_count(sent, spool.rows if not spool.left_out else sent)
+        return await finish()
+
+
+def check_count(sent: int, received: int) -> None:
+    if sent != received:
+        raise Error(Code.INTERNAL_ERROR, f"PostgreSQL sent {sent} rows, but {received} arrived")
+
+
+def _stop_if_streaming(job: Job) -> None:
+    if job.session:
+        job.stop()

@@ -1,0 +1,38 @@
+"""PostgreSQL's COPY text format, in which rows are kept and shown."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+CUT_MARK = "…".encode()
+
+_ESCAPES = str.maketrans({"\\": r"\\", "\b": r"\b", "\f": r"\f", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\v": r"\v"})
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+
+
+def line(cells: Iterable[str | None]) -> str:
+    return "\t".join(r"\N" if cell is None else cell.translate(_ESCAPES) for cell in cells)
+
+
+def header(columns: Sequence[Column]) -> str:
+    return line(f"{name}:{type_name}" for name, type_name in columns)
+
+
+def level(cells: Sequence[bytes], room: int) -> int:
+    """The greatest cell length at which the row, tabs included, fits in `room` bytes."""
+    room -= len(cells)
+    for done, length in enumerate(sorted(map(len, cells))):
+        if length * (len(cells) - done) > room:
+            return room // (len(cells) - done)
+        room -= length
+    return max(map(len, cells))
+
+
+def cut(cell: bytes, length: int) -> bytes:
+    """The start of a cell and a mark, in `length` bytes, with no character or escape split."""
+    start = cell[: length - len(CUT_MARK)].decode(errors="ignore").encode()
+    backslashes = len(start) - len(start.rstrip(b"\\"))
+    return start[: len(start) - backslashes % 2] + CUT_MARK

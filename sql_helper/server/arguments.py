@@ -1,0 +1,122 @@
+"""A tool's arguments: flat schemas that every host accepts, and decoding of what hosts really send."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from sql_helper.errors import Code, Error, did_you_mean
+
+
+class WrittenNumber(float):
+    """A JSON number that remembers its digits, since a float would round a parameter such as 0.1234567890123456789."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "WrittenNumber":
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    description: str = ""
+    _: KW_ONLY
+    required: bool = False
+
+    def schema(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def decode(self, value: object) -> object:
+        raise NotImplementedError
+
+    def invalid(self, expected: str) -> Error:
+        return Error(Code.INVALID_ARGUMENT, f"{self.name} must be {expected}")
+
+
+@dataclass(frozen=True)
+class Text(Argument):
+    choices: Sequence[str] = ()
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", **({"enum": list(self.choices)} if self.choices else {})}
+
+    def decode(self, value: object) -> str:
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            raise self.invalid("a string")
+        if not self.choices:
+            return str(value)
+        folded = str(value).strip().lower()
+        for choice in sorted(self.choices, key=lambda choice: choice != value):
+            if choice.lower() == folded:
+                return choice
+        raise self.invalid("one of: " + ", ".join(self.choices))
+
+
+@dataclass(frozen=True)
+class Number(Argument):
+    minimum: int = 0
+    whole: bool = True
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "integer" if self.whole else "number"}
+
+    def decode(self, value: object) -> float:
+        with suppress(ValueError, OverflowError):
+            number = float(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else math.nan
+            if self.minimum <= number < math.inf and (number.is_integer() or not self.whole):
+                return int(number) if self.whole else number
+        raise self.invalid(f"a {'whole ' if self.whole else ''}number, {self.minimum} or more")
+
+
+@dataclass(frozen=True)
+class Values(Argument):
+    """Values for placeholders, each as text or NULL."""
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": {"type": "string"}}
+
+    def decode(self, value: object) -> list[str | None]:
+        if isinstance(value, str):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value, parse_float=str, parse_int=str)
+        if not isinstance(value, list):
+            raise self.invalid('an array, such as ["42", "2025-01-31"]')
+        return [self._text(item) for item in value]
+
+    def _text(self, item: object) -> str | None:
+        if item is None or isinstance(item, str):
+            return item
+        if isinstance(item, list | dict):
+            raise self.invalid('flat: write an array as the string "{1,2}", and JSON as a string too')
+        return item.text if isinstance(item, WrittenNumber) else json.dumps(item)
+
+
+def object_schema(arguments: Sequence[Argument]) -> dict[str, Any]:
+    properties = {a.name: a.schema() | ({"description": a.description} if a.description else {}) for a in arguments}
+    required = [argument.name for argument in arguments if argument.required]
+    return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+
+
+def decode(arguments: Sequence[Argument], given: Mapping[str, object]) -> dict[str, object]:
+    known = {argument.name: argument for argument in arguments}
+    for name in given:
+        if name not in known:
+            raise Error(
+                Code.INVALID_ARGUMENT,
+                f"unknown argument {name[:100]}",
+                next_step=f"{did_you_mean(name, known)} This tool takes: {', '.join(known)}.",
+            )
+    values = {}
+    for name, argument in known.items():
+        value = given.get(name)
+        # Hosts and models fill an optional argument with null or an empty string.
+        if value is not None and (value != "" or argument.required):
+            values[name] = argument.decode(value)
+        elif argument.required:
+            raise Error(Code.INVALID_ARGUMENT, f"{name} is required")
+    return values
