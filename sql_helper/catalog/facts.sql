@@ -41,11 +41,12 @@ LEFT JOIN (
       '{}'::text[] AS needs,
       '{}'::text[] AS brings,
       CASE
+        WHEN origin.shipped AND origin.takes_no_names THEN NULL
         WHEN origin.old_strings THEN l.lanname || ' with standard_conforming_strings off'
         ELSE l.lanname::text
       END AS language,
       CASE
-        WHEN l.lanname IN ('sql', 'plpgsql') AND NOT origin.old_strings
+        WHEN l.lanname IN ('sql', 'plpgsql') AND NOT origin.old_strings AND NOT (origin.shipped AND origin.takes_no_names)
         THEN coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), p.prosrc)
       END AS body,
       -- What takes `internal` is a part of an aggregate or of TABLESAMPLE, whose label nobody sets with care.
@@ -65,7 +66,11 @@ LEFT JOIN (
           SELECT true FROM pg_catalog.pg_depend
           WHERE classid = 'pg_catalog.pg_proc'::regclass AND objid = p.oid AND deptype = 'e' LIMIT 1
         ) IS NOT NULL AS shipped,
-        coalesce(p.proconfig::text ~* 'standard_conforming_strings=(of|f|n|0)', false) AS old_strings
+        coalesce(p.proconfig::text ~* 'standard_conforming_strings=(of|f|n|0)', false) AS old_strings,
+        -- An extension's own label is believed where a caller cannot hand the function SQL or a name.
+        p.provolatile <> 'v' AND l.lanname IN ('sql', 'plpgsql')
+          AND NOT p.proargtypes::oid[] && '{text,varchar,name,text[],regclass,regproc,regprocedure}'::regtype[]::oid[]
+          AS takes_no_names
       OFFSET 0
     ) origin
     WHERE wanted.kind = 'function' AND p.proname = wanted.name

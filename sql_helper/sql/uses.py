@@ -90,7 +90,7 @@ def scan(tokens: Sequence[Token], unqualified: str = SEARCH_PATH) -> frozenset[U
             in_table_position = group.in_tables and before in _BEFORE_TABLE
             if keyword not in RESERVED:
                 schema = parts[-2] if len(parts) > 1 else unqualified
-                if after.key == "(":
+                if after.key == "(" and before != "::" and not (before == "as" and is_label(tokens, index)):
                     callee = _names("function", schema, parts[-1])
                     has_scalar_alias |= in_table_position
                     if keyword not in NOT_RELATIONS and group.in_tables and _is_alias(tokens, index, closed):
@@ -101,7 +101,8 @@ def scan(tokens: Sequence[Token], unqualified: str = SEARCH_PATH) -> frozenset[U
                     uses.update(map(Use, _names("type", schema, parts[-1])))
                 if after.key == "%" and at(tokens, end + 1).key == "type":
                     uses.update(Use(Name("type", ANY_SCHEMA, part)) for part in parts)
-                for part in parts if before == "." else parts[1:]:
+                is_qualified = before == "::" or after.key == "("
+                for part in parts if before == "." else () if is_qualified else parts[1:]:
                     names = _names("function", unqualified, part)
                     if before == ".":  # `(x).f` is `f(x)` for any x, or a cast
                         uses.update(use for name in names for use in _attribute_call(name))
