@@ -1,0 +1,1 @@
+"""Times sql-helper beside other PostgreSQL MCP servers. Run `uv run python -m benchmarks --help`."""

@@ -1,0 +1,127 @@
+"""The one MCP client that every server is timed through.
+
+It is raw, blocking JSON-RPC, since an SDK's validation and event loop would cost as much as a point read.
+"""
+
+import json
+import math
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from benchmarks.failure import Failure
+
+PROTOCOL_VERSION = "2025-06-18"
+REPLY_TIMEOUT_SECONDS = 60
+PIPE_BUFFER_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Reply:
+    texts: list[str]
+    seconds: float
+    """From writing the request to having parsed the reply's frame."""
+
+    @property
+    def text_bytes(self) -> int:
+        return sum(len(text.encode()) for text in self.texts)
+
+
+class Client:
+    """Starts a server and shakes hands on entry; ends it on exit."""
+
+    def __init__(self, name: str, command: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
+        self._name = name
+        self._command = command
+        self._env = env
+        self._folder = folder
+        self._ids = count(1)
+        self._deadline = math.inf
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        # A file, because a pipe that nobody reads would stall a server that logs each call.
+        self._stderr = tempfile.TemporaryFile()
+        self._process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._stderr,
+            env=self._env,
+            cwd=self._folder,
+            bufsize=PIPE_BUFFER_BYTES,
+        )
+        threading.Thread(target=self._kill_when_overdue, daemon=True).start()
+        try:
+            client = {"name": "benchmarks", "version": "1"}
+            self.request("initialize", {"protocolVersion": PROTOCOL_VERSION, "capabilities": {}, "clientInfo": client})
+            self._write(_frame(method="notifications/initialized"))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+        self._process.stdout.close()
+        self._stderr.close()
+
+    def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
+        result, seconds = self.request("tools/call", {"name": tool, "arguments": arguments})
+        texts = [block["text"] for block in result["content"]]
+        if result.get("isError"):
+            raise Failure(f"{self._name} refused {arguments}: {' '.join(texts)}")
+        return Reply(texts, seconds)
+
+    def request(self, method: str, params: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
+        """The result, and the seconds that it took."""
+        request_id = next(self._ids)
+        frame = _frame(id=request_id, method=method, params=params)
+        self._deadline = time.monotonic() + REPLY_TIMEOUT_SECONDS
+        start = time.perf_counter()
+        self._write(frame)
+        while (message := self._read()).get("id") != request_id:
+            pass
+        seconds = time.perf_counter() - start
+        self._deadline = math.inf
+        if "error" in message:
+            raise Failure(f"{self._name} failed {method}: {message['error']}")
+        return message["result"], seconds
+
+    def _write(self, frame: bytes) -> None:
+        try:
+            self._process.stdin.write(frame)
+            self._process.stdin.flush()
+        except BrokenPipeError:
+            raise self._ended() from None
+
+    def _read(self) -> dict[str, Any]:
+        if line := self._process.stdout.readline():
+            return json.loads(line)
+        raise self._ended()
+
+    def _ended(self) -> Failure:
+        fate = f"gave no reply in {REPLY_TIMEOUT_SECONDS} s" if time.monotonic() > self._deadline else "exited"
+        self._stderr.seek(0)
+        return Failure(f"{self._name} {fate}. Its stderr ends:\n{self._stderr.read()[-2000:].decode(errors='replace')}")
+
+    def _kill_when_overdue(self) -> None:
+        # A timeout on the read itself would add system calls to what is timed.
+        while not self._closed.wait(1):
+            if time.monotonic() > self._deadline:
+                self._process.kill()
+
+
+def _frame(**fields: Any) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n"

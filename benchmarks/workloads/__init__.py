@@ -1,0 +1,11 @@
+"""Every workload, by its name on the command line."""
+
+from benchmarks.workloads.reads import PRODUCTS, RENTALS, Read
+from benchmarks.workloads.workload import Workload
+
+WORKLOADS: dict[str, Workload] = {
+    "point": Read("1 row", RENTALS, rows=1, rounds=1000),
+    "narrow-1000": Read("1,000 narrow rows", RENTALS, rows=1000, rounds=60),
+    "wide-1000": Read("1,000 wide rows", PRODUCTS, rows=1000, rounds=40),
+    "narrow-10000": Read("10,000 narrow rows", RENTALS, rows=10_000, rounds=15),
+}
