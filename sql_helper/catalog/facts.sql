@@ -93,8 +93,8 @@ LEFT JOIN (
         SELECT (
           SELECT t.typname::text FROM pg_catalog.pg_type t
           WHERE t.oid = (
-            SELECT coalesce(nullif(typelem, 0), nullif(typbasetype, 0), oid) FROM pg_catalog.pg_type
-            WHERE oid = a.atttypid
+            SELECT CASE WHEN typelem >= 16384 THEN typelem WHEN typbasetype >= 16384 THEN typbasetype ELSE oid END
+            FROM pg_catalog.pg_type WHERE oid = a.atttypid
           )
         )
         FROM pg_catalog.pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.atttypid >= 16384

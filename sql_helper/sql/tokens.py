@@ -38,7 +38,8 @@ _NAME_PART = r"[^\x00-#%-/:-@\[-^`{-\x7f]"
 _LINE_GAP = r"(?:[ \t\f\v]|--[^\n\r]*+)*+[\n\r](?:[ \t\n\r\f\v]|--[^\n\r]*+)*+"
 _TOKEN = re.compile(
     rf"""(?:[ \t\n\r\f\v]++|--[^\n\r]*+)*+(?:
-     (?P<string>[eE]'(?:[^'\\]++|\\.|''|'{_LINE_GAP}')*+'|(?:[bBxXnN]|[uU]&)?'(?:[^']++|''|'{_LINE_GAP}')*+')
+     (?P<string>[eE]'(?:[^'\\]++|\\.|''|'{_LINE_GAP}')*+'
+        |[bBxX]'(?:[^']++|'{_LINE_GAP}')*+'|(?:[nN]|[uU]&)?'(?:[^']++|''|'{_LINE_GAP}')*+')
     |(?P<quoted>(?:[uU]&)?"(?:[^"]++|"")*+")
     |(?P<unclosed>[eE]?'|")
     |(?P<word>{_LETTER}{_NAME_PART}*+)
