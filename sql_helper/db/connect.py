@@ -1,12 +1,13 @@
 """Opens a connection, and finds out what the server at its other end allows."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import Any
 
 import asyncpg
 
 from sql_helper.db import failures
+from sql_helper.db.limits import Limits
+from sql_helper.db.profile import Profile
 from sql_helper.db.wire import FilteredConnection
 from sql_helper.dsn import Target
 from sql_helper.errors import Code, Error
@@ -21,19 +22,9 @@ SELECT (SELECT setting::int FROM pg_catalog.pg_settings WHERE name = 'statement_
        pg_catalog.current_setting('pg_stat_statements.track_utility', true)
 """
 # Ends a query whose client has gone, as after kill -9. Windows servers lack it.
-_NOTICE_LOST_CLIENT = "SET LOCAL client_connection_check_interval = 500;"
+_NOTICE_LOST_CLIENT = "client_connection_check_interval = 500"
 # Each distinct COPY would take an entry in pg_stat_statements, values and all. This needs a privilege.
-_KEEP_OUT_OF_STATISTICS = "SET LOCAL pg_stat_statements.track_utility = off;"
-
-
-@dataclass(frozen=True)
-class Profile:
-    pooled: bool
-    """A pooler such as PgBouncer is in between, so the backend may differ from one transaction to the next."""
-    statement_timeout_ms: int
-    lock_timeout_ms: int
-    """The role's own limits, or 0."""
-    optional_settings: str
+_KEEP_OUT_OF_STATISTICS = "pg_stat_statements.track_utility = off"
 
 
 class Connection(FilteredConnection):
@@ -41,8 +32,8 @@ class Connection(FilteredConnection):
 
 
 class Connector:
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, target: Target, usual: Limits) -> None:
+        self._target, self._usual = target, usual
         self._pooled = False
         self._refused: set[str] = set()
 
@@ -88,12 +79,16 @@ class Connector:
         statement_timeout, lock_timeout, tracks_utility = (await connection.fetch(_PROFILE))[0]
         wanted = [_NOTICE_LOST_CLIENT, *([_KEEP_OUT_OF_STATISTICS] if tracks_utility == "on" else [])]
         accepted = [setting for setting in wanted if await self._accepts(connection, setting)]
-        return Profile(self._pooled, statement_timeout, lock_timeout, "".join(accepted))
+        pid = None if self._pooled else connection.get_server_pid()
+        profile = Profile(version, pid, statement_timeout, lock_timeout, accepted, self._usual)
+        if not profile.pooled:
+            await connection.execute(profile.session_settings())
+        return profile
 
     async def _accepts(self, connection: Connection, setting: str) -> bool:
         if setting not in self._refused:
             try:
-                await connection.execute(f"BEGIN; {setting} ROLLBACK")
+                await connection.execute(f"BEGIN; SET LOCAL {setting}; ROLLBACK")
             except asyncpg.PostgresError:
                 await connection.execute("ROLLBACK")
                 self._refused.add(setting)

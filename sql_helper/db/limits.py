@@ -1,10 +1,10 @@
 """What a transaction may take: which share of the pool, and how much time."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 
-class Lane(Enum):
+class Lane(IntEnum):
     SHORT = auto()
     LONG = auto()
     """At most half the pool."""
@@ -12,8 +12,7 @@ class Lane(Enum):
     """Has a slot of its own, so that it works when the others are full."""
 
 
-@dataclass(frozen=True)
-class Timeout:
+class Timeout(NamedTuple):
     seconds: float
     source: str
     """The setting that an error names."""
@@ -24,8 +23,7 @@ class Timeout:
         return Timeout(role_ms / 1000, f"this role's {role_setting} in the database") if stricter else self
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     lane: Lane
     statement: Timeout
     lock: Timeout

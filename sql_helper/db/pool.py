@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any, cast
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import asyncpg
 
 from sql_helper.db.connect import Connection, Connector
+from sql_helper.db.failures import DRIVER_ERRORS
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.db.session import Session
 from sql_helper.dsn import Target
@@ -15,10 +16,11 @@ from sql_helper.errors import Code, Error
 
 # People keep many hosts open, each with a server of its own.
 IDLE_SECONDS = 60
+_PATROL_SECONDS = 0.1
 
 
 class Pool:
-    def __init__(self, target: Target, size: int) -> None:
+    def __init__(self, target: Target, size: int, usual: Limits) -> None:
         self._target = target
         # A pool of one or two cannot spare a slot for diagnosis.
         shared = asyncio.Semaphore(size - 1 if size > 2 else size)
@@ -32,10 +34,12 @@ class Pool:
             min_size=0,
             max_size=size,
             max_inactive_connection_lifetime=IDLE_SECONDS,
-            connect=Connector(target),
+            connect=Connector(target, usual),
             connection_class=Connection,
             reset=_already_reset,
         )
+        self._in_use: dict[Session, Any] = {}
+        self._patrolling = False
 
     async def open(self) -> None:
         """Connects to nothing."""
@@ -50,43 +54,56 @@ class Pool:
     @asynccontextmanager
     async def transaction(self, limits: Limits, condition: str | None = None) -> AsyncIterator[Session]:
         """A read-only transaction, rolled back at the end. The session says whether `condition` held as it began."""
-        async with AsyncExitStack() as stack:
+        passed = []
+        try:
             for gate in self._gates[limits.lane]:
-                await _enter(gate, limits)
-                stack.callback(gate.release)
+                # A long query's turn comes when those before it end, and each of them has a deadline.
+                await (_wait_for(gate, limits) if gate.locked() and limits.lane is not Lane.LONG else gate.acquire())
+                passed.append(gate)
+            session = await self._begin(limits, condition, retry=True)
             try:
-                session = await self._begin(stack, limits, condition)
-            except _DeadConnection:
-                # After a restart or a change of network, the other idle connections are dead too.
-                await self._pool.expire_connections()
-                try:
-                    session = await self._begin(stack, limits, condition)
-                except _DeadConnection as dead:
-                    raise dead.error from None
-            yield session
+                yield session
+            finally:
+                await self._end(session)
+        finally:
+            for gate in passed:
+                gate.release()
 
-    async def _begin(self, stack: AsyncExitStack, limits: Limits, condition: str | None) -> Session:
-        connection = await self._pool.acquire()
-        session = Session(cast(Connection, connection), limits, self._target.place)
-        stack.push_async_callback(self._pool.release, connection)
-        stack.push_async_callback(session.end)
+    async def _begin(self, limits: Limits, condition: str | None, *, retry: bool) -> Session:
+        connection: Any = await self._pool.acquire()
+        session = Session(connection, limits, self._target.place)
+        self._in_use[session] = connection
+        if not self._patrolling:
+            self._patrol()
         try:
             await session.begin(condition)
-        except Error as error:
-            raise _DeadConnection(error) if error.code is Code.CONNECTION_FAILED else error from None
+        except BaseException as failure:
+            await self._end(session)
+            if not (retry and isinstance(failure, Error) and failure.code is Code.CONNECTION_FAILED):
+                raise
+            # After a restart or a change of network, the other idle connections are dead too.
+            await self._pool.expire_connections()
+            return await self._begin(limits, condition, retry=False)
         return session
 
+    async def _end(self, session: Session) -> None:
+        try:
+            await session.end()
+        finally:
+            with suppress(*DRIVER_ERRORS):  # it may close the connection, and that may fail
+                await self._pool.release(self._in_use.pop(session), timeout=1)
 
-class _DeadConnection(Exception):
-    def __init__(self, error: Error) -> None:
-        self.error = error
+    def _patrol(self) -> None:
+        for session in self._in_use:
+            session.close_if_overdue()
+        self._patrolling = bool(self._in_use)
+        if self._patrolling:
+            asyncio.get_running_loop().call_later(_PATROL_SECONDS, self._patrol)
 
 
-async def _enter(gate: asyncio.Semaphore, limits: Limits) -> None:
-    # A long query's turn comes when those before it end, and each of them has a deadline.
-    bounded = gate.locked() and limits.lane is not Lane.LONG
+async def _wait_for(gate: asyncio.Semaphore, limits: Limits) -> None:
     try:
-        async with asyncio.timeout(limits.statement.seconds if bounded else None):
+        async with asyncio.timeout(limits.statement.seconds):
             await gate.acquire()
     except TimeoutError:
         raise Error(

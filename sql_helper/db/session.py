@@ -1,7 +1,7 @@
 """One transaction on one connection: statements with deadlines, and rows as PostgreSQL's own text."""
 
-import asyncio
 import csv
+import math
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -23,33 +23,26 @@ Sink = Callable[[bytes], Coroutine[Any, Any, None]]
 # How long past PostgreSQL's own timeout its answer is awaited, before the network is taken for dead.
 _GRACE_SECONDS = 2
 _BEGIN_SECONDS = 5
-_ROLLBACK_SECONDS = 1
+_ROLLBACK_SECONDS = 0.8
 
 
 class Session:
     def __init__(self, connection: Connection, limits: Limits, place: str) -> None:
-        self._connection, self._place, self._lane = connection, place, limits.lane
+        self._connection, self._place = connection, place
         self._filter, self._profile = connection.filter, connection.profile
-        self.statement_timeout = limits.statement.within(self._profile.statement_timeout_ms, "statement_timeout")
-        self.lock_timeout = limits.lock.within(self._profile.lock_timeout_ms, "lock_timeout")
-        self.version = connection.get_server_version().major
+        self.limits = self._profile.bound(limits)
+        self.version = self._profile.version
+        self._deadline = math.inf
+        self._gave_up = False
         # How pg_stat_activity knows this transaction: by process, or behind a pooler by a name of its own.
-        self.pid = None if self._profile.pooled else connection.get_server_pid()
+        self.pid = self._profile.pid
         self.label = f"{APPLICATION_NAME} {secrets.token_hex(6)}" if self._profile.pooled else None
         self.condition_held = False
         self.reusable = True
         """Cleared when the connection may hold something that ROLLBACK does not undo."""
 
     async def begin(self, condition: str | None) -> None:
-        # Every setting is local, so none outlives the transaction or reaches a pooler's other clients.
-        script = (
-            f"BEGIN READ ONLY;{self._profile.optional_settings}"
-            "SET LOCAL standard_conforming_strings = on;"
-            "SET LOCAL client_min_messages = error;"
-            "SET LOCAL idle_in_transaction_session_timeout = 60000;"
-            f"SET LOCAL statement_timeout = {round(self.statement_timeout.seconds * 1000)};"
-            f"SET LOCAL lock_timeout = {round(self.lock_timeout.seconds * 1000)};"
-        )
+        script = "BEGIN READ ONLY;" + self._profile.local_settings(self.limits)
         if self.label:
             script += f"SELECT pg_catalog.set_config('application_name', '{self.label}', true);"
         if condition:
@@ -62,15 +55,21 @@ class Session:
         """Leaves the connection clean or closed. After an interruption, this also waits for the cancel request."""
         clean = False
         try:
-            async with asyncio.timeout(_ROLLBACK_SECONDS):
+            if not self._closed():
                 # Even on success: COMMIT would keep a changed setting for the next caller.
-                await self._connection.execute("ROLLBACK")
-            clean = self.reusable
-        except failures.DRIVER_ERRORS:
+                await self._run(self._connection.execute("ROLLBACK"), patience=_ROLLBACK_SECONDS)
+                clean = self.reusable
+        except Error:
             pass
         finally:
             if not clean:
                 self.close()
+
+    def close_if_overdue(self) -> None:
+        """The pool calls this now and then, which is cheaper than a timer for each statement."""
+        if time.monotonic() > self._deadline:
+            self._gave_up = True
+            self.close()
 
     def close(self) -> None:
         if not self._closed():
@@ -135,37 +134,38 @@ class Session:
         return list(map(Column, names, types))
 
     async def _run(self, operation: Awaitable[T], *, patience: float | None = None, wrapper: str = "") -> T:
-        patience = patience or self.statement_timeout.seconds + _GRACE_SECONDS
-        started = time.monotonic()
+        limit, started = self.limits.statement, time.monotonic()
+        patience = patience or limit.seconds + _GRACE_SECONDS
+        self._deadline = started + patience
         try:
-            async with asyncio.timeout(patience):
-                return await operation
-        except TimeoutError:
-            self.close()
-            error = failures.silent(self._place, patience)
-            if patience > self.statement_timeout.seconds:
-                error.detail = f"It should have stopped the statement at the limit of {self.statement_timeout.source}."
-            raise error from None
+            return await operation
         except asyncpg.UnsupportedClientFeatureError:
             raise
         except failures.DRIVER_ERRORS as failure:
+            if self._gave_up:
+                error = failures.silent(self._place, patience)
+                if patience > limit.seconds:
+                    error.detail = f"It should have stopped the statement at the limit set by {limit.source}."
+                raise error from None
             if self._filter.overflowed:
                 raise Error(Code.TOO_LARGE, "PostgreSQL sent a plan or a value of more than 16 MB") from None
             if self._closed() or not isinstance(failure, asyncpg.PostgresError):
                 self.close()
                 raise failures.connection_lost(failure, self._place) from None
             raise self._name_limit(failures.from_server(failure, len(wrapper)), time.monotonic() - started) from None
+        finally:
+            self._deadline = math.inf
 
     def _name_limit(self, error: Error, elapsed: float) -> Error:
         # By the clock, since the server's messages may be in any language.
-        if error.code is Code.CANCELLED and elapsed >= self.statement_timeout.seconds * 0.99:
-            limit = self.statement_timeout
+        if error.code is Code.CANCELLED and elapsed >= self.limits.statement.seconds * 0.99:
+            limit = self.limits.statement
             error.code = Code.TIMEOUT
             error.message = f"the statement was stopped after {limit.seconds:g} s, the limit set by {limit.source}"
-            longer = ", or run it with start_long_query" if self._lane is Lane.SHORT else ""
+            longer = ", or run it with start_long_query" if self.limits.lane is Lane.SHORT else ""
             error.next_step = f"Narrow it with a filter on an indexed column{longer}."
-        elif error.sqlstate == "55P03" and elapsed >= self.lock_timeout.seconds * 0.99:
-            limit = self.lock_timeout
+        elif error.sqlstate == "55P03" and elapsed >= self.limits.lock.seconds * 0.99:
+            limit = self.limits.lock
             error.message = f"gave up waiting for a lock after {limit.seconds:g} s, the limit set by {limit.source}"
             error.next_step = "Send the call again once the transaction that holds the lock has ended."
         return error

@@ -3,7 +3,6 @@
 import asyncio
 import math
 from contextlib import suppress
-from dataclasses import replace
 
 from sql_helper.db.limits import Lane
 from sql_helper.errors import Code, Error
@@ -51,7 +50,7 @@ async def _check(job: Job, read: Read) -> None:
     """Finds a refusal or a typo now, in the short lane, and not after a wait in the queue."""
     limits = job.database.limits()
     try:
-        async with opened(job, read, replace(limits, lock=replace(limits.lock, seconds=_CHECK_LOCK_SECONDS))):
+        async with opened(job, read, limits._replace(lock=limits.lock._replace(seconds=_CHECK_LOCK_SECONDS))):
             pass
     except Error as error:
         # Waiting for a lock here would let long queries fill the short lane.

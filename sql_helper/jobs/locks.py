@@ -27,7 +27,7 @@ class Watch:
 
     def __init__(self, database: Database, session: Session) -> None:
         self._database, self._session = database, session
-        self._interval = max(0.02, session.lock_timeout.seconds * 0.4)
+        self._interval = max(0.02, session.limits.lock.seconds * 0.4)
         # A timer first, as most statements end long before a task would be needed.
         self._pending: asyncio.TimerHandle | asyncio.Task[None]
         self._pending = asyncio.get_running_loop().call_later(self._interval, self._start)

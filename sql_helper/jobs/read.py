@@ -79,7 +79,10 @@ async def keep_rows(job: Job, read: Read, limits: Limits, quota: Quota) -> Exten
 
         sent = await cursor.stream(sink)
         check_count(sent, spool.rows if not spool.left_out else sent)
-        return await finish()
+        extent = await finish()
+        # Lets the reply go out before the ROLLBACK does.
+        await asyncio.sleep(0)
+        return extent
 
 
 def check_count(sent: int, received: int) -> None:

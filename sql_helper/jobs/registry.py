@@ -18,7 +18,7 @@ class Capacity:
     task_bytes: int = 1 << 30
     total_bytes: int = 2 << 30
     idle_seconds: float = 30 * 60
-    memory_bytes: int = 48_000_000
+    memory_bytes: int = 32_000_000
     finished: int = 200
     """Each may hold a file open, and macOS allows a process 256."""
 

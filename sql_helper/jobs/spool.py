@@ -30,17 +30,13 @@ class Spool:
         # No page can show more of a row than the cap. With room to spare, a page cuts every cell that was cut here.
         self._longest_row = 2 * reply_cap + 16384
         self._partial_row = b""
-        self._buffer = bytearray()
+        self._chunks: list[bytes] = []  # those that are not in the file
         self._file: IO[bytes] | None = None
         self._file_lock = threading.Lock()
         self._closed = False
         self._first_rows, self._offsets = [0], [0]  # where each chunk starts
-        self.rows = self.size = 0
+        self.rows = self.size = self.memory = 0
         self.left_out: str | None = None
-
-    @property
-    def memory(self) -> int:
-        return len(self._buffer)
 
     async def add(self, chunk: bytes) -> None:
         if self.left_out:
@@ -50,13 +46,13 @@ class Spool:
         self._partial_row = self._shrink(chunk[end:])
         if end:
             self._keep(chunk[:end])
-        if len(self._buffer) > MEMORY_BYTES:
+        if self.memory > MEMORY_BYTES:
             await self._spill()
 
     async def seal(self) -> None:
         """No more rows will come."""
         self._partial_row = b""
-        if self._file and self._buffer:
+        if self._file and self._chunks:
             await self._spill()
 
     async def read(self, offset: int, max_rows: int, size: int) -> bytes:
@@ -69,11 +65,10 @@ class Spool:
             bisect_right(self._offsets, self._offsets[first + 1] + size),
             len(self._offsets) - 1,
         )
-        start, end = self._offsets[first], self._offsets[last]
         if self._file:
-            data = await asyncio.to_thread(self._read_file, start, end)
+            data = await asyncio.to_thread(self._read_file, self._offsets[first], self._offsets[last])
         else:
-            data = bytes(memoryview(self._buffer)[start:end])
+            data = b"".join(self._chunks[first:last])
         data = data[_length_of_rows(data, offset - self._first_rows[first]) :]
         return data[: _length_of_rows(data, max_rows)] if self._first_rows[last] - offset > max_rows else data
 
@@ -104,7 +99,8 @@ class Spool:
                 rows, count = rows[:end], rows.count(b"\n", 0, end)
                 self._stop(size_in_words(self._quota.size))
         if count:
-            self._buffer += rows
+            self._chunks.append(rows)
+            self.memory += len(rows)
             self.rows += count
             self.size += len(rows)
             self._first_rows.append(self.rows)
@@ -114,9 +110,9 @@ class Spool:
         self.left_out = f"later rows were not kept: the limit is {limit}; {self._quota.advice}"
 
     async def _spill(self) -> None:
-        data, self._buffer = self._buffer, bytearray()
+        chunks, self._chunks, self.memory = self._chunks, [], 0
         try:
-            await asyncio.to_thread(self._write_file, data)
+            await asyncio.to_thread(self._write_file, chunks)
         except OSError as failure:
             raise Error(
                 Code.DISK_ERROR,
@@ -126,12 +122,12 @@ class Spool:
         if limit := self._make_room(MEMORY_BYTES):
             self._stop(limit)
 
-    def _write_file(self, data: bytearray) -> None:
+    def _write_file(self, chunks: list[bytes]) -> None:
         with self._file_lock:
             if not self._closed:
                 # Private, and unlinked from the start, so that it is gone even after kill -9.
                 self._file = self._file or tempfile.TemporaryFile(prefix="sql-helper-")  # noqa: SIM115
-                self._file.write(data)
+                self._file.writelines(chunks)
                 self._file.flush()
 
     def _read_file(self, start: int, end: int) -> bytes:

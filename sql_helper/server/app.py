@@ -7,7 +7,6 @@ from typing import Any
 from mcp.server import Server
 
 from sql_helper import __version__
-from sql_helper.db.pool import Pool
 from sql_helper.dsn import Target
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.registry import Capacity, Registry
@@ -24,18 +23,21 @@ async def open_server(
     settings: Settings, target: Target, capacity: Capacity | None = None
 ) -> AsyncIterator[Server[Any]]:
     """Connects to nothing: the first call that needs the database does."""
-    database = Database("default", settings, Pool(target, settings.max_connections))
+    database = Database("default", settings, target)
     await database.pool.open()
     registry = Registry(capacity or Capacity())
     dispatcher = Dispatcher(TOOLS, database, registry)
     try:
-        yield Server(
+        server: Server[Any] = Server(
             "sql-helper",
             version=__version__,
             instructions=INSTRUCTIONS,
             on_list_tools=dispatcher.list_tools,
             on_call_tool=dispatcher.call_tool,
         )
+        # The only default one makes OpenTelemetry spans, which nothing here exports.
+        server.middleware.clear()
+        yield server
     finally:
         await registry.close(_STOP_SECONDS)
         database.pool.close()

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 MAX_FRAME_BYTES = 4 * 1024 * 1024
 _MOST_WAITING_FRAMES = 64
+_JSON = json.JSONDecoder(parse_float=WrittenNumber)
 
 
 class _Stream:
@@ -121,7 +122,7 @@ def _decode(line: bytes) -> types.JSONRPCMessage:
         return _reject(None, types.INVALID_REQUEST, "the frame is longer than 4 MiB")
     try:
         # Unlike the SDK's parser, this one lets a lone surrogate through, for the tool to name in a clear error.
-        frame = json.loads(line.decode("utf-8-sig"), parse_float=WrittenNumber)
+        frame = _JSON.decode(line.decode().removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return _reject(None, types.PARSE_ERROR, "the frame is not JSON in UTF-8")
     try:
