@@ -1,6 +1,7 @@
 """The command: sets the stage, runs the chosen workloads and prints the table."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -39,7 +40,8 @@ def main(names: tuple[str, ...], quick: bool, postgres_bin: Path | None, cache: 
     node = npm.find_node()
     with tempfile.TemporaryDirectory() as temporary, Cluster(bin_dir=postgres_bin) as cluster:
         folder = Path(temporary)
-        bench = Bench(servers.prepare(cluster.url(), node, cache, folder), folder, quick)
+        servers_for = partial(servers.prepare, node=node, cache=cache, folder=folder)
+        bench = Bench(servers_for(cluster.url()), folder, quick, cluster, servers_for)
         cluster.run_script(Path(__file__).with_name("data.sql").read_text(encoding="utf-8"), "postgres")
         figures = []
         for name in names or WORKLOADS:

@@ -5,6 +5,7 @@ It is raw, blocking JSON-RPC, since an SDK's validation and event loop would cos
 
 import json
 import math
+import re
 import subprocess
 import tempfile
 import threading
@@ -67,6 +68,10 @@ class Client:
             self.__exit__()
             raise
         return self
+
+    def peak_megabytes(self) -> float:
+        """Linux only."""
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self._process.pid}/status").read_text())[1]) / 1000
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()

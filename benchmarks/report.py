@@ -8,14 +8,14 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.servers import OURS, Server
+from benchmarks.servers import Server
 from benchmarks.workloads.workload import Figure
 
 
 def table(servers: Sequence[Server], figures: Sequence[Figure]) -> str:
     units = list(dict.fromkeys(figure.unit for figure in figures))
     lines = [
-        ["Median", *(f"{server.name} {server.version}" for server in servers), "Best peer ÷ ours"],
+        ["Median", *(f"{server.name} {server.version}" for server in servers), "Our lead over the best"],
         ["---", *["---:"] * (len(servers) + 1)],
         *(_cells(servers, figure) for unit in units for figure in figures if figure.unit == unit),
     ]
@@ -32,9 +32,8 @@ def conditions(postgres_version: str, node_version: str) -> str:
 
 def _cells(servers: Sequence[Server], figure: Figure) -> list[str]:
     values = figure.by_server
-    best_peer = min(value for name, value in values.items() if name != OURS)
-    numbers = (_number(values[server.name]) for server in servers)
-    return [f"{figure.label}, {figure.unit}", *numbers, f"{best_peer / values[OURS]:.2f}"]
+    numbers = (_number(values[server.name]) if server.name in values else "" for server in servers)
+    return [f"{figure.label}, {figure.unit}", *numbers, f"{figure.lead:.2f}" if figure.lead else ""]
 
 
 def _number(value: float) -> str:

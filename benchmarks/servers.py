@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,10 +57,11 @@ def _ours(url: str) -> Server:
 def _dbhub(url: str, node: npm.Node, cache: Path, folder: Path) -> Server:
     version = "2.1.0"
     script = npm.install("@bytebase/dbhub", version, cache) / "dist" / "index.js"
-    config = folder / "dbhub.toml"
+    config = Path(tempfile.mkdtemp(dir=folder), "dbhub.toml")
     config.write_text(
         f'[[sources]]\nid = "main"\ndsn = "{url}"\n\n'
-        '[[tools]]\nname = "execute_sql"\nsource = "main"\nreadonly = true\n'
+        '[[tools]]\nname = "execute_sql"\nsource = "main"\nreadonly = true\n\n'
+        '[[tools]]\nname = "search_objects"\nsource = "main"\n'
     )
     command = [node.path, str(script), "--transport", "stdio", "--config", str(config)]
     return Server("DBHub", version, command, "execute_sql", formats.json_envelope)

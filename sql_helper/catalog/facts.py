@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from sql_helper.catalog.freshness import TOKEN
 from sql_helper.catalog.queries import query
 from sql_helper.db.session import Session
+from sql_helper.results.copy_text import Column
 from sql_helper.sql.guard import Fact
 from sql_helper.sql.uses import Name
 
+_FIRST_USER_OID = 16384
 _QUERY = query(__package__, "facts").replace("{token}", TOKEN)
 
 
@@ -18,6 +20,16 @@ class KnownFacts:
 
     token: str = ""
     facts: dict[Name, list[Fact]] = field(default_factory=dict)
+    type_names: dict[int, str] = field(default_factory=dict)
+
+    async def named(self, session: Session, columns: list[Column]) -> list[Column]:
+        """The driver's names for types will do for built-in ones only: it remembers them through a rename."""
+        unsure = {oid for _, name, oid in columns if not name or oid >= _FIRST_USER_OID or "vector" in name}
+        if not unsure:
+            return columns
+        if missing := unsure.difference(self.type_names):
+            self.type_names.update(await session.fetch(query(__package__, "type_names"), list(missing)))
+        return [column._replace(type=self.type_names.get(column.oid, column.type)) for column in columns]
 
     async def learn(self, session: Session, names: Collection[Name]) -> None:
         wanted = list(names)

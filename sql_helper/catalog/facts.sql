@@ -57,7 +57,12 @@ LEFT JOIN (
       (
         SELECT t.typtype IN ('c', 'd', 'p') OR t.oid >= 16384 OR p.provariadic <> 0
         FROM pg_catalog.pg_type t WHERE t.oid = p.proargtypes[0]
-      ) AS takes_row
+      ) AS takes_row,
+      coalesce(
+        (SELECT pg_catalog.substr(s, 13) FROM pg_catalog.unnest(p.proconfig) AS s WHERE s ^@ 'search_path='),
+        -- It runs as its owner, for whom "$user" is another schema.
+        CASE WHEN p.prosecdef THEN '"$user"' END
+      ) AS search_path
     FROM pg_catalog.pg_proc p
     CROSS JOIN LATERAL (SELECT lanname FROM pg_catalog.pg_language WHERE oid = p.prolang OFFSET 0) l
     CROSS JOIN LATERAL (
@@ -99,10 +104,16 @@ LEFT JOIN (
         )
         FROM pg_catalog.pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.atttypid >= 16384
       ),
-      CASE WHEN c.relkind = 'f' THEN (
-        SELECT 'program' FROM pg_catalog.pg_foreign_table WHERE ftrelid = c.oid AND ftoptions::text ~ '[{,]"?program='
+      CASE WHEN c.relkind = 'f' OR c.relhassubclass THEN (
+        WITH RECURSIVE runs_program (oid) AS (
+          SELECT ftrelid FROM pg_catalog.pg_foreign_table WHERE ftoptions::text ~ '[{,]"?program='
+          UNION SELECT inhparent FROM runs_program, LATERAL (
+            SELECT inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = runs_program.oid OFFSET 0
+          ) AS parents
+        )
+        SELECT 'program' FROM runs_program WHERE oid = c.oid
       ) END,
-      NULL, NULL, NULL, NULL, NULL, NULL
+      NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM pg_catalog.pg_class c
     WHERE wanted.kind = 'relation' AND c.relname = wanted.name
 
@@ -126,7 +137,7 @@ LEFT JOIN (
           WHERE part >= 16384
         )
       ),
-      '{}', '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL
+      '{}', '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM pg_catalog.pg_type t
     WHERE wanted.kind = 'type' AND t.typname = wanted.name AND t.oid >= 16384
 
@@ -146,7 +157,7 @@ LEFT JOIN (
         WHERE oid = o.oprleft AND typtype <> 'd' AND typelem = 0
           AND o.oprname IN ('=', '<>', '<', '<=', '>', '>=', '||', '~~', '~', '+', '-', '*', '/')
       ) ELSE '{}' END,
-      '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL
+      '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM pg_catalog.pg_operator o
     WHERE wanted.kind = 'operator' AND o.oprname = wanted.name AND o.oid >= 16384 AND (
       SELECT true FROM pg_catalog.pg_depend
@@ -171,7 +182,7 @@ LEFT JOIN (
         ]) AS type
         WHERE type IS NOT NULL
       ),
-      '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL
+      '{}', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM pg_catalog.pg_cast k
     WHERE wanted.kind = 'cast' AND k.oid >= 16384 AND k.castfunc <> 0 AND (
       SELECT true FROM pg_catalog.pg_depend
@@ -183,7 +194,8 @@ LEFT JOIN (
     SELECT
       candidate.noun,
       coalesce((SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = candidate.namespace), '') AS schema,
-      candidate.name, runs, needs, brings, language, body, volatile, shipped, min_arguments, max_arguments, takes_row
+      candidate.name, runs, needs, brings, language, body, volatile, shipped, min_arguments, max_arguments, takes_row,
+      search_path
     OFFSET 0
   ) AS fact
   WHERE CASE wanted.schema

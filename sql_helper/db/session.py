@@ -98,7 +98,7 @@ class Session:
             prepared = await self._run(self._connection.prepare(sql, name=""))
         except asyncpg.UnsupportedClientFeatureError:
             return await self._describe_in_sql(sql)
-        return [Column(column.name, column.type.name) for column in prepared.get_attributes()]
+        return [Column(column.name, column.type.name, column.type.oid) for column in prepared.get_attributes()]
 
     async def copy(self, sql: str, sink: Sink) -> int:
         """Streams the rows of a described query, and gives PostgreSQL's count of them."""
@@ -127,11 +127,11 @@ class Session:
         aliases = [f"c{number}" for number in range(len(names))]
         types = await first_line(
             f"WITH q ({', '.join(aliases)}) AS ({sql}) SELECT "
-            + ", ".join(f"(SELECT typname FROM pg_catalog.pg_type WHERE oid = pg_typeof({a}))" for a in aliases)
+            + ", ".join(f"pg_catalog.pg_typeof({alias})::oid" for alias in aliases)
             + " FROM (SELECT) one LEFT JOIN (SELECT * FROM q LIMIT 0) q ON true",
             header=False,
         )
-        return list(map(Column, names, types))
+        return [Column(name, "", int(oid)) for name, oid in zip(names, types, strict=True)]
 
     async def _run(self, operation: Awaitable[T], *, patience: float | None = None, wrapper: str = "") -> T:
         limit, started = self.limits.statement, time.monotonic()

@@ -30,14 +30,22 @@ class Filter(asyncio.Protocol):
         data, self._held = self._held + data, b""
         out: list[bytes] = []
         start = position = self._continue_long_message(data, 0, out)
-        size, unpack, passes = len(data), _HEADER.unpack_from, 0 if self.drops_rows else _COPY_DATA
+        size, unpack, drops_rows = len(data), _HEADER.unpack_from, self.drops_rows
+        if drops_rows and size > PIECE // 4:
+            # Nothing else slows the sender now, and the event loop must get round to the cancel request.
+            self._transport.pause_reading()
+            asyncio.get_running_loop().call_later(0.002, self._resume)
         while position + 5 <= size:
             kind, length = unpack(data, position)
             end = position + length + 1
-            if end <= size and kind == passes:
+            if end <= size and kind == _COPY_DATA:
+                if drops_rows:
+                    if start < position:
+                        out.append(data[start:position])
+                    start = end
                 position = end
                 continue
-            if kind == _NOTICE or (kind == _COPY_DATA and self.drops_rows) or length > PIECE:
+            if kind == _NOTICE or (kind == _COPY_DATA and drops_rows) or length > PIECE:
                 if kind == _ERROR and size - position < PIECE:
                     break
                 out.append(data[start:position])
@@ -70,6 +78,10 @@ class Filter(asyncio.Protocol):
         elif self._kind not in (_ERROR, _NOTICE):
             out.append(piece)
         return start + len(piece)
+
+    def _resume(self) -> None:
+        if not self._transport.is_closing():
+            self._transport.resume_reading()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._driver.connection_lost(exc)

@@ -26,6 +26,7 @@ class Step:
 
 
 STEPS = (
+    Step("Find tables by what they hold", "search_schema", {"search": "unit prices"}),
     Step(
         "Ask in SQL; get a status, typed columns and rows",
         "run_read_query",
@@ -50,6 +51,12 @@ STEPS = (
         {"sql": "SELECT order_id, status, ordered_at FROM orders ORDER BY order_id", "max_rows": 3},
     ),
     Step("The next page does not run the query again", "get_query_result", {"max_rows": 3}, continues=True),
+    Step(
+        "An error names the fix",
+        "run_read_query",
+        {"sql": "SELECT count(*) FROM payments WHERE method = 'Gift Card'"},
+        refused=True,
+    ),
     Step(
         "A read has no side effect, even as a superuser, and even one that a read-only transaction allows",
         "run_read_query",

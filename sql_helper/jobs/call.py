@@ -71,9 +71,11 @@ def running(job: Job, waits_for: str | None = None) -> Reply:
 
 
 def status(job: Job, waits_for: str | None = None) -> str:
-    waits_for = waits_for or job.waits_for
     rows = job.spool.rows if job.spool else 0
     seconds = time.monotonic() - job.started
+    waits_for = waits_for or job.waits_for
+    if not waits_for and not job.session and seconds > _PROGRESS_SECONDS:
+        waits_for = "the database to answer"
     return f"running for {seconds:.1f} s; {rows} rows so far" + (f"; waiting for {waits_for}" if waits_for else "")
 
 

@@ -1,6 +1,7 @@
 """One configured database, with everything that is kept about it between calls."""
 
 from sql_helper.catalog.facts import KnownFacts
+from sql_helper.catalog.snapshot import SnapshotCache
 from sql_helper.db.limits import Lane, Limits, Timeout
 from sql_helper.db.pool import Pool
 from sql_helper.dsn import Target
@@ -18,6 +19,7 @@ class Database:
         self._limits = {lane: Limits(lane, long if lane is Lane.LONG else short, lock) for lane in Lane}
         self.pool = Pool(target, settings.max_connections, self.limits())
         self.known_facts = KnownFacts()
+        self.schema = SnapshotCache()
 
     def limits(self, lane: Lane = Lane.SHORT) -> Limits:
         return self._limits[lane]

@@ -9,6 +9,7 @@ from sql_helper.db.limits import Limits
 from sql_helper.db.session import Session, Sink
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.schema import with_fix
 from sql_helper.jobs.spool import Quota, Spool
 from sql_helper.jobs.vet import analysed, vetted
 from sql_helper.results.copy_text import Column
@@ -54,11 +55,12 @@ async def parse_read(sql: str, params: Params) -> Read:
 
 @asynccontextmanager
 async def opened(job: Job, read: Read, limits: Limits) -> AsyncIterator[Cursor]:
-    async with vetted(job, limits, read.uses) as session:
-        try:
-            yield Cursor(session, read.statement, await session.describe(read.statement.text))
-        except Error as error:
-            raise read.statement.locate(error) from None
+    try:
+        async with vetted(job, limits, read.uses) as session:
+            columns = await job.database.known_facts.named(session, await session.describe(read.statement.text))
+            yield Cursor(session, read.statement, columns)
+    except Error as error:
+        raise await with_fix(job, error, read.statement) from None
 
 
 async def keep_rows(job: Job, read: Read, limits: Limits, quota: Quota) -> Extent:

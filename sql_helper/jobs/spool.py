@@ -73,7 +73,7 @@ class Spool:
         return data[: _length_of_rows(data, max_rows)] if self._first_rows[last] - offset > max_rows else data
 
     def close(self) -> None:
-        self._closed = True
+        self._closed, self._chunks = True, []
         if self._file:
             # Freeing a large file takes a while, and a page may still be reading it.
             asyncio.get_running_loop().run_in_executor(None, self._close_file)

@@ -13,7 +13,7 @@ from sql_helper.jobs.job import Job
 @asynccontextmanager
 async def transaction(job: Job, limits: Limits, condition: str | None = None) -> AsyncIterator[Session]:
     pool = job.database.pool
-    job.waits_for = "a free connection slot" if pool.is_full(limits.lane) else "the database to accept a connection"
+    job.waits_for = "a free connection slot" if pool.is_full(limits.lane) else None
     async with pool.transaction(limits, condition) as session:
         job.session, job.waits_for = session, None
         watch = locks.Watch(job.database, session)

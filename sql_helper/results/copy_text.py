@@ -11,6 +11,7 @@ _ESCAPES = str.maketrans({"\\": r"\\", "\b": r"\b", "\f": r"\f", "\n": r"\n", "\
 class Column(NamedTuple):
     name: str
     type: str
+    oid: int = 0
 
 
 def line(cells: Iterable[str | None]) -> str:
@@ -18,7 +19,7 @@ def line(cells: Iterable[str | None]) -> str:
 
 
 def header(columns: Sequence[Column]) -> str:
-    return line(f"{name}:{type_name}" for name, type_name in columns)
+    return line(f"{name}:{type_name}" for name, type_name, _ in columns)
 
 
 def level(cells: Sequence[bytes], room: int) -> int:

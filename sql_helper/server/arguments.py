@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
@@ -94,6 +95,17 @@ class Values(Argument):
         if isinstance(item, list | dict):
             raise self.invalid('flat: write an array as the string "{1,2}", and JSON as a string too')
         return item.text if isinstance(item, WrittenNumber) else json.dumps(item)
+
+
+@dataclass(frozen=True)
+class Names(Values):
+    def decode(self, value: object) -> list[str | None]:
+        if isinstance(value, str) and not value.lstrip().startswith('["'):
+            value = re.findall(r'(?:"[^"]*"|[^,])+', value.strip().removeprefix("[").removesuffix("]"))
+        names = super().decode(value)
+        if not all(name and name.strip() for name in names):
+            raise self.invalid("an array of names")
+        return names
 
 
 def object_schema(arguments: Sequence[Argument]) -> dict[str, Any]:

@@ -5,10 +5,8 @@ import logging
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from mcp import types
-from mcp.server.context import ServerRequestContext
 
 from sql_helper.errors import Code, Error, did_you_mean, shorten
 from sql_helper.jobs.call import Call
@@ -16,11 +14,10 @@ from sql_helper.jobs.database import Database
 from sql_helper.jobs.job import internal_error
 from sql_helper.jobs.registry import Registry
 from sql_helper.server import arguments
+from sql_helper.server.context import Context
 from sql_helper.server.tools import Tool
 
 log = logging.getLogger(__name__)
-
-Context = ServerRequestContext[Any]
 
 
 class Dispatcher:

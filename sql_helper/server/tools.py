@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from mcp import types
 
 from sql_helper.features import query, tasks
+from sql_helper.features.schema import describe, search
 from sql_helper.results.reply import Reply
-from sql_helper.server.arguments import Argument, Number, Text, Values, object_schema
+from sql_helper.server.arguments import Argument, Names, Number, Text, Values, object_schema
 
 INSTRUCTIONS = """\
-Tools for a live PostgreSQL database.
+Tools for a live PostgreSQL database. Start with search_schema, and do not guess names.
 Replies with rows have status lines, a blank line, a header of name:type, then tab-separated rows. \
 Read the status: it says whether rows were left out and gives the call that fetches them. \
 Aggregate in SQL rather than paging through many rows.
@@ -37,9 +38,27 @@ class Tool:
 SQL = Text("sql", "One statement.", required=True)
 PARAMS = Values("params", "Values for $1, $2…; never paste values into sql.")
 MAX_ROWS = Number("max_rows", "Rows in this reply. Default 100.", minimum=1)
+OFFSET = Number("offset", "From the status, for the next page.")
 TASK_ID = Text("task_id", "From an earlier reply's status.", required=True)
 
 TOOLS = [
+    Tool(
+        "search_schema",
+        "Call first, to find tables. With no search: the whole schema (columns, types, keys, row estimates), or an "
+        "overview if it is large. With one: tables, views and functions ranked by names, columns, comments and enum "
+        "labels.",
+        [Text("search", "Words in any spelling, or 'name.*' to list a schema."), OFFSET],
+        READS,
+        search.search_schema,
+    ),
+    Tool(
+        "describe_tables",
+        "Call before filtering on a column's values or joining unfamiliar tables. Returns columns, common values, "
+        "keys, indexes, policies and view definitions; for several tables, also the JOIN clauses that link them.",
+        [Names("tables", "Table or view names.", required=True), OFFSET],
+        READS,
+        describe.describe_tables,
+    ),
     Tool(
         "run_read_query",
         "Run one PostgreSQL read: SELECT, WITH, VALUES, TABLE, SHOW or EXPLAIN. Changes nothing; side effects are "

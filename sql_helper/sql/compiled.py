@@ -22,7 +22,7 @@ _HARMLESS_VOLATILE = words("""
     pg_collation_actual_version pg_database_collation_actual_version pg_stat_have_stats pg_stat_clear_snapshot
     pg_get_aios pg_get_backend_memory_contexts pg_get_loaded_modules pg_get_shmem_allocations
     pg_get_shmem_allocations_numa pg_get_wait_events pg_hba_file_rules pg_ident_file_mappings
-    pg_show_all_file_settings pg_ls_waldir pg_ls_tmpdir pg_ls_archive_statusdir
+    pg_show_all_file_settings pg_ls_waldir pg_ls_tmpdir pg_ls_archive_statusdir pg_ls_logdir
 
     pg_stat_statements pg_stat_statements_info
     uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 normal_rand
@@ -32,6 +32,7 @@ _HARMLESS_VOLATILE = words("""
     pg_visibility pg_visibility_map pg_visibility_map_summary pg_check_frozen pg_check_visible
     ssl_is_used ssl_version ssl_cipher ssl_client_cert_present ssl_client_dn ssl_client_dn_field ssl_client_serial
     ssl_issuer_dn ssl_issuer_field ssl_extension_info
+    get_raw_page page_header page_checksum heap_page_items tuple_data_split bt_metap bt_page_stats bt_page_items
     hypopg hypopg_get_indexdef hypopg_relation_size
     st_clusterkmeans st_generatepoints _postgis_stats _postgis_selectivity _postgis_join_selectivity
 """)

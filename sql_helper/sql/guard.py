@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sql_helper.errors import Code, Error
 from sql_helper.sql import bodies, compiled, quote
 from sql_helper.sql.tokens import tokenize
-from sql_helper.sql.uses import ANY_SCHEMA, Name, Use, scan
+from sql_helper.sql.uses import ANY_SCHEMA, SEARCH_PATH, Name, Use, scan
 
 
 class Fact(NamedTuple):
@@ -35,6 +35,7 @@ class Fact(NamedTuple):
     min_arguments: int | None
     max_arguments: int | None
     takes_row: bool | None
+    search_path: str | None
 
     def __str__(self) -> str:
         name = quote.qualified(self.schema, self.name) if self.schema not in ("", "pg_catalog") else self.name
@@ -77,14 +78,14 @@ class Verdict:
 def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str]) -> Verdict:
     verdict = Verdict()
     queue: deque[tuple[Use, Path]] = deque((use, ()) for use in (*uses, _CASTS))
-    seen: set[Use] = set()
+    seen: set[tuple[Use, str | None]] = set()
     types: set[str] = set()
     candidates: list[Path] = []
     while queue:
         while queue:
             use, path = queue.popleft()
-            if use not in seen:
-                seen.add(use)
+            if (visit := (use, _search_path(path) if path else None)) not in seen:
+                seen.add(visit)
                 verdict.reached.add(use.name)
                 if use.name.kind == "type":
                     types.add(use.name.name)
@@ -104,7 +105,7 @@ def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str]) -> Verdic
                 verdict.refusal = _refusal(path, fault)
                 return verdict
             else:
-                queue.extend((use, path) for use in _uses(fact.runs, fact.body))
+                queue.extend((use, path) for use in _uses(fact.runs, fact.body, fact.language, _search_path(path)))
     return verdict
 
 
@@ -119,7 +120,7 @@ def _fits(use: Use, fact: Fact) -> bool:
 def _fault(fact: Fact) -> str | None:
     if fact.language in ("c", "internal"):
         harmless = compiled.is_harmless(fact.name, volatile=bool(fact.volatile), shipped=bool(fact.shipped))
-        return None if harmless else "can act beyond returning rows (on data, settings, locks, files or other sessions)"
+        return None if harmless else "may change data, settings or locks, or reach the server's files or other sessions"
     if fact.language == "program":
         return "runs a program on the database server"
     if fact.body is not None:
@@ -139,9 +140,22 @@ def _body_fault(body: str, language: str) -> str | None:
 
 
 @lru_cache(maxsize=2048)
-def _uses(runs: str, body: str | None) -> frozenset[Use]:
-    # A body's names are resolved when it runs, perhaps under another search path.
-    return scan(tokenize(runs)) | scan(tokenize(body or ""), ANY_SCHEMA)
+def _uses(runs: str, body: str | None, language: str | None, search_path: str | None) -> frozenset[Use]:
+    in_body = scan(tokenize(body or ""), has_parameters=language == "sql")
+    # A body's names are resolved as it runs, under the path that it or its caller has set.
+    schemas = [ANY_SCHEMA if token.value == "$user" else token.value for token in tokenize(search_path or "")]
+    elsewhere = (
+        use._replace(name=use.name._replace(schema=schema))
+        for use in in_body
+        if use.name.schema == SEARCH_PATH
+        for schema in schemas
+        if schema != ","
+    )
+    return scan(tokenize(runs)).union(in_body, elsewhere)
+
+
+def _search_path(path: Path) -> str | None:
+    return next((fact.search_path for fact in reversed(path) if fact.search_path is not None), None)
 
 
 def _refusal(path: Path, fault: str) -> Error:

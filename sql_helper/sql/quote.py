@@ -1,6 +1,7 @@
 """Writing names and values into SQL so that they stay names and values."""
 
 import re
+from collections.abc import Iterable
 
 from sql_helper.sql.keywords import NEED_QUOTES
 
@@ -12,8 +13,25 @@ def literal(value: str) -> str:
     return "E'" + value.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
+def shown(value: str) -> str:
+    """A literal for a reader to paste, on one line."""
+    if value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in literal(value))
+
+
 def identifier(name: str) -> str:
-    return name if _PLAIN.fullmatch(name) and name not in NEED_QUOTES else '"' + name.replace('"', '""') + '"'
+    """Quoted if it must be, and on one line."""
+    if _PLAIN.fullmatch(name) and name not in NEED_QUOTES:
+        return name
+    quoted = '"' + name.replace('"', '""') + '"'
+    if name.isprintable():
+        return quoted
+    return "U&" + "".join(c if c.isprintable() else f"\\+{ord(c):06X}" for c in quoted.replace("\\", "\\\\"))
+
+
+def identifiers(names: Iterable[str]) -> str:
+    return ", ".join(map(identifier, names))
 
 
 def qualified(schema: str, name: str) -> str:

@@ -75,8 +75,11 @@ def parse(sql: str, params: Params = ()) -> list[Statement]:
         error.place = Source(sql, sql).place(error.position or 0)
         raise
     source = _bind(sql, tokens, params)
-    # Lexed again, so that the guard sees what PostgreSQL will: `f $1` has become a call.
-    statements = [Statement(source, part) for part in split(tokenize(source.bound) if source.shifts else tokens)]
+    if source.shifts:
+        # Lexed again, so that the guard sees what PostgreSQL will: `f $1` has become a call.
+        del tokens
+        tokens = tokenize(source.bound)
+    statements = [Statement(source, part) for part in split(tokens)]
     if not statements:
         raise Error(Code.INVALID_ARGUMENT, "sql holds no statement", next_step="Send one, such as SELECT 1.")
     return statements
@@ -129,7 +132,7 @@ def _bind(sql: str, tokens: list[Token], params: Params) -> Source:
                 Code.INVALID_ARGUMENT,
                 f"sql uses ${number}, but params has {len(params)} value(s)",
                 place=Source(sql, sql).place(token.start),
-                next_step="Give one value in params for each of $1, $2 and so on.",
+                next_step="Give one value in params for each of $1, $2 and so on. Only review_sql does without.",
             )
     if unused := set(range(1, len(params) + 1)).difference(number for number, _ in uses):
         raise Error(

@@ -35,17 +35,17 @@ _LETTER = r"[^\x00-@\[-^`{-\x7f]"
 _LETTER_OR_DIGIT = r"[^\x00-/:-@\[-^`{-\x7f]"
 _NAME_PART = r"[^\x00-#%-/:-@\[-^`{-\x7f]"
 # Two quoted parts with a line break between them are one string, and the second keeps the first one's escapes.
-_LINE_GAP = r"(?:[ \t\f\v]|--[^\n\r]*+)*+[\n\r](?:[ \t\n\r\f\v]|--[^\n\r]*+)*+"
+_LINE_GAP = r"(?>(?:[ \t\f\v]|--[^\n\r]*+)*)[\n\r](?>(?:[ \t\n\r\f\v]|--[^\n\r]*+)*)"
 _TOKEN = re.compile(
-    rf"""(?:[ \t\n\r\f\v]++|--[^\n\r]*+)*+(?:
-     (?P<string>[eE]'(?:[^'\\]++|\\.|''|'{_LINE_GAP}')*+'
-        |[bBxX]'(?:[^']++|'{_LINE_GAP}')*+'|(?:[nN]|[uU]&)?'(?:[^']++|''|'{_LINE_GAP}')*+')
-    |(?P<quoted>(?:[uU]&)?"(?:[^"]++|"")*+")
+    rf"""(?>(?:[ \t\n\r\f\v]++|--[^\n\r]*+)*)(?:
+     (?P<string>[eE]'(?>(?:[^'\\]++|\\.|''|'{_LINE_GAP}')*)'
+        |[bBxX]'(?>(?:[^']++|'{_LINE_GAP}')*)'|(?:[nN]|[uU]&)?'(?>(?:[^']++|''|'{_LINE_GAP}')*)')
+    |(?P<quoted>(?:[uU]&)?"(?>(?:[^"]++|"")*)")
     |(?P<unclosed>[eE]?'|")
     |(?P<word>{_LETTER}{_NAME_PART}*+)
     |(?P<number>(?:[0-9]++(?:\.(?!\.)[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)
     |(?P<comment>/\*)
-    |(?P<operator>(?:[~!@\#^&|`?+*%<>=]|-(?!-)|/(?!\*))++)
+    |(?P<operator>(?>(?:[~!@\#^&|`?+*%<>=]|-(?!-)|/(?!\*))+))
     |(?P<dollar>\$(?:{_LETTER}{_LETTER_OR_DIGIT}*+)?\$)
     |(?P<param>\$[0-9]++)
     |(?P<mark>::|:=|\.\.|.)

@@ -5,6 +5,7 @@ This errs one way only: it may list a name that turns out to be a column, but it
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from sql_helper.sql.keywords import NOT_RELATIONS, RESERVED, words
@@ -40,6 +41,8 @@ _SPELT_OUT = {
 }
 _STARTS_TABLES = words("from join using update into table")
 _BEFORE_TABLE = _STARTS_TABLES | words(", ( only lateral")
+# Key words that can stand in FROM as a function does.
+_VALUE_WORDS = "cast", "current_", "localtime", "session_user", "user"
 _CASTS = words("cast treat xmlserialize")
 
 
@@ -54,75 +57,110 @@ class _Group:
     only_names: bool = True
 
 
-def scan(tokens: Sequence[Token], unqualified: str = SEARCH_PATH) -> frozenset[Use]:
-    """`unqualified` says where a bare name is looked for."""
-    uses: set[Use] = set()
-    attributes: list[Name] = []
-    has_scalar_alias = False
-    group, closed, outer = _Group(), _Group(), list[_Group]()
-    callee: list[Name] = []
-    index = 0
-    while index < len(tokens):
-        token, before = tokens[index], at(tokens, index - 1).key
-        key, end = token.key, index + 1
-        if key == "(" or key == "[":
-            outer.append(group)
-            group.only_names = False
-            group, callee = _Group(index, callee, in_tables=group.in_tables and key == "("), []
-        elif (key == ")" or key == "]") and outer:
-            if group.callee and not _names_cte_columns(tokens, group, index):
-                uses.update(Use(name, _count_arguments(tokens, group, index)) for name in group.callee)
-            closed, group = group, outer.pop()
-        elif key == ",":
+def scan(tokens: Sequence[Token], *, has_parameters: bool = False) -> frozenset[Use]:
+    """`has_parameters` is for the body of a SQL function, where `name.f` may call `f` on a parameter."""
+    return _Scanner(tokens, has_parameters).run()
+
+
+class _Scanner:
+    def __init__(self, tokens: Sequence[Token], has_parameters: bool) -> None:
+        self._tokens = tokens
+        self._uses: set[Use] = set()
+        self._group = self._closed = _Group()
+        self._outer: list[_Group] = []
+        self._callee: list[Name] = []
+        self._alias_at = -1
+        # `x.f` is a call on any type of value if x is one value: the alias of a function in FROM, or a parameter.
+        self._attributes: list[tuple[str, Name]] = []
+        self._has_values = has_parameters
+        self._has_unnamed_values = False
+        self._tables: set[str] = set()
+        self._maybe_values: set[str] = set()
+
+    def run(self) -> frozenset[Use]:
+        index = 0
+        while index < len(self._tokens):
+            index = self._name(index) if self._tokens[index].is_name else self._symbol(index)
+        for owner, name in self._attributes:
+            is_row = owner in self._tables and owner not in self._maybe_values
+            any_value = self._has_unnamed_values or (self._has_values and not is_row)
+            self._uses.update(_attribute_call(name) if any_value else [Use(name, 1, on_row=True)])
+        self._uses.update(Use(name) for unclosed in (self._group, *self._outer) for name in unclosed.callee)
+        return frozenset(self._uses)
+
+    def _symbol(self, index: int) -> int:
+        token, group = self._tokens[index], self._group
+        if token.key == ",":
             group.commas += 1
-        elif token.kind == "operator":
-            uses.add(Use(Name("operator", ANY_SCHEMA, key)))
-            group.only_names = False
-        elif not token.is_name:
-            group.only_names = False
-            group.in_tables &= key != ";"
-        elif before == "as" and is_label(tokens, index) and at(tokens, group.opened - 1).key not in _CASTS:
-            group.in_tables |= key == "table"  # an alias, but for CREATE TABLE … AS TABLE
+        elif token.key in (")", "]") and self._outer:
+            if group.callee and not _names_cte_columns(self._tokens, group, index):
+                self._uses.update(Use(name, _count_arguments(self._tokens, group, index)) for name in group.callee)
+            self._closed, self._group = group, self._outer.pop()
         else:
-            parts, end = dotted_name(tokens, index)
-            after = at(tokens, end)
-            keyword = key if len(parts) == 1 and before != "." else ""
-            in_table_position = group.in_tables and before in _BEFORE_TABLE
-            if keyword not in RESERVED:
-                schema = parts[-2] if len(parts) > 1 else unqualified
-                if after.key == "(" and before != "::" and not (before == "as" and is_label(tokens, index)):
-                    callee = _names("function", schema, parts[-1])
-                    has_scalar_alias |= in_table_position
-                    if keyword not in NOT_RELATIONS and group.in_tables and _is_alias(tokens, index, closed):
-                        callee = []
-                if in_table_position and keyword not in NOT_RELATIONS:
-                    uses.update(map(Use, _names("relation", schema, parts[-1])))
-                if after.key == "(" or after.kind == "string" or _may_precede_type(tokens, index):
-                    uses.update(map(Use, _names("type", schema, parts[-1])))
-                if after.key == "%" and at(tokens, end + 1).key == "type":
-                    uses.update(Use(Name("type", ANY_SCHEMA, part)) for part in parts)
-                is_qualified = before == "::" or after.key == "("
-                for part in parts if before == "." else () if is_qualified else parts[1:]:
-                    names = _names("function", unqualified, part)
-                    if before == ".":  # `(x).f` is `f(x)` for any x, or a cast
-                        uses.update(use for name in names for use in _attribute_call(name))
-                    else:
-                        attributes += names
-            if keyword in _SPELT_OUT:
-                uses.update(Use(Name("operator", ANY_SCHEMA, symbol)) for symbol in _SPELT_OUT[keyword].split())
-            if keyword in _STARTS_TABLES and not _is_distinct_from(tokens, index):
-                group.in_tables = True
-            elif keyword == "select" or keyword == "where" or _is_sort(tokens, index):
+            group.only_names = False
+            if token.key in ("(", "["):
+                self._outer.append(group)
+                self._group = _Group(index, self._callee, in_tables=group.in_tables and token.key == "(")
+                self._callee = []
+            elif token.kind == "operator":
+                self._uses.add(Use(Name("operator", ANY_SCHEMA, token.key)))
+            elif token.key == ";":
                 group.in_tables = False
-            if keyword in RESERVED:
-                group.only_names = False
-        index = end
-    for name in attributes:
-        # The alias of a function in FROM stands for its value, and a variable in a function's body may be anything.
-        any_value = has_scalar_alias or unqualified == ANY_SCHEMA
-        uses.update(_attribute_call(name) if any_value else [Use(name, 1, on_row=True)])
-    uses.update(Use(name) for unclosed in (group, *outer) for name in unclosed.callee)
-    return frozenset(uses)
+        return index + 1
+
+    def _name(self, index: int) -> int:
+        tokens, group = self._tokens, self._group
+        token, before = tokens[index], at(tokens, index - 1).key
+        follows_as = before == "as" and is_label(tokens, index)
+        if group.in_tables and at(tokens, index - 1 - (before == "as")).key in (")", "ordinality"):
+            self._maybe_values.add(token.value)
+        if index == self._alias_at + (before == "as"):
+            self._tables.add(token.value)
+        if follows_as and at(tokens, group.opened - 1).key not in _CASTS:
+            group.in_tables |= token.key == "table"  # an alias, but for CREATE TABLE … AS TABLE
+            return index + 1
+        parts, end = dotted_name(tokens, index)
+        keyword = token.key if len(parts) == 1 and before != "." else ""
+        in_table_position = group.in_tables and before in _BEFORE_TABLE
+        if keyword in RESERVED:
+            group.only_names = False
+            self._has_unnamed_values |= in_table_position and keyword.startswith(_VALUE_WORDS)
+        else:
+            is_type = before == "::" or follows_as
+            self._add_meanings(parts, index, end, is_type, in_table_position and keyword not in NOT_RELATIONS)
+        if keyword in _SPELT_OUT:
+            self._uses.update(Use(Name("operator", ANY_SCHEMA, symbol)) for symbol in _SPELT_OUT[keyword].split())
+        if keyword in _STARTS_TABLES and not _is_distinct_from(tokens, index):
+            group.in_tables = True
+        elif keyword in ("select", "where") or _is_sort(tokens, index):
+            group.in_tables = False
+        return end
+
+    def _add_meanings(self, parts: list[str], index: int, end: int, is_type: bool, may_be_table: bool) -> None:
+        tokens, group = self._tokens, self._group
+        before, after = at(tokens, index - 1).key, at(tokens, end)
+        schema, name = parts[-2] if len(parts) > 1 else SEARCH_PATH, parts[-1]
+        is_alias = group.in_tables and (index == self._alias_at or _is_alias(tokens, index, self._closed))
+        if after.key == "(" and not is_type and not is_alias:
+            self._callee = _names("function", schema, name)
+            if group.in_tables and before in _BEFORE_TABLE:
+                self._has_values = True
+                self._maybe_values.add(name)
+        if may_be_table:
+            self._uses.update(map(Use, _names("relation", schema, name)))
+            if after.key != "(" and not group.callee and before != "(":
+                self._tables.add(name)
+                self._alias_at = end
+        if after.key == "(" or after.kind == "string" or _may_precede_type(tokens, index):
+            self._uses.update(map(Use, _names("type", schema, name)))
+        if after.key == "%" and at(tokens, end + 1).key == "type":
+            self._uses.update(Use(Name("type", ANY_SCHEMA, part)) for part in parts)
+        if before == ".":  # `(x).f` is `f(x)` for any x, or a cast
+            functions = (function for part in parts for function in _names("function", SEARCH_PATH, part))
+            self._uses.update(use for function in functions for use in _attribute_call(function))
+        elif not is_type and after.key != "(":
+            for owner, part in pairwise(parts):
+                self._attributes += ((owner, function) for function in _names("function", SEARCH_PATH, part))
 
 
 def _names(kind: Kind, schema: str, name: str) -> list[Name]:

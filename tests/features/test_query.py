@@ -44,6 +44,13 @@ async def test_the_form_of_a_reply(server):
     assert (await server.read("SELECT p, 1 n FROM pg_proc p LIMIT 0")).header == ["p:pg_proc", "n:int4"]
 
 
+async def test_a_header_follows_a_renamed_type(server, shop):
+    await shop.execute("CREATE TYPE mood AS ENUM ('ok')")
+    assert (await server.read("SELECT 'ok'::mood a, '1'::oidvector b")).header == ["a:mood", "b:oidvector"]
+    await shop.execute("ALTER TYPE mood RENAME TO feeling")
+    assert (await server.read("SELECT 'ok'::feeling a, '{ok}'::feeling[] b")).header == ["a:feeling", "b:feeling[]"]
+
+
 async def test_parameters_stay_values(server):
     values = ["a'); DROP TABLE x; --", "\\", "$2", "'\n'", "", None]
     reply = await server.read("SELECT $1, $2, $3, $4, $5, $6::text, '$1'", params=values)

@@ -81,6 +81,13 @@ async def test_cancelling_stops_the_backend_when_no_connection_can_be_opened(db,
         assert (await server.read("SELECT 1")).rows == [["1"]]
 
 
+async def test_a_flood_of_narrow_rows_is_cancelled_and_its_connection_kept(db):
+    async with serve(db.url, max_connections=1) as server:
+        backend = (await server.read("SELECT pg_backend_pid()")).rows
+        assert "more than" in (await server.read("SELECT generate_series(1, 2000000000)")).status
+        assert (await server.read("SELECT pg_backend_pid()")).rows == backend
+
+
 async def test_giving_up_on_a_poll_leaves_the_task_running(hasty, shop):
     task = (await hasty.call("start_long_query", sql=SLEEP)).next_call
     poll = hasty.begin("get_query_result", **task, wait_seconds=30)

@@ -44,6 +44,11 @@ CREATE SCHEMA elsewhere;
 CREATE VIEW elsewhere.plain AS SELECT grab();
 CREATE FUNCTION elsewhere.abs(int) RETURNS bool RETURN grab();
 CREATE FUNCTION via_path() RETURNS bool LANGUAGE sql SET search_path = elsewhere AS 'SELECT * FROM plain';
+CREATE FUNCTION reads_plain() RETURNS bool LANGUAGE sql AS 'SELECT count(plain.*) > 0 FROM plain';
+CREATE FUNCTION inherits_path() RETURNS bool LANGUAGE sql SET search_path = elsewhere AS 'SELECT public.reads_plain()';
+CREATE FUNCTION keeps_path() RETURNS int LANGUAGE sql SET search_path = '' AS 'SELECT abs(-1)';
+CREATE FUNCTION of_parameter(n int8) RETURNS void LANGUAGE sql AS 'SELECT n.pg_advisory_lock';
+CREATE FUNCTION of_record() RETURNS int LANGUAGE plpgsql AS 'DECLARE r plain; BEGIN RETURN r.nextval; END';
 CREATE FUNCTION overloaded(int) RETURNS int RETURN 1;
 CREATE FUNCTION overloaded(int, int) RETURNS bool RETURN grab();
 CREATE FUNCTION recursive_sum(n int) RETURNS int LANGUAGE plpgsql AS $$
@@ -103,6 +108,11 @@ REFUSED = {
     "SELECT 1 FROM (SELECT 1 WHERE true) a, inner_view": "inner_view",
     "SELECT * FROM elsewhere.plain": "elsewhere.plain",
     "SELECT via_path()": "elsewhere.plain",
+    "SELECT reads_plain(), inherits_path()": "elsewhere.plain",
+    "SELECT of_parameter(7)": "pg_advisory_lock",
+    "SELECT g.pg_advisory_lock FROM CAST(7 AS int8) g": "pg_advisory_lock",
+    "SELECT (SELECT p.pg_advisory_lock FROM abs(7::int8) AS p) FROM plain p": "pg_advisory_lock",
+    "SELECT 1 FROM plain a JOIN plain b ON xmlparse(document nextval('counter')::text) IS NULL": "nextval",
     "SELECT overloaded(1, 2)": "overloaded",
     "SELECT * FROM policed": "policed",
     "SELECT folded(id) FROM plain": "aggregate public.folded",
@@ -128,6 +138,8 @@ HARMLESS = [
     "SELECT * FROM stored, holds_domain, moods",
     "SELECT id::integer FROM plain TABLESAMPLE bernoulli (100)",
     "SELECT random() < 2, gen_random_uuid(), clock_timestamp(), pg_total_relation_size('plain'), pg_sleep_for('0')",
+    "SELECT reads_plain(), keeps_path(), of_record()",
+    "SELECT p.nextval, g FROM plain p, unnest(ARRAY[1]) g, plain setseed(a)",
     "EXPLAIN DELETE FROM plain",
     "EXPLAIN (ANALYZE off) UPDATE plain SET id = 1",
     "EXPLAIN (SELECT 1) UNION (SELECT 2)",
@@ -224,7 +236,8 @@ async def test_pure_functions_of_extensions_run_and_the_others_do_not(db):
         await db.execute(f"CREATE EXTENSION {name}")
     await db.execute(
         "CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;"
-        "CREATE FOREIGN TABLE output (line text) SERVER files OPTIONS (program 'true')"
+        "CREATE TABLE output (line text) PARTITION BY LIST (line);"
+        "CREATE FOREIGN TABLE part PARTITION OF output DEFAULT SERVER files OPTIONS (program 'true')"
     )
     async with serve(db.url) as server:
         for sql in [

@@ -1,0 +1,114 @@
+"""The schema as one role sees it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from sql_helper.sql import quote
+
+_KINDS = {"r": "table", "p": "partitioned table", "v": "view", "m": "materialized view", "f": "foreign table"}
+_SHORT_TYPES = [
+    (r"^character varying", "varchar"),
+    (r"^character\b", "char"),
+    (r"^(timestamp|time)(\(\d\))? with time zone", r"\1tz\2"),
+    (r" without time zone", ""),
+    (r"^integer\b", "int"),
+    (r"^boolean\b", "bool"),
+    (r"^double precision", "float8"),
+]
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    not_null: bool
+    comment: str | None
+
+
+@dataclass(eq=False, slots=True)
+class Relation:
+    oid: int
+    schema: str
+    name: str
+    relkind: str
+    on_search_path: bool
+    internal: bool
+    """Part of PostgreSQL or of an extension."""
+    columns: Sequence[Column]
+    comment: str | None = None
+    own_rows: int | None = None
+    primary_key: tuple[str, ...] = ()
+    unique_keys: list[tuple[str, ...]] = field(default_factory=list)
+    """The primary key too."""
+    parent: "Relation | None" = None
+    children: list["Relation"] = field(default_factory=list)
+    references: list["ForeignKey"] = field(default_factory=list)
+    referenced_by: list["ForeignKey"] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        """As it must be written in SQL."""
+        return quote.identifier(self.name) if self.on_search_path else quote.qualified(self.schema, self.name)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self}>"
+
+    @property
+    def kind(self) -> str:
+        return _KINDS[self.relkind]
+
+    @property
+    def root(self) -> "Relation":
+        return self.parent.root if self.parent else self
+
+    @property
+    def rows(self) -> int | None:
+        """The planner's estimate, with partitions. None until the table has been analysed."""
+        known = [member.own_rows for member in self.family() if member.own_rows is not None]
+        return sum(known) if known else None
+
+    def family(self) -> Iterator["Relation"]:
+        yield self
+        for child in self.children:
+            yield from child.family()
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name == name), None)
+
+    def is_unique(self, columns: Sequence[str]) -> bool:
+        return any(set(columns).issuperset(key) for key in self.unique_keys)
+
+
+class ForeignKey(NamedTuple):
+    source: Relation
+    columns: tuple[str, ...]
+    target: Relation
+    target_columns: tuple[str, ...]
+    oid: int | None
+    """None for a guess."""
+
+
+class Function(NamedTuple):
+    schema: str
+    name: str
+    on_search_path: bool
+    internal: bool
+    arguments: str
+    result: str
+    comment: str | None
+
+    def __str__(self) -> str:
+        name = quote.qualified(self.schema, self.name)
+        # Some built-in functions have key words for names, which need no quotes in a call.
+        if self.on_search_path:
+            name = self.name if self.schema == "pg_catalog" else quote.identifier(self.name)
+        return f"{name}({self.arguments})"
+
+
+@lru_cache(maxsize=4096)
+def short_type(name: str) -> str:
+    """The shorter of SQL's spellings."""
+    for pattern, replacement in _SHORT_TYPES:
+        name = re.sub(pattern, replacement, name)
+    return name

@@ -1,0 +1,125 @@
+"""Everything that one role can see of the schema, held in memory and checked for freshness on every use."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from sql_helper.catalog.freshness import TOKEN
+from sql_helper.catalog.guesses import guess_keys
+from sql_helper.catalog.index import Index
+from sql_helper.catalog.model import Column, ForeignKey, Function, Relation, short_type
+from sql_helper.catalog.queries import query
+from sql_helper.db.session import Session
+
+Rows = Sequence[Any]
+
+
+class Snapshot:
+    def __init__(self, relations: Rows, comments: Rows, keys: Rows, functions: Rows, enums: Rows) -> None:
+        self.by_oid: dict[int, Relation] = {}
+        self.by_lower_name: dict[str, list[Relation]] = defaultdict(list)
+        self.functions = sorted(Function(*row) for row in functions if row[4] is not None)
+        self.enums: dict[str, list[str]] = dict(enums)
+        self._add_keys(keys, self._add_relations(relations, comments))
+        self.listed = sorted(
+            (relation for relation in self.by_oid.values() if not relation.internal and not relation.parent),
+            key=lambda relation: (not relation.on_search_path, relation.schema, relation.name),
+        )
+        """Without internals, and with partitions and inheritance children folded into their parents."""
+        self.schemas = {relation.schema: False for relation in self.by_oid.values()}
+        """Whether each has anything listed."""
+        self.schemas.update((relation.schema, True) for relation in self.listed)
+        for guess in list(guess_keys(self.listed)):
+            _link(guess)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.listed, [function for function in self.functions if not function.internal], self.enums)
+
+    def in_schema(self, schema: str) -> list[Relation]:
+        """Internals too, if the schema holds nothing else."""
+        members = [r for r in self.by_oid.values() if r.schema == schema and not (r.parent and r.root.schema == schema)]
+        return sorted([r for r in members if not r.internal] or members, key=lambda relation: relation.name)
+
+    def lookup(self, schema: str | None, name: str) -> Relation | None:
+        """As PostgreSQL would."""
+        named = (relation for relation in self.by_lower_name.get(name.lower(), ()) if relation.name == name)
+        return next((r for r in named if (r.schema == schema if schema else r.on_search_path)), None)
+
+    def _add_relations(self, relations: Rows, comments: Rows) -> dict[int, dict[int, str]]:
+        """Gives each relation's column names by number."""
+        notes = {(oid, number): text for oid, number, text in comments}
+        shared: dict[tuple[Any, ...], Column] = {}
+        names = {}
+        for oid, schema, name, relkind, on_search_path, internal, _, *arrays in relations:
+            columns = []
+            for number, *fields in zip(*(array or () for array in arrays), strict=True):
+                key: tuple[Any, ...] = (*fields, notes.get((oid, number)))
+                if key not in shared:
+                    shared[key] = Column(key[0], short_type(key[1]), *key[2:])
+                columns.append(shared[key])
+            relation = Relation(oid, schema, name, relkind, on_search_path, internal, columns, notes.get((oid, 0)))
+            self.by_oid[oid] = relation
+            self.by_lower_name[name.lower()].append(relation)
+            names[oid] = {number: column.name for number, column in zip(arrays[0] or (), columns, strict=True)}
+        for row in relations:
+            if parent := self.by_oid.get(row["inhparent"]):
+                self.by_oid[row["oid"]].parent = parent
+                parent.children.append(self.by_oid[row["oid"]])
+        return names
+
+    def _add_keys(self, keys: Rows, names: dict[int, dict[int, str]]) -> None:
+        for oid, kind, numbers, target_oid, target_numbers, key_oid in keys:
+            try:
+                relation, columns = self.by_oid[oid], tuple(names[oid][number] for number in numbers)
+                target_columns = tuple(names[target_oid][number] for number in target_numbers or ())
+            except KeyError:
+                continue  # the role may not read one of its columns
+            if kind != "foreign":
+                relation.unique_keys.append(columns)
+                relation.primary_key = columns if kind == "primary" else relation.primary_key
+                continue
+            # A key that is declared on the partitions holds for their parent.
+            for source in {relation, relation.root if all(map(relation.root.column, columns)) else relation}:
+                _link(ForeignKey(source, columns, self.by_oid[target_oid], target_columns, key_oid))
+
+
+def _link(key: ForeignKey) -> None:
+    if not any(known[1:4] == key[1:4] for known in key.source.references):
+        key.source.references.append(key)
+        if not (key.source.parent and all(map(key.source.root.column, key.columns))):
+            key.target.referenced_by.append(key)
+
+
+class SnapshotCache:
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        """Held around `refresh`, so that callers who arrive together share one load."""
+        self.token = ""
+        self.on_change: Callable[[], None] = lambda: None
+        self._structure = self._row_estimates = None
+        self.latest: Snapshot | None = None
+
+    async def refresh(self, session: Session) -> Snapshot:
+        """`session` began with the condition that nothing has committed since `token`."""
+        if self.latest and session.condition_held:
+            return self.latest
+        # These queries look costly to the planner, and compiling them would take longer than running them.
+        await session.execute("SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0")
+        [(token, estimates, structure)] = await session.fetch(
+            query(__package__, "fingerprint").replace("{token}", TOKEN)
+        )
+        snapshot = self.latest
+        if not snapshot or structure != self._structure:
+            parts = "relations", "comments", "keys", "functions", "enums"
+            snapshot = await asyncio.to_thread(Snapshot, *[await session.fetch(query(__package__, p)) for p in parts])
+        if snapshot is not self.latest or estimates != self._row_estimates:
+            rows = dict(await session.fetch(query(__package__, "estimates")))
+            for oid, relation in snapshot.by_oid.items():
+                relation.own_rows = rows.get(oid)
+        if self.latest and snapshot is not self.latest:
+            self.on_change()
+        self.latest, self.token, self._structure, self._row_estimates = snapshot, token, structure, estimates
+        return snapshot

@@ -1,0 +1,40 @@
+"""Splits names and prose into comparable words."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Scripts that are written without spaces.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|\d+|[^\W\d_{_UNSPACED}]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "indices": "index"}
+
+
+@lru_cache(maxsize=65536)
+def split(text: str) -> tuple[str, ...]:
+    """Lower-case singular words. Unspaced text gives each pair of neighbouring characters."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    words: list[str] = []
+    for run in _RUN.finditer(_CAMEL_HUMP.sub(" ", text)):
+        if characters := run["unspaced"]:
+            words += (characters[i : i + 2] for i in range(max(1, len(characters) - 1)))
+        else:
+            words.append(_singular(run[0].casefold()))
+    return tuple(words)
+
+
+def is_unspaced(word: str) -> bool:
+    return bool(re.match(f"[{_UNSPACED}]", word))
+
+
+def _singular(word: str) -> str:
+    """Need not be English, so long as singular and plural come out the same: both `movie` and `movies` give `movy`."""
+    word = _IRREGULAR.get(word, word)
+    if word.endswith(("sses", "xes", "ches", "shes", "tuses")):
+        return word[:-2]
+    if len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us", "is")):
+        word = word[:-1]
+    return word[:-2] + "y" if len(word) > 3 and word.endswith("ie") else word

@@ -1,0 +1,1 @@
+"""Finding tables, and saying what they hold and how they join."""

@@ -1,0 +1,41 @@
+"""Tells clients of both protocol eras when a call finds that the schema has changed."""
+
+import asyncio
+from contextlib import suppress
+
+from mcp.server.context import CallNext, HandlerResult
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ResourcesListChanged
+
+from sql_helper.server.context import Context, is_modern
+
+_MOST_LISTENERS = 1000
+
+
+class ChangeNotifier:
+    def __init__(self) -> None:
+        self.bus = InMemorySubscriptionBus()
+        self._sessions: dict[int, ServerSession] = {}
+        self._sending: set[asyncio.Task[None]] = set()
+
+    async def remember(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        """Middleware. A modern client subscribes; a legacy one is reached through the session of any request."""
+        if not is_modern(ctx) and (client := ctx.session.client_params):
+            self._sessions.pop(id(client), None)
+            self._sessions[id(client)] = ctx.session
+            if len(self._sessions) > _MOST_LISTENERS:
+                del self._sessions[next(iter(self._sessions))]
+        return await call_next(ctx)
+
+    def changed(self) -> None:
+        task = asyncio.create_task(self._send())
+        self._sending.add(task)
+        task.add_done_callback(self._sending.discard)
+
+    async def _send(self) -> None:
+        await self.bus.publish(ResourcesListChanged())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(5):
+                # A client that has gone is no reason to keep the news from the others.
+                sends = [session.send_resource_list_changed() for session in self._sessions.values()]
+                await asyncio.gather(*sends, return_exceptions=True)
