@@ -27,6 +27,14 @@ class Code(StrEnum):
     PERMISSION_DENIED = auto()
     TRANSACTION_CONFLICT = auto()
     SQL_ERROR = auto()
+    WRITE_NOT_ALLOWED = auto()
+    TOO_MANY_ROWS = auto()
+    KEY_CONFLICT = auto()
+    CONFIRMATION_REQUIRED = auto()
+    DECLINED = auto()
+    INTERRUPTED = auto()
+    OUTCOME_UNKNOWN = auto()
+    LEDGER_ERROR = auto()
     TIMEOUT = auto()
     CANCELLED = auto()
     BUSY = auto()
@@ -70,6 +78,13 @@ class Error(Exception):
             parts[index] = shorten(parts[index], min(room // (len(parts) - count), 3000))
             room -= len(parts[index].encode())
         return "\n".join(parts)
+
+
+@dataclass(eq=False)
+class Unconfirmed(Error):
+    """The call may go ahead once a person has said yes to `question`."""
+
+    question: str = ""
 
 
 def shorten(text: str, limit: int) -> str:

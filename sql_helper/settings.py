@@ -29,6 +29,9 @@ Timeout = Annotated[float, Field(ge=0.001, le=2_000_000)]
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
+    writes: Annotated[Literal["off", "rows", "all"], Word] = "off"
+    confirm: Annotated[Literal["destructive", "always", "off"], Word] = "destructive"
+    max_affected_rows: int = Field(100_000, ge=0)
     max_reply_bytes: int = Field(24000, ge=1000, le=64_000_000)
     wait_seconds: float = Field(20, ge=0, le=3600)
     query_timeout_seconds: Timeout = 120

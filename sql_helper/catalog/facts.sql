@@ -50,7 +50,9 @@ LEFT JOIN (
         THEN coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), p.prosrc)
       END AS body,
       -- What takes `internal` is a part of an aggregate or of TABLESAMPLE, whose label nobody sets with care.
-      p.provolatile = 'v' AND 'internal'::regtype <> ALL (p.proargtypes) AS volatile,
+      -- Nor does anyone for a compiled trigger function, such as tsvector_update_trigger.
+      p.provolatile = 'v' AND 'internal'::regtype <> ALL (p.proargtypes) AND p.prorettype <> 'trigger'::regtype
+        AS volatile,
       origin.shipped,
       CASE WHEN p.prokind = 'f' THEN p.pronargs - p.pronargdefaults END::int AS min_arguments,
       CASE WHEN p.provariadic = 0 THEN p.pronargs END::int AS max_arguments,
@@ -116,6 +118,73 @@ LEFT JOIN (
       NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM pg_catalog.pg_class c
     WHERE wanted.kind = 'relation' AND c.relname = wanted.name
+
+    UNION ALL
+    -- What a change to a relation sets off: expressions, rules and triggers, and changes to other relations.
+    SELECT
+      wanted.kind || ' on', c.relnamespace, c.relname::text,
+      pg_catalog.concat_ws(
+        '; ',
+        CASE WHEN wanted.kind IN ('insert', 'update') THEN pg_catalog.array_to_string(
+          ARRAY(SELECT pg_catalog.pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = c.oid)
+          || ARRAY(SELECT pg_catalog.pg_get_expr(conbin, conrelid) FROM pg_catalog.pg_constraint WHERE conrelid = c.oid)
+          || ARRAY(
+            SELECT 'NULL::' || atttypid::regtype FROM pg_catalog.pg_attribute
+            WHERE attrelid = c.oid AND attnum > 0 AND atttypid >= 16384
+          ), '; '
+        ) END,
+        CASE WHEN c.relrowsecurity THEN (
+          SELECT pg_catalog.string_agg(pg_catalog.concat_ws(
+            '; ', pg_catalog.pg_get_expr(polqual, polrelid), pg_catalog.pg_get_expr(polwithcheck, polrelid)
+          ), '; ')
+          FROM pg_catalog.pg_policy WHERE polrelid = c.oid
+        ) END,
+        CASE WHEN c.relhasrules THEN (
+          SELECT pg_catalog.string_agg(pg_catalog.pg_get_ruledef(oid), '; ')
+          FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND ev_type IN ('1', event.rule)
+        ) END,
+        CASE WHEN c.relhastriggers THEN (
+          SELECT pg_catalog.string_agg(tgfoid::regproc || '(*)', '; ') FROM pg_catalog.pg_trigger
+          WHERE tgrelid = c.oid AND tgtype & event.bits <> 0 AND tgenabled <> 'D' AND NOT tgisinternal
+        ) END,
+        -- Foreign keys' actions, found by their triggers, since nothing indexes the keys by what they refer to.
+        CASE WHEN c.relhastriggers AND wanted.kind <> 'insert' THEN (
+          SELECT pg_catalog.string_agg(
+            CASE
+              WHEN wanted.kind = 'truncate' THEN 'TRUNCATE '
+              WHEN tgfoid = '"RI_FKey_cascade_del"'::regproc THEN 'DELETE FROM '
+              ELSE 'UPDATE '
+            END || tgconstrrelid::regclass, '; '
+          )
+          FROM pg_catalog.pg_trigger
+          WHERE tgrelid = c.oid AND tgconstrrelid <> 0 AND tgisinternal AND CASE wanted.kind
+            WHEN 'truncate' THEN tgtype & 8 <> 0
+            ELSE tgtype & event.bits <> 0 AND tgfoid::regproc::text ~ 'cascade|set'
+          END
+        ) END,
+        CASE WHEN c.relkind = 'v' THEN (
+          SELECT pg_catalog.string_agg(DISTINCT wanted.kind || ' ' || d.refobjid::regclass, '; ')
+          FROM pg_catalog.pg_rewrite r, LATERAL (
+            SELECT refobjid FROM pg_catalog.pg_depend
+            WHERE classid = 'pg_catalog.pg_rewrite'::regclass AND objid = r.oid AND refobjid <> c.oid
+              AND refclassid = 'pg_catalog.pg_class'::regclass
+            OFFSET 0
+          ) AS d
+          WHERE r.ev_class = c.oid AND r.ev_type = '1'
+        ) END,
+        CASE WHEN c.relhassubclass THEN (
+          SELECT pg_catalog.string_agg(wanted.kind || ' ' || inhrelid::regclass, '; ')
+          FROM pg_catalog.pg_inherits
+          WHERE inhparent = c.oid
+            AND (SELECT relhastriggers OR relhassubclass OR relkind = 'f' FROM pg_catalog.pg_class WHERE oid = inhrelid)
+        ) END
+      ),
+      '{}', '{}', CASE WHEN c.relkind = 'f' THEN 'remote' END, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    FROM pg_catalog.pg_class c,
+      (VALUES ('insert', 4, '3'::"char"), ('delete', 8, '4'), ('update', 16, '2'), ('truncate', 32, '1'), ('refresh', 0, '1'))
+        AS event (kind, bits, rule)
+    WHERE wanted.kind IN ('insert', 'update', 'delete', 'truncate', 'refresh')
+      AND event.kind = wanted.kind AND c.relname = wanted.name
 
     UNION ALL
     -- Making a value of a type runs the checks of every domain inside it.

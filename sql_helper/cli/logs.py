@@ -30,6 +30,8 @@ def logging_to(settings: Settings) -> Iterator[None]:
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     logging.basicConfig(level=max(level, logging.WARNING), format="%(message)s", handlers=[_DroppingHandler(lines)])
     logging.getLogger("sql_helper").setLevel(level)
+    # asyncpg abandons a future when a connection breaks, and the call has already reported that.
+    logging.getLogger("asyncio").addFilter(lambda record: "ConnectionDoesNotExistError" not in record.getMessage())
     listener = QueueListener(lines, handler)
     listener.start()
     try:

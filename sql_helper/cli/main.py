@@ -8,7 +8,7 @@ import click
 from sql_helper import __version__
 from sql_helper.errors import Error
 
-_COMMANDS = ["serve", "demo"]
+_COMMANDS = ["serve", "demo", "migrate"]
 
 
 class _Commands(click.Group):

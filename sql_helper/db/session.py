@@ -33,7 +33,7 @@ class Session:
         self.limits = self._profile.bound(limits)
         self.version = self._profile.version
         self._deadline = math.inf
-        self._gave_up = False
+        self._gave_up = self._committed = False
         # How pg_stat_activity knows this transaction: by process, or behind a pooler by a name of its own.
         self.pid = self._profile.pid
         self.label = f"{APPLICATION_NAME} {secrets.token_hex(6)}" if self._profile.pooled else None
@@ -41,8 +41,10 @@ class Session:
         self.reusable = True
         """Cleared when the connection may hold something that ROLLBACK does not undo."""
 
-    async def begin(self, condition: str | None) -> None:
-        script = "BEGIN READ ONLY;" + self._profile.local_settings(self.limits)
+    async def begin(self, condition: str | None = None, *, writes: bool = False) -> None:
+        # At a higher level, a write that waited for another with its key could not read that one's outcome.
+        mode = "ISOLATION LEVEL READ COMMITTED" if writes else "READ ONLY"
+        script = f"BEGIN {mode};" + self._profile.local_settings(self.limits)
         if self.label:
             script += f"SELECT pg_catalog.set_config('application_name', '{self.label}', true);"
         if condition:
@@ -51,11 +53,19 @@ class Session:
         tag = await self._run(self._connection.execute(script), patience=_BEGIN_SECONDS)
         self.condition_held = bool(condition) and tag == "SELECT 1"
 
+    async def commit(self) -> None:
+        # A transaction that has failed answers COMMIT with this tag, and with no error.
+        if await self.execute("COMMIT") != "COMMIT":
+            raise Error(Code.SQL_ERROR, "the transaction had failed, and was rolled back")
+        self._committed = True
+
     async def end(self) -> None:
         """Leaves the connection clean or closed. After an interruption, this also waits for the cancel request."""
         clean = False
         try:
-            if not self._closed():
+            if self._committed:
+                clean = self.reusable
+            elif not self._closed():
                 # Even on success: COMMIT would keep a changed setting for the next caller.
                 await self._run(self._connection.execute("ROLLBACK"), patience=_ROLLBACK_SECONDS)
                 clean = self.reusable
@@ -136,12 +146,12 @@ class Session:
     async def _run(self, operation: Awaitable[T], *, patience: float | None = None, wrapper: str = "") -> T:
         limit, started = self.limits.statement, time.monotonic()
         patience = patience or limit.seconds + _GRACE_SECONDS
-        self._deadline = started + patience
+        self._deadline, self._committed = started + patience, False
         try:
             return await operation
         except asyncpg.UnsupportedClientFeatureError:
             raise
-        except failures.DRIVER_ERRORS as failure:
+        except (*failures.DRIVER_ERRORS, RuntimeError) as failure:  # uvloop's error for a socket that has just closed
             if self._gave_up:
                 error = failures.silent(self._place, patience)
                 if patience > limit.seconds:

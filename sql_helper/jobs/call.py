@@ -25,6 +25,8 @@ class Call:
     registry: Registry
     progress: Callable[[float, str], Awaitable[None]] | None = None
     """Takes the seconds so far and a status, if the caller asked for progress."""
+    confirmed: bool = False
+    """A person has agreed to this very call."""
 
     async def run(self, work: Work, max_rows: int = PAGE_ROWS, *, long: bool = False) -> Reply:
         """The work's result, or its task id if it outlasts the wait setting."""
@@ -63,7 +65,13 @@ class Call:
         if not job.spool:
             raise Error(Code.UNKNOWN_TASK, "this result has just expired", next_step="Run the query again.")
         cap = job.database.settings.max_reply_bytes
-        return page(outcome, await job.spool.read(offset, max_rows, cap), offset, job.id, cap)
+        try:
+            return page(outcome, await job.spool.read(offset, max_rows, cap), offset, job.id, cap)
+        except Error as error:
+            if not outcome.preface:
+                raise
+            # A write that has committed must not read as a failure.
+            return Reply(f"{outcome.preface}\nits rows cannot be shown: {error.message}")
 
 
 def running(job: Job, waits_for: str | None = None) -> Reply:

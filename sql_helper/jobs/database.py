@@ -1,11 +1,27 @@
 """One configured database, with everything that is kept about it between calls."""
 
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
 from sql_helper.catalog.facts import KnownFacts
 from sql_helper.catalog.snapshot import SnapshotCache
 from sql_helper.db.limits import Lane, Limits, Timeout
 from sql_helper.db.pool import Pool
 from sql_helper.dsn import Target
 from sql_helper.settings import Settings, variable
+
+
+@dataclass
+class WriteMemory:
+    """Conveniences only. The ledger alone decides whether a write has happened."""
+
+    turns: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    """By key, so that duplicates wait here and not on a connection each."""
+    found_large: deque[tuple[str, int]] = field(default_factory=lambda: deque(maxlen=100))
+    """Requests that turned out to need a person's consent, and their rows."""
+    next_expiry: float = 0
 
 
 class Database:
@@ -20,6 +36,7 @@ class Database:
         self.pool = Pool(target, settings.max_connections, self.limits())
         self.known_facts = KnownFacts()
         self.schema = SnapshotCache()
+        self.writes = WriteMemory()
 
     def limits(self, lane: Lane = Lane.SHORT) -> Limits:
         return self._limits[lane]

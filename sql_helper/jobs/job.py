@@ -33,7 +33,7 @@ class Job:
         self.accepted = asyncio.Event()
         """Set once the SQL is known to be valid, or the job has ended."""
         self._ended = asyncio.Event()
-        self._stopping = False
+        self._stopping = self._committing = False
         self.task = asyncio.create_task(self._run(work))
         # A task that is cancelled before its first step never enters `_run`.
         self.task.add_done_callback(self._cancelled)
@@ -55,11 +55,17 @@ class Job:
 
     def stop(self) -> None:
         """Stops the statement in PostgreSQL too. `task` ends when the connection is clean or closed."""
-        if not self._stopping and not self.task.done():
+        if not self._stopping and not self._committing and not self.task.done():
             self._stopping = True
             if self.session:
                 self.session.drop_rows()
             asyncio.get_running_loop().call_soon(self.task.cancel)
+
+    def refuse_to_stop(self) -> None:
+        """Called before COMMIT, which would be left with an unknown outcome if it were interrupted."""
+        if self._stopping:
+            raise asyncio.CancelledError
+        self._committing = True
 
     def discard_rows(self) -> None:
         if self.spool:

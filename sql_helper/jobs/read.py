@@ -11,12 +11,13 @@ from sql_helper.errors import Code, Error
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.schema import with_fix
 from sql_helper.jobs.spool import Quota, Spool
-from sql_helper.jobs.vet import analysed, vetted
+from sql_helper.jobs.vet import analysed, guarded
 from sql_helper.results.copy_text import Column
 from sql_helper.results.page import Extent
-from sql_helper.sql.reads import single_read
+from sql_helper.sql.guard import Policy
+from sql_helper.sql.reads import plans_a_write, single_read
 from sql_helper.sql.statement import Params, Statement, parse
-from sql_helper.sql.uses import Use, scan
+from sql_helper.sql.uses import Use, changes, scan
 
 # Past the quota, most results end within this time by themselves, which is cheaper than a cancel request.
 _DRAIN_SECONDS = 0.02
@@ -26,6 +27,7 @@ _DRAIN_SECONDS = 0.02
 class Read:
     statement: Statement
     uses: frozenset[Use]
+    policy: Policy = Policy.READ
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Cursor:
 async def parse_read(sql: str, params: Params) -> Read:
     def analyse() -> Read:
         statement = single_read(parse(sql, params))
+        if plans_a_write(statement):  # it does not run, but planning may run what it names
+            return Read(statement, scan(statement.tokens) | changes(statement.tokens), Policy.WRITE)
         return Read(statement, scan(statement.tokens))
 
     return await analysed(len(sql), analyse)
@@ -56,8 +60,9 @@ async def parse_read(sql: str, params: Params) -> Read:
 @asynccontextmanager
 async def opened(job: Job, read: Read, limits: Limits) -> AsyncIterator[Cursor]:
     try:
-        async with vetted(job, limits, read.uses) as session:
-            columns = await job.database.known_facts.named(session, await session.describe(read.statement.text))
+        async with guarded(job, limits) as (session, guard):
+            await guard.check(read.uses, read.policy)
+            columns = await guard.describe(read.statement)
             yield Cursor(session, read.statement, columns)
     except Error as error:
         raise await with_fix(job, error, read.statement) from None

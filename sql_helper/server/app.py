@@ -11,6 +11,7 @@ from sql_helper import __version__
 from sql_helper.dsn import Target
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.registry import Capacity, Registry
+from sql_helper.server import confirmation
 from sql_helper.server.changes import ChangeNotifier
 from sql_helper.server.dispatch import Dispatcher
 from sql_helper.server.resources import Resources
@@ -34,7 +35,7 @@ async def open_server(
     database = Database("default", settings, target)
     await database.pool.open()
     registry = Registry(capacity or Capacity())
-    dispatcher = Dispatcher(TOOLS, database, registry)
+    dispatcher = Dispatcher([tool for tool in TOOLS if tool.listed(settings)], database, registry)
     resources, notifier = Resources({database.name: database}, registry), ChangeNotifier()
     database.schema.on_change = notifier.changed
     try:
@@ -51,7 +52,7 @@ async def open_server(
             on_subscriptions_listen=ListenHandler(notifier.bus),
         )
         # This drops the default one, which makes OpenTelemetry spans that nothing here exports.
-        server.middleware[:] = [notifier.remember]
+        server.middleware[:] = [notifier.remember, confirmation.state_seal()]
         yield server
     finally:
         await registry.close(_STOP_SECONDS)

@@ -75,6 +75,17 @@ class Number(Argument):
 
 
 @dataclass(frozen=True)
+class Flag(Argument):
+    def schema(self) -> dict[str, Any]:
+        return {"type": "boolean"}
+
+    def decode(self, value: object) -> bool:
+        if (word := str(value).strip().lower()) not in ("true", "false", "1", "0"):
+            raise self.invalid("true or false")
+        return word in ("true", "1")
+
+
+@dataclass(frozen=True)
 class Values(Argument):
     """Values for placeholders, each as text or NULL."""
 

@@ -7,8 +7,10 @@ from mcp import types
 
 from sql_helper.features import query, tasks
 from sql_helper.features.schema import describe, search
+from sql_helper.features.writes import execute
 from sql_helper.results.reply import Reply
-from sql_helper.server.arguments import Argument, Names, Number, Text, Values, object_schema
+from sql_helper.server.arguments import Argument, Flag, Names, Number, Text, Values, object_schema
+from sql_helper.settings import Settings
 
 INSTRUCTIONS = """\
 Tools for a live PostgreSQL database. Start with search_schema, and do not guess names.
@@ -29,6 +31,7 @@ class Tool:
     hints: types.ToolAnnotations
     run: Callable[..., Awaitable[Reply]]
     """Takes a `Call`, then the decoded arguments by name."""
+    listed: Callable[[Settings], bool] = lambda _: True
 
     def definition(self) -> types.Tool:
         schema = object_schema(self.arguments)
@@ -96,5 +99,27 @@ TOOLS = [
         [TASK_ID],
         types.ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True),
         tasks.cancel_query,
+    ),
+    Tool(
+        "execute_write",
+        "Changes the database. Runs INSERT, UPDATE, DELETE or MERGE (and DDL, if the owner allows it) and commits. "
+        "Several statements are one transaction; leave out BEGIN and COMMIT. Each key runs once: after a timeout or "
+        "a lost reply, send the same call again and it is replayed, not repeated. Returns 'committed', 'replayed' or "
+        "'dry run', counts, and any RETURNING rows. A destructive write asks the person first.",
+        [
+            Text("sql", "One statement or a script.", required=True),
+            Text(
+                "idempotency_key", "New and unique for each intended change; the same for its retries.", required=True
+            ),
+            PARAMS,
+            Flag("dry_run", "Run it, show the counts, and roll back."),
+            Number(
+                "max_affected_rows",
+                "Roll back if it touches more. Default 1000. Required for TRUNCATE, or with no WHERE.",
+            ),
+        ],
+        types.ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False),
+        execute.execute_write,
+        lambda settings: settings.writes != "off",
     ),
 ]

@@ -42,6 +42,12 @@ _HARMFUL_STABLE = re.compile(
     r"(table|schema|database)_to_xml(_and_xmlschema)?|crosstab\d*|connectby|xpath_table|txid_current|pg_current_xact_id"
 )
 
+# Their effects end with the transaction, or are the use of a sequence.
+FINE_IN_WRITES = words("""
+    nextval setval pg_notify txid_current pg_current_xact_id pg_advisory_xact_lock pg_advisory_xact_lock_shared
+    pg_try_advisory_xact_lock pg_try_advisory_xact_lock_shared
+""")
+
 
 def is_harmless(name: str, *, volatile: bool, shipped: bool) -> bool:
     """`shipped` functions come with PostgreSQL or an extension; another function could borrow a good name."""

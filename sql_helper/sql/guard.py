@@ -7,13 +7,15 @@ as SQL text, so one scan serves them all. docs/safety.md states the promise.
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
 from sql_helper.errors import Code, Error
 from sql_helper.sql import bodies, compiled, quote
+from sql_helper.sql.shape import ROW_CHANGES
 from sql_helper.sql.tokens import tokenize
-from sql_helper.sql.uses import ANY_SCHEMA, SEARCH_PATH, Name, Use, scan
+from sql_helper.sql.uses import ANY_SCHEMA, SEARCH_PATH, Name, Use, changes, scan
 
 
 class Fact(NamedTuple):
@@ -36,6 +38,10 @@ class Fact(NamedTuple):
     max_arguments: int | None
     takes_row: bool | None
     search_path: str | None
+
+    @property
+    def is_change(self) -> bool:
+        return self.noun.endswith(" on")
 
     def __str__(self) -> str:
         name = quote.qualified(self.schema, self.name) if self.schema not in ("", "pg_catalog") else self.name
@@ -66,6 +72,17 @@ _TYPE_SPELLINGS = {
 }
 
 
+_IN_WRITES = ROW_CHANGES | {"notify", "lock"}
+_UNREADABLE = "text that cannot be read"
+
+
+class Policy(Enum):
+    READ = auto()
+    WRITE = auto()
+    """Also lets through whatever a rollback undoes, and the use of sequences."""
+    DRY_RUN = auto()
+
+
 @dataclass
 class Verdict:
     reached: set[Name] = field(default_factory=set)
@@ -73,10 +90,14 @@ class Verdict:
     refusal: Error | None = None
     vouched: bool = False
     """It passed on the owner's word, so it may leave something behind in the connection."""
+    changes: list[Path] = field(default_factory=list)
+    """The ways in which it may change a relation's rows or a sequence."""
+    indirect: bool = False
+    """It may change rows that the statement's own count leaves out."""
 
 
-def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str]) -> Verdict:
-    verdict = Verdict()
+def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str], policy: Policy) -> Verdict:
+    verdict, writes = Verdict(), policy is not Policy.READ
     queue: deque[tuple[Use, Path]] = deque((use, ()) for use in (*uses, _CASTS))
     seen: set[tuple[Use, str | None]] = set()
     types: set[str] = set()
@@ -100,12 +121,18 @@ def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str]) -> Verdic
             if not types.issuperset(fact.needs):
                 candidates.append(path)
             elif fact.language and (fact.name in allowed or f"{fact.schema}.{fact.name}" in allowed):
-                verdict.vouched = True
-            elif fault := _fault(fact):
-                verdict.refusal = _refusal(path, fault)
+                verdict.vouched = verdict.indirect = True
+            elif (fault := _fault(fact, policy)) and not _is_owners_choice(path):
+                verdict.refusal = _refusal(path, fault, policy)
                 return verdict
             else:
-                queue.extend((use, path) for use in _uses(fact.runs, fact.body, fact.language, _search_path(path)))
+                if fact.is_change or fact.name in compiled.FINE_IN_WRITES:
+                    verdict.changes.append(path)
+                verdict.vouched |= bool(fault)
+                verdict.indirect |= bool(fault) or (fact.is_change and len(path) > 1)
+                queue.extend(
+                    (use, path) for use in _uses(fact.runs, fact.body, fact.language, _search_path(path), writes)
+                )
     return verdict
 
 
@@ -117,31 +144,50 @@ def _fits(use: Use, fact: Fact) -> bool:
     return fact.min_arguments <= use.arguments and (fact.max_arguments is None or use.arguments <= fact.max_arguments)
 
 
-def _fault(fact: Fact) -> str | None:
+def _fault(fact: Fact, policy: Policy) -> str | None:
     if fact.language in ("c", "internal"):
-        harmless = compiled.is_harmless(fact.name, volatile=bool(fact.volatile), shipped=bool(fact.shipped))
-        return None if harmless else "may change data, settings or locks, or reach the server's files or other sessions"
+        if policy is not Policy.READ and fact.shipped and fact.name in compiled.FINE_IN_WRITES:
+            return "is not undone by a rollback" if policy is Policy.DRY_RUN and fact.name == "setval" else None
+        if compiled.is_harmless(fact.name, volatile=bool(fact.volatile), shipped=bool(fact.shipped)):
+            return None
+        if policy is Policy.READ:
+            return "may change data, settings or locks, or reach the server's files or other sessions"
+        return "may have an effect that the transaction does not cover"
     if fact.language == "program":
         return "runs a program on the database server"
-    if fact.body is not None:
-        return _body_fault(fact.body, fact.language or "")
-    return f"is written in {fact.language}, which cannot be checked" if fact.language else None
-
-
-@lru_cache(maxsize=2048)
-def _body_fault(body: str, language: str) -> str | None:
-    try:
-        verb = next((verb for verb, _ in bodies.commands(tokenize(body), language) if verb not in bodies.READS), None)
-    except Error:
-        return "has a body that cannot be read"
+    if fact.language == "remote":
+        return "changes a foreign table, whose server commits by itself"
+    if fact.body is None:
+        return f"is written in {fact.language}, which cannot be checked" if fact.language else None
+    verbs = _verbs(fact.body, fact.language or "")
+    verb = next((v for v in verbs if v not in bodies.READS and (policy is Policy.READ or v not in _IN_WRITES)), None)
     if verb == "execute":
         return "builds SQL as it runs (EXECUTE), which cannot be checked"
     return f"runs {verb.upper()}" if verb else None
 
 
+def _is_owners_choice(path: Path) -> bool:
+    """Triggers, defaults and checks come with the table. They are refused only for what they are known to do."""
+    fact = path[-1]
+    if not any(step.is_change for step in path[:-1]) or fact.language in ("program", "remote"):
+        return False
+    if fact.language in ("c", "internal"):
+        return fact.name == "set_config"
+    return not {"truncate", "copy", "load", _UNREADABLE}.intersection(_verbs(fact.body or "", fact.language or ""))
+
+
 @lru_cache(maxsize=2048)
-def _uses(runs: str, body: str | None, language: str | None, search_path: str | None) -> frozenset[Use]:
-    in_body = scan(tokenize(body or ""), has_parameters=language == "sql")
+def _verbs(body: str, language: str) -> list[str]:
+    try:
+        return [verb for verb, _ in bodies.commands(tokenize(body), language)]
+    except Error:
+        return [_UNREADABLE]
+
+
+@lru_cache(maxsize=2048)
+def _uses(runs: str, body: str | None, language: str | None, search_path: str | None, writes: bool) -> frozenset[Use]:
+    tokens, body_tokens = tokenize(runs), tokenize(body or "")
+    in_body = scan(body_tokens, has_parameters=language == "sql") | changes(body_tokens if writes else ())
     # A body's names are resolved as it runs, under the path that it or its caller has set.
     schemas = [ANY_SCHEMA if token.value == "$user" else token.value for token in tokenize(search_path or "")]
     elsewhere = (
@@ -151,20 +197,20 @@ def _uses(runs: str, body: str | None, language: str | None, search_path: str | 
         for schema in schemas
         if schema != ","
     )
-    return scan(tokenize(runs)).union(in_body, elsewhere)
+    return scan(tokens).union(changes(tokens if writes else ()), in_body, elsewhere)
 
 
 def _search_path(path: Path) -> str | None:
     return next((fact.search_path for fact in reversed(path) if fact.search_path is not None), None)
 
 
-def _refusal(path: Path, fault: str) -> Error:
+def _refusal(path: Path, fault: str, policy: Policy) -> Error:
     culprit = path[-1]
     # Vouching for the user's own wrapper opens less than vouching for what it calls.
     vouch = next((fact for fact in reversed(path) if fact.language and not fact.shipped), culprit)
     name = vouch.name if vouch.schema == "pg_catalog" else f"{vouch.schema}.{vouch.name}"
     return Error(
-        Code.NOT_READ_ONLY,
+        Code.NOT_READ_ONLY if policy is Policy.READ else Code.WRITE_NOT_ALLOWED,
         f"{culprit} {fault}",
         detail="It is reached through " + ", then ".join(map(str, path[:-1])) + "." if path[:-1] else None,
         next_step=f"Leave it out. If it is safe, the server's owner can add {name} to SQL_HELPER_ALLOW_FUNCTIONS.",

@@ -1,10 +1,10 @@
-"""The outline of a statement: what it does, and to which tables."""
+"""The outline of a statement: what it and its CTEs do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sql_helper.sql.keywords import words
-from sql_helper.sql.tokens import Token, after_group, at, dotted_name, find
+from sql_helper.sql.tokens import Token, after_group, at, find
 
 QUERIES = words("select values table")
 ROW_CHANGES = words("insert update delete merge")
@@ -48,14 +48,6 @@ def explained(tokens: Sequence[Token]) -> tuple[int, bool]:
         for i in range(index)
     )
     return index, runs
-
-
-def target(tokens: Sequence[Token], step: Step) -> list[str]:
-    """The name of the table that an INSERT, UPDATE, DELETE or MERGE changes."""
-    index = step.start + 1
-    while at(tokens, index).key in ("into", "from", "only", "("):
-        index += 1
-    return dotted_name(tokens, index)[0]
 
 
 def _cte(tokens: Sequence[Token], start: int, end: int) -> Step:

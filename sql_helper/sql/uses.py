@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from sql_helper.sql.keywords import NOT_RELATIONS, RESERVED, words
 from sql_helper.sql.tokens import Token, at, dotted_name, is_label
 
-Kind = Literal["function", "relation", "type", "operator", "cast"]
+Kind = Literal["function", "relation", "type", "operator", "cast", "insert", "update", "delete", "truncate", "refresh"]
+"""The last five stand for all that happens when that is done to a relation."""
 
 SEARCH_PATH, ANY_SCHEMA = "", "*"
 
@@ -43,6 +44,14 @@ _STARTS_TABLES = words("from join using update into table")
 _BEFORE_TABLE = _STARTS_TABLES | words(", ( only lateral")
 # Key words that can stand in FROM as a function does.
 _VALUE_WORDS = "cast", "current_", "localtime", "session_user", "user"
+_CHANGES: dict[str, tuple[Kind, ...]] = {
+    "insert": ("insert", "update"),
+    "update": ("update",),
+    "delete": ("delete",),
+    "merge": ("insert", "update", "delete"),
+    "truncate": ("truncate",),
+    "refresh": ("refresh",),
+}
 _CASTS = words("cast treat xmlserialize")
 
 
@@ -141,7 +150,7 @@ class _Scanner:
         before, after = at(tokens, index - 1).key, at(tokens, end)
         schema, name = parts[-2] if len(parts) > 1 else SEARCH_PATH, parts[-1]
         is_alias = group.in_tables and (index == self._alias_at or _is_alias(tokens, index, self._closed))
-        if after.key == "(" and not is_type and not is_alias:
+        if after.key == "(" and not is_type and not is_alias and not _is_declared(tokens, index):
             self._callee = _names("function", schema, name)
             if group.in_tables and before in _BEFORE_TABLE:
                 self._has_values = True
@@ -161,6 +170,27 @@ class _Scanner:
         elif not is_type and after.key != "(":
             for owner, part in pairwise(parts):
                 self._attributes += ((owner, function) for function in _names("function", SEARCH_PATH, part))
+
+
+def changes(tokens: Sequence[Token]) -> set[Use]:
+    """The relations whose rows it may change, and how."""
+    uses: set[Use] = set()
+    actions = {after.key for token, after in pairwise(tokens) if token.key in ("then", "do")}
+    for index, token in enumerate(tokens):
+        if token.key in _CHANGES:
+            # MERGE and ON CONFLICT name further actions on the same table.
+            kinds = [kind for kind in _CHANGES[token.key] if kind == token.key or kind in actions]
+            while at(tokens, index).key in (token.key, ","):
+                index += 1
+                while at(tokens, index).key in ("into", "from", "table", "only", "(", "materialized", "concurrently"):
+                    index += 1 + (tokens[index].key == "materialized")
+                parts, index = dotted_name(tokens, index)
+                schema = parts[-2] if parts[1:] else SEARCH_PATH
+                uses.update(Use(name) for part in parts[-1:] for kind in kinds for name in _names(kind, schema, part))
+                index += at(tokens, index).key == "*"
+                if token.key != "truncate":
+                    break
+    return uses
 
 
 def _names(kind: Kind, schema: str, name: str) -> list[Name]:
@@ -197,6 +227,14 @@ def _names_cte_columns(tokens: Sequence[Token], group: _Group, closed: int) -> b
 def _is_alias(tokens: Sequence[Token], index: int, closed: _Group) -> bool:
     """`FROM (…) name(a, b)`. Only `OPERATOR(…)` and `DISTINCT ON (…)` let a call follow a bracket."""
     return at(tokens, index - 1).key == ")" and at(tokens, closed.opened - 1).key not in ("operator", "on")
+
+
+def _is_declared(tokens: Sequence[Token], index: int) -> bool:
+    """A table's name before its list of columns."""
+    before = at(tokens, index - 1).key
+    if before == "on":
+        return tokens[0].key == "create" and "index" in (at(tokens, 1).key, at(tokens, 2).key)
+    return before in ("into", "table", "references") and not is_label(tokens, index - 1)
 
 
 def _is_sort(tokens: Sequence[Token], index: int) -> bool:

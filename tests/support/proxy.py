@@ -15,6 +15,8 @@ class Proxy:
         self.refuses = False
         self.on_request = None
         """Is shown what a client sends, just after it was passed on."""
+        self.withholds = None
+        """A packet with these bytes in it is not passed on."""
         self.requests = 0
 
     def silence_open_connections(self):
@@ -40,7 +42,7 @@ class Proxy:
         with suppress(OSError):
             while data := await reader.read(65536):
                 if not self.silent and writer not in self._silenced:
-                    writer.write(data)
+                    writer.write(b"" if self.withholds and self.withholds in data else data)
                     await writer.drain()
                     self.requests += from_client
                     if from_client and self.on_request:

@@ -1,0 +1,90 @@
+"""Statements that cannot run in a transaction, such as VACUUM and CREATE INDEX CONCURRENTLY.
+
+No key can commit together with them, so the key is claimed first and the outcome recorded afterwards.
+"""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+
+from sql_helper.errors import Code, Error
+from sql_helper.features.writes import ledger
+from sql_helper.features.writes.request import Request
+from sql_helper.jobs.job import Job
+from sql_helper.jobs.transaction import transaction
+
+_POLL_SECONDS = 0.25
+# Between the claim and the statement, and between that and the record, a live run shows nowhere.
+_GAP_POLLS = 8
+_RUNNING = "SELECT FROM pg_catalog.pg_stat_activity WHERE state = 'active' AND query ^@ $1"
+_INVALID_INDEXES = """
+SELECT i.indexrelid::regclass::text
+FROM pg_catalog.pg_index i, pg_catalog.pg_class x, pg_catalog.pg_class t
+WHERE NOT i.indisvalid AND x.oid = i.indexrelid AND x.relkind = 'i' AND t.oid = i.indrelid
+  AND (t.relname = ANY ($1) OR pg_catalog.regexp_replace(x.relname, '_cc(new|old)[0-9]*$', '') = ANY ($1))
+"""
+
+
+async def run(job: Job, request: Request) -> ledger.Entry | None:
+    """None if another call took the key meanwhile."""
+    try:
+        async with transaction(job, job.database.limits(), writes=True) as session:
+            session.reusable = False
+            if await ledger.claim(session, request.key, request.digest):
+                return None
+            await session.commit()
+            entry = ledger.Entry(await session.execute(f"{_mark(request)} {request.writes[0].statement.text}"))
+            job.refuse_to_stop()
+            await session.begin(writes=True)
+            await ledger.record(session, request.key, entry)
+            await session.commit()
+            return entry
+    except asyncio.CancelledError:
+        # It ends here all the same, but "rolled back" would be untrue.
+        raise await _interrupted(job, request, "it was cancelled") from None
+    except Error as error:
+        if error.code in (Code.CONNECTION_FAILED, Code.CANCELLED, Code.TIMEOUT):
+            raise await _interrupted(job, request, error.message) from None
+        if error.code is not Code.KEY_CONFLICT:
+            async with transaction(job, job.database.limits(), writes=True) as session:
+                await ledger.release(session, request.key)
+                await session.commit()
+            error.next_step = await _left_behind(job, request) or error.next_step
+        raise
+
+
+async def wait_for_outcome(job: Job, request: Request) -> None:
+    """For a key that was claimed and has no outcome. Returns when that has changed; raises if it never will."""
+    unseen = 0
+    while unseen < _GAP_POLLS:
+        async with transaction(job, job.database.limits(), writes=True) as session:
+            entry = await ledger.claim(session, request.key, request.digest)
+            if not entry or entry.committed_at:
+                return
+            unseen = 0 if await session.fetch(_RUNNING, _mark(request)) else unseen + 1
+        job.waits_for = "the first call with this key"
+        await asyncio.sleep(_POLL_SECONDS)
+    raise await _interrupted(job, request, f"it started at {entry and entry.started_at} and has no recorded end")
+
+
+def _mark(request: Request) -> str:
+    return f"/* sql-helper {hashlib.sha256((request.key + request.digest).encode()).hexdigest()[:16]} */"
+
+
+async def _interrupted(job: Job, request: Request, cause: str) -> Error:
+    return Error(
+        Code.INTERRUPTED,
+        f"this statement runs outside a transaction and was interrupted, so it may be partly or wholly done: {cause}",
+        detail=await _left_behind(job, request),
+        next_step="This key will not run it again. Check what it did, then use a new idempotency_key if need be.",
+    )
+
+
+async def _left_behind(job: Job, request: Request) -> str | None:
+    names = [token.value for token in request.writes[0].statement.tokens if token.is_name]
+    with suppress(Error):
+        async with transaction(job, job.database.limits()) as session:
+            if indexes := [name for (name,) in await session.fetch(_INVALID_INDEXES, names)]:
+                drops = " ".join(f"DROP INDEX CONCURRENTLY {name};" for name in indexes)
+                return f"An invalid index is left behind, which slows writes and serves no query. Remove it: {drops}"
+    return None
