@@ -73,6 +73,7 @@ _TYPE_SPELLINGS = {
 
 
 _IN_WRITES = ROW_CHANGES | {"notify", "lock"}
+_CHANGE_KINDS = ROW_CHANGES | {"truncate"}
 _UNREADABLE = "text that cannot be read"
 
 
@@ -105,6 +106,7 @@ def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str], policy: P
     while queue:
         while queue:
             use, path = queue.popleft()
+            verdict.indirect |= bool(path) and use.name.kind in _CHANGE_KINDS
             if (visit := (use, _search_path(path) if path else None)) not in seen:
                 seen.add(visit)
                 verdict.reached.add(use.name)
@@ -129,7 +131,7 @@ def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str], policy: P
                 if fact.is_change or fact.name in compiled.FINE_IN_WRITES:
                     verdict.changes.append(path)
                 verdict.vouched |= bool(fault)
-                verdict.indirect |= bool(fault) or (fact.is_change and len(path) > 1)
+                verdict.indirect |= bool(fault) or (fact.language == "c" and path[0].is_change)
                 queue.extend(
                     (use, path) for use in _uses(fact.runs, fact.body, fact.language, _search_path(path), writes)
                 )

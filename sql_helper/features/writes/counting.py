@@ -12,19 +12,29 @@ class Counter:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._last: dict[int, int] | None = None
-        self.works = True
         self.total = 0
+
+    async def start(self, so_far: int) -> None:
+        if self._last is None:
+            self._last, self.total = {oid: changed for oid, changed, _ in await self._read()}, so_far
 
     async def update(self) -> None:
         """Adds what has changed since the last call. Call it around TRUNCATE and DROP, which lose a table's count."""
-        (_, works, _), *tables = await self._session.fetch(query(__package__, "counters"))
-        self.works &= bool(works)
-        for oid, changed, is_ledger in tables if self._last is not None else ():
-            if (more := changed - (self._last or {}).get(oid, 0)) > 0:
+        if self._last is None:
+            return
+        tables = await self._read()
+        for oid, changed, is_ledger in tables:
+            if (more := changed - self._last.get(oid, 0)) > 0:
                 if is_ledger:
                     raise untouchable()
                 self.total += more
         self._last = {oid: changed for oid, changed, _ in tables}
+
+    async def _read(self) -> list[tuple[int, int, bool]]:
+        (_, is_counting, _), *tables = await self._session.fetch(query(__package__, "counters"))
+        if not is_counting:
+            raise uncountable("track_counts is off", "Have the database's owner turn track_counts on.")
+        return tables
 
 
 async def truncated_rows(session: Session, statement: Statement, enough: int) -> int:

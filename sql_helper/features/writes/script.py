@@ -51,13 +51,13 @@ class Script:
 
     async def run(self, known_rows: int) -> None:
         request = self._request
-        await self._counter.update()
         for number, write in enumerate(request.writes):
             verdict, columns = await self.vet(write)
             if not number:  # a person is not troubled with a write that fails at once
                 request.require_consent(known_rows)
-            if not self._counter.works and (verdict.indirect or write.in_ctes or write.opaque):
-                raise counting.uncountable("track_counts is off", "Have the database's owner turn track_counts on.")
+            # A plain statement's own count is exact. Anything else costs a look at every table's counters.
+            if verdict.indirect or write.in_ctes or write.opaque or (write.verb not in ROW_CHANGES and verdict.changes):
+                await self._counter.start(self._reported)
             self._changes_something |= bool(verdict.changes) or verdict.vouched or not write.only_rows
             await self._run(write, columns)
             if self._truncated > request.limit and not request.dry_run:

@@ -6,6 +6,8 @@ HELPERS = """
 CREATE SEQUENCE counter;
 CREATE TABLE entry (account_id int REFERENCES account ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO entry SELECT 7 FROM generate_series(1, 1500);
+CREATE TABLE tree (id int PRIMARY KEY, up int REFERENCES tree ON DELETE CASCADE);
+INSERT INTO tree SELECT g, 1 FROM generate_series(1, 30) g;
 CREATE TABLE trigger_happy (n int);
 CREATE FUNCTION touch_all() RETURNS trigger LANGUAGE plpgsql AS
   $$BEGIN EXECUTE 'UPDATE account SET balance = 1'; RETURN NULL; END$$;
@@ -27,6 +29,9 @@ CREATE TRIGGER t AFTER DELETE ON child EXECUTE FUNCTION leak();
         ("DELETE FROM account WHERE id = 7", 1501),
         ("INSERT INTO trigger_happy VALUES (1)", 2001),
         ("SELECT pay(1200)", 1200),
+        ("DELETE FROM tree WHERE id = 1", 30),
+        ("UPDATE account SET balance = 1 WHERE id = 1 AND pay(0) IS NOT NULL; SELECT pay(9)", 10),
+        ("INSERT INTO parent VALUES (1), (2); SELECT pay(9)", 11),
         ("SELECT pay(600); SELECT pay(600)", 1200),
         ("DO $$BEGIN PERFORM pay(1200); END$$", 1200),
         ("SELECT pay(1200); DROP TABLE account CASCADE", 1200),
