@@ -1,0 +1,67 @@
+"""Standbys that fall behind, and slots that nobody drains."""
+
+from typing import Any
+
+from sql_helper.features.health.probe import Probe, Results
+from sql_helper.features.health.thresholds import MB, Thresholds
+from sql_helper.features.health.wording import count, duration, grouped, size
+from sql_helper.results.findings import Finding, Severity
+from sql_helper.results.listing import one_line
+from sql_helper.sql import quote
+
+_CATCH_UP = "Look on the standby for paused replay, long queries that hold it up, and a slow disk or network."
+
+
+async def lag(probe: Probe) -> Results:
+    def line(row: Any) -> str:
+        late = f" and {duration(row['seconds'])}" if row["seconds"] else ""
+        return f"{quote.shown(one_line(row['application'], 64))} (pid {row['pid']}): {size(row['bytes'])}{late} behind"
+
+    if probe.is_standby:
+        [standby] = await probe.rows("standby")
+        if finding := _own_lag(standby, probe.thresholds):
+            yield finding
+    rows = await probe.rows("replicas")
+    if any(row["state"] is None for row in rows):
+        yield probe.needs_statistics_role("this role may not see how far standbys have got")
+    if behind := [row for row in rows if _is_behind(row, probe.thresholds)]:
+        yield grouped(Severity.WARNING, f"replication lag on {count(len(behind), 'standby')}", behind, line, _CATCH_UP)
+
+
+def _is_behind(row: Any, thresholds: Thresholds) -> bool:
+    backlog = row["bytes"] or 0
+    # After a quiet spell the time looks long for the moment that the first new record takes.
+    late = backlog >= MB and (row["seconds"] or 0) >= thresholds.replication_seconds + row.get("delay", 0)
+    return late or (backlog >= thresholds.replication_bytes and not row.get("delay"))
+
+
+def _own_lag(row: Any, thresholds: Thresholds) -> Finding | None:
+    evidence = f"{size(max(row['bytes'], 0))} of WAL is received and not replayed"
+    if row["seconds"] is not None:
+        evidence += f"; the last commit replayed is {duration(row['seconds'])} old"
+    if row["paused"]:
+        return Finding(Severity.WARNING, "replay is paused on this standby", evidence, "SELECT pg_wal_replay_resume();")
+    if not row["streaming"]:
+        fix = "Unless it is fed from an archive, check primary_conninfo, the primary and this server's log."
+        return Finding(Severity.WARNING, "this standby is not streaming from a primary", evidence, fix)
+    if _is_behind(row, thresholds):
+        return Finding(Severity.WARNING, "this standby is behind, so reads see old data", evidence, _CATCH_UP)
+    return None
+
+
+async def slots(probe: Probe) -> Results:
+    def line(row: Any) -> str:
+        facts = [
+            "in use" if row["active"] else "no consumer",
+            "its WAL is lost" if row["lost"] else f"keeps {size(row['bytes'] or 0)} of WAL",
+            row["age"] and f"holds vacuum back by {count(row['age'], 'transaction')}",
+        ]
+        return f"{row['name']}: {', '.join(filter(None, facts))}"
+
+    def fix(row: Any) -> str:
+        if row["active"]:
+            return f"-- find out why the consumer of {row['name']} is slow"
+        return f"SELECT pg_drop_replication_slot({quote.shown(row['name'])}); -- its consumer must then start afresh"
+
+    if rows := await probe.rows("slots", probe.thresholds.slot_bytes, probe.thresholds.slot_age):
+        yield grouped(Severity.WARNING, count(len(rows), "stale replication slot"), rows, line, fix)

@@ -1,0 +1,3 @@
+-- The last value of each of the sequences $1 that still exists: NULL if it was never used.
+SELECT seqrelid, pg_catalog.pg_sequence_last_value(seqrelid)
+FROM pg_catalog.pg_sequence WHERE seqrelid = ANY ($1::oid[])

@@ -1,0 +1,79 @@
+"""What runs now, and what has taken the most time."""
+
+from typing import Any
+
+from sql_helper.features.health import sessions, wording
+from sql_helper.features.health.probe import Probe, Results, Unchecked
+from sql_helper.features.health.wording import count, duration, grouped
+from sql_helper.results.findings import Severity
+from sql_helper.sql import quote
+
+_LISTED = 10
+_CREATE = "CREATE EXTENSION pg_stat_statements;"
+_PRELOAD = "add pg_stat_statements to shared_preload_libraries and restart PostgreSQL"
+
+
+async def running(probe: Probe) -> Results:
+    rows, gaps = await sessions.clients(probe)
+    for gap in gaps:
+        yield gap
+    slow: list[Any] = []
+    others: list[Any] = []
+    for row in rows:
+        if row["state"] == "active":
+            (slow if row["state_seconds"] >= probe.thresholds.running_seconds else others).append(row)
+    if slow:
+        title = f"{count(len(slow), 'query', 'queries')} running for up to {duration(slow[0]['state_seconds'])}"
+        yield grouped(Severity.WARNING, title, slow, wording.session, _stop)
+    if others:
+        yield "also running now:" if slow else "running now:"
+        yield "\n".join(f"  {line}" for line in wording.first_lines(others, wording.session, _LISTED))
+    elif not slow and not gaps:
+        yield "running now: nothing"
+
+
+def _stop(row: Any) -> str:
+    if (row["wait"] or "").startswith("Lock:"):
+        return '-- for those that wait on a lock, end the root blocker: diagnose_database(topic="locks")'
+    return f"SELECT pg_cancel_backend({row['pid']});"
+
+
+async def history(probe: Probe) -> Results:
+    [extension] = await probe.rows("statements_extension")
+    if gap := _unavailable(extension, probe.role):
+        yield gap
+        return
+    wanted = probe.thresholds.statement_calls, probe.thresholds.statement_mean_seconds
+    rows = await probe.rows("statements", *wanted, schema=quote.identifier(extension["schema"]))
+    visible = [row for row in rows if row["sql"] is not None]
+    if len(visible) < len(rows):
+        yield probe.needs_statistics_role(sessions.HIDDEN)
+    if slow := [row for row in visible if row["slow"]]:
+        title = f"{count(len(slow), 'statement')} slow on average, by pg_stat_statements"
+        yield grouped(Severity.NOTE, title, slow, _line, "Pass each to review_sql for its plan and index advice.")
+    if top := [f"  {_line(row)}" for row in visible if row["top"]]:
+        yield "\n".join(["most total time, by pg_stat_statements:", *top])
+
+
+def _unavailable(extension: Any, role: str) -> Unchecked | None:
+    # The library defines this setting as it is preloaded.
+    preloaded = extension["track"] is not None
+    if not extension["schema"]:
+        steps = [] if extension["available"] else ["install PostgreSQL's contrib modules"]
+        steps += [_CREATE] if preloaded else [_PRELOAD, _CREATE]
+        return Unchecked("pg_stat_statements is not installed", ", then ".join(steps))
+    if not preloaded:
+        return Unchecked("pg_stat_statements is installed but not loaded", _PRELOAD)
+    if extension["track"] == "none":
+        fix = "ALTER SYSTEM SET pg_stat_statements.track = top; SELECT pg_reload_conf();"
+        return Unchecked("pg_stat_statements.track is none", fix)
+    if not extension["usable"]:
+        fix = f"GRANT USAGE ON SCHEMA {quote.identifier(extension['schema'])} TO {role};"
+        return Unchecked("this role may not use the schema of pg_stat_statements", fix)
+    return None
+
+
+def _line(row: Any) -> str:
+    calls = row["calls"]
+    each = f"{count(calls, 'call')} of {duration(row['seconds'] / calls)} and {count(row['rows'] // calls, 'row')}"
+    return f"{duration(row['seconds'])} ({row['share']:.0%}) in {each}: {wording.statement(row['sql'])}"

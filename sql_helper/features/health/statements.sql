@@ -1,0 +1,23 @@
+-- This database's ten statements with the most time in all, those with $1 calls or more of $2 seconds or more on
+-- average, and a row with no SQL for any that this role may not see.
+WITH statements AS (
+  SELECT CASE WHEN queryid IS NOT NULL THEN pg_catalog.left(query, 2000) END AS sql,
+         pg_catalog.sum(calls)::int8 AS calls, pg_catalog.sum(rows)::int8 AS rows,
+         pg_catalog.sum(total_exec_time) / 1000 AS seconds
+  FROM {schema}.pg_stat_statements
+  WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
+    AND calls > 0
+    AND query !~* '^\s*(BEGIN|START|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|SET|RESET|SHOW|DEALLOCATE|DISCARD)\M'
+    -- Our own statements and the driver's. A caller's read is a COPY, whatever it mentions.
+    AND NOT (
+      userid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user) AND query !~ '^COPY \('
+      AND (query ~ '\m(pg_catalog|sql_helper)\.' OR query ~ '\mhypopg\w*\(|^\s*SELECT\s+(current_setting|set_config)\(')
+    )
+  GROUP BY 1
+), ranked AS (
+  SELECT *, calls >= $1 AND seconds / calls >= $2 AS slow,
+         pg_catalog.row_number() OVER (ORDER BY sql IS NULL, seconds DESC) <= 10 AS top,
+         coalesce(seconds / nullif(pg_catalog.sum(seconds) OVER (), 0), 0) AS share
+  FROM statements
+)
+SELECT * FROM ranked WHERE top OR slow OR sql IS NULL ORDER BY seconds DESC

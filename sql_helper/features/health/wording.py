@@ -1,0 +1,71 @@
+"""Figures, sessions and groups of findings as short text."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sql_helper.results.findings import Finding, Severity
+from sql_helper.results.listing import one_line
+from sql_helper.sql import quote
+
+SHOWN = 5
+_SQL_BYTES = 300
+# Other clients' statements can set a role's password or hold a connection string.
+_FROM_SECRET = re.compile(r"(\bpassword\s*(?:=|E?'|U&'|\$\w*\$)|://[^\s:/@]+:(?=[^\s/]*@)).*", re.I | re.S)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{max(seconds, 0) * 1000:.0f} ms"
+
+
+def size(octets: float) -> str:
+    for unit, length in ("TB", 1 << 40), ("GB", 1 << 30), ("MB", 1 << 20):
+        if octets >= 2 * length:
+            return f"{octets / length:.0f} {unit}"
+    return f"{octets / 1024:.0f} kB"
+
+
+def name(row: Any, column: str = "name") -> str:
+    return quote.qualified(row["schema"], row[column])
+
+
+def statement(text: str) -> str:
+    return one_line(_FROM_SECRET.sub(r"\1…", text), _SQL_BYTES)
+
+
+def session(row: Any) -> str:
+    """A row of activity.sql."""
+    facts = [
+        row["role"] and f"role {quote.identifier(row['role'])}",
+        row["application"] and f"application {quote.shown(one_line(row['application'], 64))}",
+        row["kind"] != "client backend" and row["kind"],
+    ]
+    if row["state"] and row["state_seconds"] is not None:
+        facts.append(f"{row['state']} for {duration(row['state_seconds'])}")
+    if row["state"] == "active" and row["wait"]:
+        facts.append(f"waiting on {row['wait']}")
+    if row["transaction_seconds"] is not None:
+        facts.append(f"transaction open for {duration(row['transaction_seconds'])}")
+    described = f"pid {row['pid']} ({', '.join(filter(None, facts))})"
+    if row["hidden"] or not row["sql"]:
+        return f"{described}, state and SQL not visible"
+    return f"{described}, {'SQL' if row['state'] == 'active' else 'last SQL'}: {statement(row['sql'])}"
+
+
+def first_lines(rows: Sequence[Any], line: Callable[[Any], str], most: int = SHOWN) -> list[str]:
+    return [*map(line, rows[:most]), *([f"and {len(rows) - most:,} more"] if rows[most:] else [])]
+
+
+def grouped(
+    severity: Severity, title: str, rows: Sequence[Any], evidence: Callable[[Any], str], fix: Callable[[Any], str] | str
+) -> Finding:
+    """One finding for all `rows`, which come worst first."""
+    fixes = fix if isinstance(fix, str) else "\n".join(dict.fromkeys(filter(None, map(fix, rows[:SHOWN]))))
+    return Finding(severity, title, "\n".join(first_lines(rows, evidence)), fixes)
