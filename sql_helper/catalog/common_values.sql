@@ -1,6 +1,6 @@
 -- The usual values of the short, repetitive columns of table $2 in schema $1, from the planner's statistics.
 -- pg_stats itself hides columns that the role may not read, and tables under row security.
-SELECT DISTINCT ON (attname) attname, most_common_vals::text::text[] || rare.bounds
+SELECT DISTINCT ON (attname) attname, most_common_vals::text::text[] || rare.bounds, inherited
 FROM pg_catalog.pg_stats
 -- A value that the sample held only once is in the histogram instead.
 CROSS JOIN LATERAL (SELECT histogram_bounds::text::text[] AS bounds) AS rare

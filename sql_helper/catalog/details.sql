@@ -2,8 +2,8 @@
 SELECT pg_catalog.json_build_object(
   'size', (
     SELECT pg_catalog.pg_size_pretty(nullif(pg_catalog.sum(
-      -- Measuring takes a lock on each, and there are only so many locks to go round.
-      CASE WHEN pg_catalog.cardinality($2::oid[]) > 200
+      -- Measuring takes a lock, so partitions are estimated.
+      CASE WHEN pg_catalog.cardinality($2::oid[]) > 1
         THEN relpages * pg_catalog.current_setting('block_size')::int8 ELSE pg_catalog.pg_total_relation_size(oid)
       END
     ), 0))
@@ -31,8 +31,11 @@ SELECT pg_catalog.json_build_object(
     SELECT pg_catalog.pg_get_constraintdef(oid, true) FROM pg_catalog.pg_constraint
     WHERE conrelid = c.oid AND contype IN ('c', 'x') ORDER BY conname
   ),
-  'on_delete', ARRAY(
-    SELECT pg_catalog.json_build_array(oid::int8, confdeltype) FROM pg_catalog.pg_constraint
+  'key_options', ARRAY(
+    SELECT pg_catalog.json_build_array(oid::int8, coalesce(pg_catalog.substring(
+      pg_catalog.pg_get_constraintdef(oid), '\)( (?:MATCH|ON UPDATE|ON DELETE|DEFERRABLE|NOT VALID|NOT ENFORCED).*)$'
+    ), ''))
+    FROM pg_catalog.pg_constraint
     WHERE contype = 'f' AND (conrelid = ANY ($2) OR confrelid = c.oid)
   ),
   'indexes', ARRAY(
@@ -61,7 +64,9 @@ SELECT pg_catalog.json_build_object(
       )) END
     ))
     FROM pg_catalog.pg_attribute a
-    JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+    JOIN pg_catalog.pg_type t ON t.oid = (
+      SELECT coalesce(nullif(typelem, 0), oid) FROM pg_catalog.pg_type WHERE oid = a.atttypid
+    )
     LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
     WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
   )

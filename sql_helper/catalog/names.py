@@ -48,6 +48,7 @@ def resolve(snapshot: Snapshot, typed: str) -> tuple[Relation, list[Relation]]:
 
 def near_relations(snapshot: Snapshot, name: str) -> list[Relation]:
     pool = snapshot.by_oid.values() if name.startswith("pg_") else snapshot.listed
+    pool = [*pool, *(child for r in snapshot.listed if r.relkind != "p" for child in r.children)]
     return snapshot.by_lower_name.get(name.lower(), [])[:5] or nearest(name, pool, lambda relation: relation.name)
 
 

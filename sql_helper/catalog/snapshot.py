@@ -81,15 +81,16 @@ class Snapshot:
                 relation.unique_keys.append(columns)
                 relation.primary_key = columns if kind == "primary" else relation.primary_key
                 continue
-            # A key that is declared on the partitions holds for their parent.
-            for source in {relation, relation.root if all(map(relation.root.column, columns)) else relation}:
+            # A partitioned table and its partitions share their keys, whichever declares them.
+            whole = relation.root if relation.root.relkind == "p" else relation
+            for source in dict.fromkeys([whole, *(relation.family() if relation.relkind == "p" else [relation])]):
                 _link(ForeignKey(source, columns, self.by_oid[target_oid], target_columns, key_oid))
 
 
 def _link(key: ForeignKey) -> None:
     if not any(known[1:4] == key[1:4] for known in key.source.references):
         key.source.references.append(key)
-        if not (key.source.parent and all(map(key.source.root.column, key.columns))):
+        if not (key.source.parent and key.source.root.relkind == "p"):
             key.target.referenced_by.append(key)
 
 

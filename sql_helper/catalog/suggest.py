@@ -29,7 +29,11 @@ _ELSEWHERE = {
 
 def can_help(error: Error) -> bool:
     names = Code.UNKNOWN_SCHEMA, Code.UNKNOWN_TABLE, Code.UNKNOWN_COLUMN, Code.UNKNOWN_FUNCTION
-    return error.code in names or (error.sqlstate == "22P02" and "enum" in error.message.lower())
+    return (
+        error.code in names
+        or error.sqlstate == "42501"
+        or (error.sqlstate == "22P02" and "enum" in error.message.lower())
+    )
 
 
 def next_step(error: Error, statement: Statement, snapshot: Snapshot) -> str | None:
@@ -39,12 +43,26 @@ def next_step(error: Error, statement: Statement, snapshot: Snapshot) -> str | N
     index = next((i for i, token in enumerate(tokens) if token.start == start), len(tokens))
     quoted = re.findall(r'"(.*?)"', error.message)
     parts, end = dotted_name(tokens, index)
+    if error.code is Code.PERMISSION_DENIED:
+        tables = (r for r in _tables_used(tokens, snapshot).values() if error.message.endswith(f" {r.name}"))
+        readable = (f"Of {r}, this role may read: {quote.identifiers(c.name for c in r.columns)}." for r in tables)
+        return next(readable, None) if tokens[0].key in ("select", "with", "table") else None
     if error.code is Code.INVALID_VALUE:
         return _enum_label(error.message, quoted[-1] if quoted else "", snapshot)
     if not (parts := parts or (quoted[0].split(".") if quoted and error.position is None else [])):
         return None
     if error.code is Code.UNKNOWN_COLUMN:
-        return _column(parts, at(tokens, index), _tables_used(tokens, snapshot), snapshot)
+        if any(token.key == "user" and at(tokens, i - 1).key in ("from", "join") for i, token in enumerate(tokens)):
+            return f"Unquoted, USER is the name of the current role, not a table. {_table(['user'], snapshot)}"
+        labels = [
+            t.value
+            for i, t in enumerate(tokens)
+            if t.is_name and at(tokens, i - 1).key == "as" and t.value != parts[-1]
+        ]
+        used = _tables_used(tokens, snapshot)
+        if near := nearest(parts[-1], set(labels) - set(used), str):
+            return offer(map(quote.identifier, near))
+        return _column(parts, at(tokens, index), used, snapshot, qualify=error.position is not None)
     if error.code is Code.UNKNOWN_FUNCTION or (at(tokens, end).key == "(" and error.code is Code.UNKNOWN_SCHEMA):
         return _function(parts[-1], snapshot)
     if error.code is Code.UNKNOWN_SCHEMA:
@@ -75,7 +93,9 @@ def _tables_used(tokens: Sequence[Token], snapshot: Snapshot) -> dict[str, Relat
     return used
 
 
-def _column(parts: Sequence[str], token: Token, used: dict[str, Relation], snapshot: Snapshot) -> str | None:
+def _column(
+    parts: Sequence[str], token: Token, used: dict[str, Relation], snapshot: Snapshot, *, qualify: bool
+) -> str | None:
     name = parts[-1]
 
     def near(tables: dict[str, Relation]) -> list[tuple[str, str]]:
@@ -90,7 +110,8 @@ def _column(parts: Sequence[str], token: Token, used: dict[str, Relation], snaps
         if found[0][1] == name and len(parts) == 1:
             return f"{used[found[0][0]]} has this column, but is not in scope at this place."
         advice = offer(
-            quote.qualified(*pair) if used.keys() - {pair[0]} else quote.identifier(pair[1]) for pair in found
+            quote.qualified(*pair) if qualify and used.keys() - {pair[0]} else quote.identifier(pair[1])
+            for pair in found
         )
         return f"{advice}{_QUOTES_MATTER if found[0][1] != name == found[0][1].lower() else ''}"
     advice = "Double quotes make a name; text takes single quotes. " if token.kind == "quoted" and not parts[1:] else ""

@@ -7,7 +7,7 @@ from sql_helper.db.limits import Limits
 
 _ALWAYS = (
     "standard_conforming_strings = on",  # off, strings would end where the lexer does not expect it
-    "client_min_messages = error",
+    "client_min_messages = warning",
     "idle_in_transaction_session_timeout = 60000",  # frees our locks if this process is suspended
 )
 

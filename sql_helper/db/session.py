@@ -4,7 +4,8 @@ import csv
 import math
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 import asyncpg
@@ -37,6 +38,7 @@ class Session:
         # How pg_stat_activity knows this transaction: by process, or behind a pooler by a name of its own.
         self.pid = self._profile.pid
         self.label = f"{APPLICATION_NAME} {secrets.token_hex(6)}" if self._profile.pooled else None
+        self.warnings = self._filter.warnings
         self.condition_held = False
         self.reusable = True
         """Cleared when the connection may hold something that ROLLBACK does not undo."""
@@ -50,8 +52,21 @@ class Session:
         if condition:
             script += f"SELECT WHERE {condition}"
         self._filter.drops_rows = False
+        self.warnings.clear()
         tag = await self._run(self._connection.execute(script), patience=_BEGIN_SECONDS)
         self.condition_held = bool(condition) and tag == "SELECT 1"
+
+    @asynccontextmanager
+    async def savepoint(self) -> AsyncIterator[None]:
+        """Undoes what is done inside, so that an error there leaves the transaction usable."""
+        await self.execute("SAVEPOINT attempt")
+        try:
+            yield
+        except Error as error:
+            if error.code is not Code.CONNECTION_FAILED:
+                await self.execute("ROLLBACK TO attempt; RELEASE attempt")
+            raise
+        await self.execute("ROLLBACK TO attempt; RELEASE attempt")
 
     async def commit(self) -> None:
         # A transaction that has failed answers COMMIT with this tag, and with no error.
@@ -117,9 +132,17 @@ class Session:
 
     async def fetch_text(self, sql: str) -> bytes:
         """For SHOW and EXPLAIN, which COPY cannot wrap. All their cells are strings."""
+        return "".join(copy_text.line(row) + "\n" for row in await self.fetch_once(sql)).encode()
+
+    async def fetch_once(self, sql: str) -> Sequence[Any]:
+        """Unlike `fetch`, does not keep the statement prepared."""
         prepared = await self._run(self._connection.prepare(sql, name=""))
-        rows = await self._run(prepared.fetch())
-        return "".join(copy_text.line(row) + "\n" for row in rows).encode()
+        return await self._run(prepared.fetch())
+
+    async def parameter_types(self, sql: str) -> list[str]:
+        prepared = await self._run(self._connection.prepare(sql, name=""))
+        oids = [parameter.oid for parameter in prepared.get_parameters()]
+        return [name for (name,) in await self.fetch("SELECT pg_catalog.unnest($1::oid[])::regtype::text", oids)]
 
     async def _describe_in_sql(self, sql: str) -> list[Column]:
         """For a query that PostgreSQL accepted, with a type that asyncpg will not describe."""

@@ -5,6 +5,7 @@ rows when a notice arrives between them. The filter walks the messages' five-byt
 """
 
 import asyncio
+import re
 import socket
 import struct
 from typing import Any
@@ -15,6 +16,8 @@ PIECE = 64 * 1024
 LARGEST_MESSAGE = 16 * 1024 * 1024
 
 _HEADER = struct.Struct("!BI")
+_WARNING = re.compile(rb"\0VWARNING\0C\w{5}\0M([^\0]{0,1000})")
+_MOST_WARNINGS = 10
 _COPY_DATA, _ERROR, _NOTICE = b"dEN"
 
 
@@ -25,6 +28,8 @@ class Filter(asyncio.Protocol):
         self._kind = self._remaining = 0  # a long message that is being passed on or dropped in pieces
         self.drops_rows = False
         self.overflowed = False
+        self.warnings: list[str] = []
+        """The first few, kept from the notices that are dropped."""
 
     def data_received(self, data: bytes) -> None:
         data, self._held = self._held + data, b""
@@ -46,8 +51,11 @@ class Filter(asyncio.Protocol):
                 position = end
                 continue
             if kind == _NOTICE or (kind == _COPY_DATA and drops_rows) or length > PIECE:
-                if kind == _ERROR and size - position < PIECE:
+                if kind in (_ERROR, _NOTICE) and size < min(end, position + PIECE):
                     break
+                warning = kind == _NOTICE and _WARNING.search(data, position + 5, min(end, position + PIECE))
+                if warning and len(self.warnings) < _MOST_WARNINGS:
+                    self.warnings.append(warning[1].decode(errors="replace"))
                 out.append(data[start:position])
                 if length > LARGEST_MESSAGE and kind not in (_COPY_DATA, _ERROR, _NOTICE):
                     self.overflowed = True

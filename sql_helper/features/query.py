@@ -48,9 +48,8 @@ async def start_long_query(call: Call, sql: str, params: Params = ()) -> Reply:
 
 async def _check(job: Job, read: Read) -> None:
     """Finds a refusal or a typo now, in the short lane, and not after a wait in the queue."""
-    limits = job.database.limits()
     try:
-        async with opened(job, read, limits._replace(lock=limits.lock._replace(seconds=_CHECK_LOCK_SECONDS))):
+        async with opened(job, read, job.database.impatient(_CHECK_LOCK_SECONDS)):
             pass
     except Error as error:
         # Waiting for a lock here would let long queries fill the short lane.

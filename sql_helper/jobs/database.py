@@ -40,3 +40,8 @@ class Database:
 
     def limits(self, lane: Lane = Lane.SHORT) -> Limits:
         return self._limits[lane]
+
+    def impatient(self, lock_seconds: float) -> Limits:
+        """For work that has something better to do than wait for a lock."""
+        limits = self.limits()
+        return limits._replace(lock=limits.lock._replace(seconds=min(lock_seconds, limits.lock.seconds)))

@@ -9,11 +9,13 @@ from mcp.server.subscriptions import ListenHandler
 
 from sql_helper import __version__
 from sql_helper.dsn import Target
+from sql_helper.jobs.call import Call
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.registry import Capacity, Registry
 from sql_helper.server import confirmation
 from sql_helper.server.changes import ChangeNotifier
 from sql_helper.server.dispatch import Dispatcher
+from sql_helper.server.prompts import Prompts
 from sql_helper.server.resources import Resources
 from sql_helper.server.tools import INSTRUCTIONS, TOOLS
 from sql_helper.settings import Settings
@@ -37,6 +39,7 @@ async def open_server(
     registry = Registry(capacity or Capacity())
     dispatcher = Dispatcher([tool for tool in TOOLS if tool.listed(settings)], database, registry)
     resources, notifier = Resources({database.name: database}, registry), ChangeNotifier()
+    prompts = Prompts([Call(database, registry)])
     database.schema.on_change = notifier.changed
     try:
         server: Server[Any] = _Server(
@@ -48,6 +51,8 @@ async def open_server(
             on_list_resources=resources.list_resources,
             on_list_resource_templates=resources.list_templates,
             on_read_resource=resources.read,
+            on_list_prompts=prompts.list_prompts,
+            on_get_prompt=prompts.get_prompt,
             on_completion=resources.complete,
             on_subscriptions_listen=ListenHandler(notifier.bus),
         )

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from mcp import types
 
 from sql_helper.features import query, tasks
+from sql_helper.features.health import diagnose
+from sql_helper.features.review import review
 from sql_helper.features.schema import describe, search
 from sql_helper.features.writes import execute
 from sql_helper.results.reply import Reply
@@ -99,6 +101,27 @@ TOOLS = [
         [TASK_ID],
         types.ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True),
         tasks.cancel_query,
+    ),
+    Tool(
+        "review_sql",
+        "Call before trusting a complex query's numbers, for a slow query, or before a write or migration. Returns "
+        "findings, worst first, with fixes: wrong answers (inflated sums, NULL traps), missing indexes, locks, broken "
+        "views; and the plan. Changes nothing: writes and DDL are never run.",
+        [
+            Text("sql", "A query, a write or a migration script.", required=True),
+            Values("params", "Values for $1, $2…; optional."),
+            Flag("analyze", "Also run a read, for real row counts and times."),
+        ],
+        READS,
+        review.review_sql,
+    ),
+    Tool(
+        "diagnose_database",
+        "Call when the database is slow or stuck. Returns what is wrong now, worst first, with the SQL that a person "
+        "could run to fix it. Changes nothing.",
+        [Text("topic", "Default: all three.", choices=["locks", "slow_queries", "health"])],
+        READS,
+        diagnose.diagnose_database,
     ),
     Tool(
         "execute_write",

@@ -175,7 +175,9 @@ def _is_owners_choice(path: Path) -> bool:
         return False
     if fact.language in ("c", "internal"):
         return fact.name == "set_config"
-    return not {"truncate", "copy", "load", _UNREADABLE}.intersection(_verbs(fact.body or "", fact.language or ""))
+    verbs = set(_verbs(fact.body or "", fact.language or ""))
+    # One that creates and drops is using a scratch table.
+    return not verbs & {"truncate", "alter", "copy", "load", _UNREADABLE} and ("drop" not in verbs or "create" in verbs)
 
 
 @lru_cache(maxsize=2048)

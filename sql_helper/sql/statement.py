@@ -27,11 +27,14 @@ class Source:
     shifts: Sequence[tuple[int, int, Token]] = ()
     """Where each parameter's value starts and ends in `bound`, and its token in `written`."""
 
-    def place(self, position: int) -> str:
+    def as_written(self, position: int) -> int:
         for start, end, token in reversed(self.shifts):
             if position >= start:
-                position = token.start if position < end else token.end + position - end
-                break
+                return token.start if position < end else token.end + position - end
+        return position
+
+    def place(self, position: int) -> str:
+        position = self.as_written(position)
         line_start = self.written.rfind("\n", 0, position) + 1
         before = self.written[max(line_start, position - 50) : position]
         after = self.written[position : position + 50].partition("\n")[0]
@@ -49,6 +52,10 @@ class Statement:
         """Without the final semicolon and comments, so that it can be wrapped."""
         return self.text_of(0, len(self.tokens))
 
+    @property
+    def line(self) -> int:
+        return self.source.written.count("\n", 0, self.source.as_written(self.tokens[0].start)) + 1
+
     def text_of(self, start: int, end: int) -> str:
         """The SQL of `tokens[start:end]`."""
         return self.source.bound[self.tokens[start].start : self.tokens[end - 1].end]
@@ -63,8 +70,8 @@ class Statement:
         return error
 
 
-def parse(sql: str, params: Params = ()) -> list[Statement]:
-    """At least one statement."""
+def parse(sql: str, params: Params = (), *, placeholders: bool = False) -> list[Statement]:
+    """At least one statement. `placeholders` lets them stay where no values are given."""
     _check_text("sql", sql)
     if len(sql) > MAX_BYTES // 4 and len(sql.encode()) > MAX_BYTES:
         raise Error(Code.TOO_LARGE, "sql is longer than 1 MB", next_step="Send it in smaller parts.")
@@ -74,7 +81,7 @@ def parse(sql: str, params: Params = ()) -> list[Statement]:
     except Error as error:
         error.place = Source(sql, sql).place(error.position or 0)
         raise
-    source = _bind(sql, tokens, params)
+    source = Source(sql, sql) if placeholders and not params else _bind(sql, tokens, params)
     if source.shifts:
         # Lexed again, so that the guard sees what PostgreSQL will: `f $1` has become a call.
         del tokens

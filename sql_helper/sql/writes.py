@@ -7,7 +7,7 @@ from sql_helper.errors import Code, Error
 from sql_helper.sql.keywords import words
 from sql_helper.sql.reads import OTHER_COMMANDS, not_understood
 from sql_helper.sql.shape import QUERIES, ROW_CHANGES, steps
-from sql_helper.sql.statement import Statement
+from sql_helper.sql.statement import Statement, parse
 from sql_helper.sql.tokens import Token, at, find, is_label
 from sql_helper.sql.uses import Use, changes, scan
 
@@ -23,7 +23,7 @@ _DEFINITIONS = words("function procedure routine aggregate trigger view rule pol
 # Who the transaction is, how it runs, how its text is read, and what its rows are counted with.
 _FIXED_SETTINGS = words("""
     role authorization session_authorization transaction characteristics names track_counts synchronous_commit
-    session_replication_role client_connection_check_interval idle_in_transaction_session_timeout application_name
+    session_replication_role client_connection_check_interval application_name
 """)
 _USUAL_SETTINGS = {"standard_conforming_strings": ("on", "true"), "client_encoding": ("utf8", "utf-8")}
 _KEEPS_DATA = words("constraint default not identity expression")
@@ -49,6 +49,7 @@ class Write:
 
 def classify(statement: Statement, level: str) -> Write:
     """Raises if it may not run at this level."""
+    statement = _as_set(statement)
     tokens = statement.tokens
     main, *ctes = steps(tokens)
     verb, creates = main.verb, any(t.key == "into" and not is_label(tokens, i) for i, t in enumerate(tokens))
@@ -60,6 +61,8 @@ def classify(statement: Statement, level: str) -> Write:
         raise Error(
             Code.WRITE_NOT_ALLOWED, refusal[0], place=statement.source.place(tokens[0].start), next_step=refusal[1]
         )
+    if not only_rows and verb != "set" and _names_ledger(tokens):
+        raise untouchable()
     if not only_rows and level != "all":
         raise Error(
             Code.WRITE_NOT_ALLOWED,
@@ -88,6 +91,38 @@ def as_local(statement: Statement) -> str:
     return "SET LOCAL " + statement.text_of(min(1 + scoped, len(statement.tokens) - 1), len(statement.tokens))
 
 
+def untouchable() -> Error:
+    return Error(
+        Code.WRITE_NOT_ALLOWED,
+        "the write would change the ledger in schema sql_helper, or the role that it is kept for",
+        next_step="Leave that out. The database's owner maintains the ledger with psql.",
+    )
+
+
+def _names_ledger(tokens: Sequence[Token]) -> bool:
+    return any(
+        token.is_name
+        and (
+            token.value == "write_ledger"
+            or (
+                token.value == "sql_helper"
+                and (at(tokens, i + 1).key == "." or tokens[i - 1].key in ("schema", "exists"))
+            )
+        )
+        for i, token in enumerate(tokens)
+    )
+
+
+def _as_set(statement: Statement) -> Statement:
+    """RESET, and the call with which pg_dump empties the search path, as the SET that means the same."""
+    tokens = statement.tokens
+    if tokens[0].key == "reset" and len(tokens) == 2 and tokens[1].key != "all":
+        return parse(f"SET {statement.text_of(1, 2)} TO DEFAULT")[0]
+    if "".join(token.value for token in tokens[:12]) == "selectpg_catalog.set_config('search_path','',false)":
+        return parse("SET search_path = ''")[0]
+    return statement
+
+
 def _inserts(tokens: Sequence[Token]) -> bool:
     """Whether every INTO belongs to an INSERT or a MERGE."""
     intos = (i for i, token in enumerate(tokens) if token.key == "into" and not is_label(tokens, i))
@@ -103,14 +138,14 @@ def _never(verb: str, tokens: Sequence[Token]) -> tuple[str, str] | None:
     if verb == "copy":
         return "COPY needs the server's files or programs, or a stream", "Use INSERT to add rows."
     if verb not in ROW_CHANGES | QUERIES | _DDL | _OPAQUE:
-        return f"{verb.upper()} acts outside the transaction", by_hand
+        return f"{verb.upper()} acts on the session or the server, not in the write", "Leave it out."
     if verb == "set":
         name = at(tokens, 1 + (second in ("local", "session")))
         name = at(tokens, 3) if name.key == "session" else name
         setting, value = name.value.lower(), tokens[-1].value.strip("'").lower()
         if (
             setting in _FIXED_SETTINGS
-            or "transaction_" in setting
+            or setting.startswith(("transaction_i", "transaction_r", "default_transaction_"))
             or value not in _USUAL_SETTINGS.get(setting, [value])
         ):
             return (

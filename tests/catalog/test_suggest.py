@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture(scope="module", autouse=True)
 async def crm(shop):
     await shop.execute("""
-        CREATE SCHEMA crm;
+        CREATE SCHEMA crm; CREATE TABLE "User" (email text);
         CREATE TABLE crm."Party" ("PartyId" int);
         CREATE TABLE crm.leads (emails text);
         CREATE FUNCTION crm.score(int) RETURNS int RETURN 1""")
@@ -23,6 +23,9 @@ async def crm(shop):
         ("SELECT o.email FROM orders o JOIN customers c USING (customer_id)", "unknown_column", "c.email?"),
         ("SELECT amount FROM orders", "unknown_column", "amount is a column of payments"),
         ('SELECT 1 FROM customers WHERE name = "Zed"', "unknown_column", "single quotes"),
+        ("WITH c AS (SELECT name AS label FROM products) SELECT lable FROM c", "unknown_column", "mean label?"),
+        ("SELECT 1 FROM orders JOIN payments USING (ordr_id)", "unknown_column", "Did you mean order_id?"),
+        ("SELECT email FROM User", "unknown_column", 'Did you mean "User"?'),
         ("SELECT score(1)", "unknown_function", "crm.score(integer)"),
         ("SELECT round(1.5::float8, 1)", "unknown_function", "round(numeric, integer)"),
         ("SELECT date_trunk('day', now())", "unknown_function", "Did you mean date_trunc(…)"),

@@ -17,6 +17,7 @@ from sql_helper.results.listing import listing
 from sql_helper.results.reply import Reply
 
 MOST_TABLES = 100
+_LOCK_SECONDS = 1
 
 
 async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) -> Reply:
@@ -28,7 +29,7 @@ async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) ->
         relations, notes = await asyncio.to_thread(_resolve, snapshot, tables)
         # The path comes first, so that it is never on a later page.
         lines = await asyncio.to_thread(join_lines, relations) if relations[1:] else []
-        async with transaction(job, call.database.limits()) as session:
+        async with transaction(job, call.database.impatient(_LOCK_SECONDS)) as session:
             for relation in relations:
                 lines += [*([""] if lines else []), *await definition(session, snapshot, relation)]
         cap = call.database.settings.max_reply_bytes

@@ -75,7 +75,9 @@ def _join(step: Step, aliases: dict[Relation, str]) -> str:
     alias = step.end.name if step.end.name not in aliases.values() else f"t{len(aliases) + 1}"
     aliases[step.end] = alias
     notes = [f"multiplies rows: many {step.end} for each {step.start}"] if step.multiplies else []
-    notes += [] if step.key.oid else ["a guess from names and types"]
+    if not step.key.oid:
+        is_sure = step.multiplies or step.end.is_unique(step.end_columns)
+        notes.append("a guess from names and types" + ("" if is_sure else "; no key says that it matches one row"))
     table = str(step.end) if alias == step.end.name else f"{step.end} AS {alias}"
     return f"JOIN {table} ON {_condition(step, aliases[step.start], alias)}" + (
         f" -- {'; '.join(notes)}" if notes else ""

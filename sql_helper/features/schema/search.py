@@ -71,6 +71,8 @@ def _match_line(entry: Relation | Function, matched: Collection[str], snapshot: 
     lines += enum_lines(labelled, snapshot.enums, matched)
     for child in entry.children if entry.relkind != "p" else ():
         own = [column for column in child.columns if not entry.column(column.name)]
-        if len(lines) < 5 and own and (child.name in matched or any(column.name in matched for column in own)):
-            lines.append(f"child table {child} adds: {quote.identifiers(column.name for column in own[:20])}")
+        if len(lines) < 5 and (child.name in matched or any(column.name in matched for column in own)):
+            lines.append(
+                f"child table {child} adds: {quote.identifiers(column.name for column in own[:20]) or 'no columns'}"
+            )
     return "\n  ".join(lines)

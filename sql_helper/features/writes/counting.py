@@ -3,9 +3,9 @@
 from sql_helper.catalog.queries import query
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
-from sql_helper.features.writes.ledger import untouchable
 from sql_helper.sql.statement import Statement
 from sql_helper.sql.tokens import at, dotted_name
+from sql_helper.sql.writes import untouchable
 
 
 class Counter:

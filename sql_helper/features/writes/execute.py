@@ -52,7 +52,7 @@ async def _dry_run(job: Job, request: Request) -> Outcome:
         raise await _explained(job, request, script, error) from None
     status = f"dry run, rolled back: {script.entry.counts}"
     if script.touched > request.limit or any(write.unbounded for write in request.writes):
-        status += f"\nto commit it, give max_affected_rows={script.touched} or more"
+        status += f"\nto commit it, {script.how_to_commit}"
     return _outcome(job, status, script.entry)
 
 

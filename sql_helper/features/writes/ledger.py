@@ -10,6 +10,7 @@ from sql_helper.errors import Code, Error
 from sql_helper.features.writes.migrate import migrations
 from sql_helper.results.copy_text import Column
 from sql_helper.sql.statement import Params
+from sql_helper.sql.writes import untouchable
 
 KEPT_BYTES = 1_000_000
 KEPT_DAYS = 7
@@ -78,14 +79,6 @@ async def expire(session: Session) -> None:
     await session.execute(
         "UPDATE sql_helper.write_ledger SET returned_rows = NULL WHERE ctid = ANY (ARRAY("
         f"SELECT ctid FROM sql_helper.write_ledger WHERE returned_rows IS NOT NULL AND {_OLD} FOR UPDATE SKIP LOCKED))"
-    )
-
-
-def untouchable() -> Error:
-    return Error(
-        Code.WRITE_NOT_ALLOWED,
-        "the write would change the ledger in schema sql_helper, or the role that it is kept for",
-        next_step="Leave that out. The database's owner maintains the ledger with psql.",
     )
 
 

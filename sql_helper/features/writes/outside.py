@@ -7,9 +7,11 @@ import asyncio
 import hashlib
 from contextlib import suppress
 
+from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes import ledger
 from sql_helper.features.writes.request import Request
+from sql_helper.features.writes.script import warning_lines
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.transaction import transaction
 
@@ -35,7 +37,11 @@ async def run(job: Job, request: Request) -> ledger.Entry | None:
             await session.commit()
             entry = ledger.Entry(await session.execute(f"{_mark(request)} {request.writes[0].statement.text}"))
             job.refuse_to_stop()
+            entry.counts += warning_lines(session)
             await session.begin(writes=True)
+            # IF NOT EXISTS succeeds over an index that an earlier attempt left invalid.
+            if invalid := await _invalid_indexes(session, request):
+                entry.counts += f"\nwarning: {invalid}"
             await ledger.record(session, request.key, entry)
             await session.commit()
             return entry
@@ -81,10 +87,17 @@ async def _interrupted(job: Job, request: Request, cause: str) -> Error:
 
 
 async def _left_behind(job: Job, request: Request) -> str | None:
-    names = [token.value for token in request.writes[0].statement.tokens if token.is_name]
     with suppress(Error):
         async with transaction(job, job.database.limits()) as session:
-            if indexes := [name for (name,) in await session.fetch(_INVALID_INDEXES, names)]:
-                drops = " ".join(f"DROP INDEX CONCURRENTLY {name};" for name in indexes)
-                return f"An invalid index is left behind, which slows writes and serves no query. Remove it: {drops}"
+            return await _invalid_indexes(session, request)
     return None
+
+
+async def _invalid_indexes(session: Session, request: Request) -> str | None:
+    names = [token.value for token in request.writes[0].statement.tokens if token.is_name]
+    drops = " ".join(f"DROP INDEX CONCURRENTLY {name};" for (name,) in await session.fetch(_INVALID_INDEXES, names))
+    return (
+        f"An invalid index is left behind, which slows writes and serves no query. Remove it: {drops}"
+        if drops
+        else None
+    )

@@ -11,10 +11,11 @@ from sql_helper.jobs.read import check_count
 from sql_helper.jobs.spool import Quota, Spool
 from sql_helper.jobs.vet import Guard
 from sql_helper.results.copy_text import Column
+from sql_helper.results.listing import one_line
 from sql_helper.settings import variable
 from sql_helper.sql.guard import Policy, Verdict
 from sql_helper.sql.shape import ROW_CHANGES
-from sql_helper.sql.writes import Write, as_local
+from sql_helper.sql.writes import Write, as_local, untouchable
 
 RETURNED_ROWS = Quota(10_000, 16_000_000, "read them with a query")
 _KEEP_TIMEOUTS = """
@@ -23,6 +24,11 @@ FROM pg_catalog.pg_settings
 JOIN (VALUES ('statement_timeout', $1::int), ('lock_timeout', $2)) AS ours (name, most) USING (name)
 WHERE setting::int NOT BETWEEN 1 AND most
 """
+
+
+def warning_lines(session: Session) -> str:
+    """PostgreSQL says only in a warning that it skipped a GRANT, a REVOKE or a VACUUM."""
+    return "".join(f"\nwarning: {one_line(text, 300)}" for text in session.warnings)
 
 
 class Script:
@@ -40,11 +46,17 @@ class Script:
     def touched(self) -> int:
         return max(self._counter.total, self._reported) + self._truncated
 
+    @property
+    def how_to_commit(self) -> str:
+        if self.touched > self._ceiling:
+            return f"make the change in batches, as {variable('max_affected_rows')} allows {self._ceiling} rows"
+        return f"give max_affected_rows={self.touched}"
+
     async def vet(self, write: Write) -> tuple[Verdict, list[Column]]:
         self.current = write
         verdict = await self._guard.check(write.uses, Policy.DRY_RUN if self._request.dry_run else Policy.WRITE)
         if any(path[-1].schema == "sql_helper" for path in verdict.changes):
-            raise ledger.untouchable()
+            raise untouchable()
         if any(path[0].is_change and path[0].schema == "pg_catalog" for path in verdict.changes):
             raise Error(Code.WRITE_NOT_ALLOWED, "PostgreSQL's own catalogs and settings cannot be changed as rows")
         return verdict, await self._guard.describe(write.statement)
@@ -66,7 +78,8 @@ class Script:
         if not self._changes_something:
             raise Error(Code.INVALID_ARGUMENT, "this SQL only reads", next_step="Send it to run_read_query.")
         # Deferred triggers fire now, so that their rows are counted and a dry run meets their errors.
-        await self._session.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        # A dump turns row security off, under which the ledger could not be used.
+        await self._session.execute("SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL row_security = on")
         await self._counter.update()
         self.entry.counts = self._counts()
         if self.touched > request.limit and not request.dry_run:
@@ -92,7 +105,7 @@ class Script:
             )
         else:
             tag = (await session.execute(statement.text)).replace("INSERT 0 ", "INSERT ")
-        if write.verb in ROW_CHANGES:
+        if write.verb in ROW_CHANGES or (not write.only_rows and tag.startswith("SELECT ")):  # CREATE TABLE AS
             self._reported += int(tag.split()[-1])
         self._tags.append(tag)
         if not write.only_rows:
@@ -138,16 +151,13 @@ class Script:
             counts += f"\n{self.touched} rows changed in all, with those of CTEs, cascades, triggers and functions"
         if any(write.opaque for write in self._request.writes):
             counts += "\nrows that DO or CALL removed with TRUNCATE or DROP, if any, are not counted"
-        return counts
+        return counts + warning_lines(self._session)
 
     def _too_many(self) -> Error:
         at_least = "at least " if self._truncated > self._ceiling or len(self._tags) < len(self._request.writes) else ""
-        advice = f"If that is meant, send it again with max_affected_rows={self.touched}. Otherwise narrow it."
-        if self.touched > self._ceiling:
-            advice = f"Make the change in batches: {variable('max_affected_rows')} allows {self._ceiling}."
         return Error(
             Code.TOO_MANY_ROWS,
             f"rolled back: it would have touched {at_least}{self.touched} rows, and the limit is {self._request.limit}",
             detail=self.entry.counts,
-            next_step=advice,
+            next_step=f"If that is meant, {self.how_to_commit}. Otherwise narrow it.",
         )

@@ -43,7 +43,7 @@ async def test_everything_about_a_table(describe):
         "  share percent DEFAULT 5 common values: 5",
         "  sizes size[]",
         "  state text NOT NULL common values: 'active'",
-        "  twice int GENERATED AS (x * 2)",
+        "  twice int GENERATED AS (x * 2) STORED",
         r'  U&"two\+00000Alines" int',
         "domain percent: int CHECK (VALUE <= 100)",
         "enum size: 'S', 'it''s big'",
@@ -99,6 +99,25 @@ async def test_a_join_path_runs_as_pasted(describe, server, tables, joins, multi
     path = (await describe(*tables)).text.partition("\n\n")[0].removeprefix("join path:")
     assert (path.count("\nJOIN "), path.count("multiplies rows")) == (joins, multiplying)
     assert not (await server.read(f"SELECT count(*) {path}")).is_error
+
+
+async def test_partitions_share_keys_and_values_and_a_lock_costs_only_its_table(db):
+    await db.execute("""
+        CREATE TABLE owner (id int PRIMARY KEY);
+        CREATE TABLE pet (owner int REFERENCES owner, kind text) PARTITION BY LIST (kind);
+        CREATE TABLE cats PARTITION OF pet FOR VALUES IN ('cat');
+        CREATE TABLE dogs PARTITION OF pet FOR VALUES IN ('dog');
+        INSERT INTO pet SELECT NULL, unnest(ARRAY['cat', 'cat', 'cat', 'dog', 'dog']);
+        ANALYZE cats, dogs""")
+    async with serve(db.url, lock_timeout_seconds=0.3) as server, db.connect() as holder:
+        text = (await server.call("describe_tables", tables=["dogs", "owner", "pet"])).text
+        assert "JOIN owner ON owner.id = dogs.owner" in text
+        assert "common values: 'cat', 'dog'" in text
+        await holder.execute("BEGIN; LOCK cats")
+        text = (await server.call("describe_tables", tables=["cats", "owner"])).text
+        assert "locked" in text
+        assert "  kind text" in text
+        assert "public.owner: table" in text
 
 
 async def test_another_path_or_none_is_named(describe):

@@ -133,7 +133,9 @@ async def test_only_what_the_role_may_read_shows(db):
             await server.call("search_schema", search="pay"),
             await server.call("describe_tables", tables=["people"]),
             await server.read("SELECT ecret_pay FROM people"),
+            await server.read("SELECT * FROM people"),
         ]
+        assert "may read: id, city, doubled" in replies[-1].text
         text = "\n".join(reply.text for reply in replies)
         assert "'Oslo'" in text
         assert "secret" not in text

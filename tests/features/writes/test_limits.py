@@ -30,12 +30,12 @@ CREATE TRIGGER t AFTER DELETE ON child EXECUTE FUNCTION leak();
         ("INSERT INTO trigger_happy VALUES (1)", 2001),
         ("SELECT pay(1200)", 1200),
         ("DELETE FROM tree WHERE id = 1", 30),
-        ("UPDATE account SET balance = 1 WHERE id = 1 AND pay(0) IS NOT NULL; SELECT pay(9)", 10),
         ("INSERT INTO parent VALUES (1), (2); SELECT pay(9)", 11),
         ("SELECT pay(600); SELECT pay(600)", 1200),
         ("DO $$BEGIN PERFORM pay(1200); END$$", 1200),
         ("SELECT pay(1200); DROP TABLE account CASCADE", 1200),
         ("TRUNCATE account CASCADE", 3500),
+        ("CREATE TABLE twin AS TABLE account", 2000),
     ],
 )
 async def test_every_touched_row_counts_against_the_limit(bank, sql, count):
@@ -94,9 +94,12 @@ REFUSED = [
     "CREATE FUNCTION f() RETURNS text RETURN pg_read_file('PG_VERSION'); CREATE VIEW v AS SELECT f(); TABLE v",
     "ALTER TABLE account ADD locked bool DEFAULT pg_try_advisory_lock(1)",
     "SELECT wipe()",
+    "ALTER TABLE sql_helper.write_ledger DISABLE ROW LEVEL SECURITY",
+    "CREATE OR REPLACE FUNCTION touch_all() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DROP TABLE tree; END';"
+    "INSERT INTO trigger_happy VALUES (1)",
     "DELETE FROM parent WHERE id = 1",
     "DELETE FROM sql_helper.write_ledger WHERE true",
-    "CREATE VIEW keys AS TABLE sql_helper.write_ledger; UPDATE keys SET counts = '' WHERE true",
+    "SET search_path = sql_helper, public; CREATE VIEW public.v AS TABLE migrations; DELETE FROM v WHERE true",
     "DO $$BEGIN DELETE FROM sql_helper.migrations; END$$",
 ]
 
@@ -151,6 +154,19 @@ async def test_a_migration_is_one_transaction_and_its_settings_end_with_it(bank)
     )
     assert reply.rows == [["A;B", "2", "10s"]]
     assert (await bank.server.read("SELECT current_schema")).rows == [["public"]]
+
+
+async def test_a_dumps_preamble_runs_and_a_skipped_statement_is_not_hidden(bank):
+    role = f"{bank.db.name}_guest"
+    await bank.write(
+        f"CREATE ROLE {role} LOGIN PASSWORD 'p'; GRANT USAGE ON SCHEMA public TO {role}; GRANT SELECT ON account TO {role}"
+    )
+    script = """
+        SET idle_in_transaction_session_timeout = 0; SET row_security = off; RESET work_mem;
+        SELECT pg_catalog.set_config('search_path', '', false); GRANT SELECT ON public.account TO PUBLIC"""
+    async with serve(bank.db.url_for(role, "p"), writes="all") as guest:
+        reply = await bank.write(script, via=guest)
+    assert reply.text == 'committed: SET; SET; SET; SET; GRANT\nwarning: no privileges were granted for "account"'
 
 
 async def test_ddl_waits_no_longer_than_the_lock_timeout(bank):

@@ -1,0 +1,1 @@
+"""Reviews SQL against the live database, and changes nothing."""

@@ -1,0 +1,1 @@
+"""What DDL would do to the live tables."""

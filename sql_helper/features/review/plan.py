@@ -1,0 +1,133 @@
+"""PostgreSQL's plan for a statement, and its compact form."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from sql_helper.db.session import Session
+from sql_helper.results.listing import one_line
+from sql_helper.sql import quote
+from sql_helper.sql.statement import Statement
+
+_MOST_LINES = 40
+_DETAILS = "Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter", "Sort Key", "Group Key"
+_STAND_IN = re.compile(r"\(InitPlan \d+\)\.col1|\$\d+")
+
+
+@dataclass(eq=False)
+class Step:
+    facts: Mapping[str, Any]
+    parent: "Step | None" = field(repr=False)
+    children: list["Step"] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return str(self.facts["Node Type"])
+
+    @property
+    def rows(self) -> float:
+        """For one run of this step, by all its parallel workers: measured if there is a measurement."""
+        gather = next((step for step in self.ancestors() if "Workers Planned" in step.facts), None)
+        workers = gather.facts["Workers Planned"] + 0.5 if gather and self.facts["Parallel Aware"] else 1
+        return float(self.facts["Actual Rows" if self.facts.get("Actual Loops") else "Plan Rows"] * workers)
+
+    @property
+    def milliseconds(self) -> float:
+        is_parallel = any("Workers Planned" in step.facts for step in self.ancestors())
+        return float(self.facts.get("Actual Total Time", 0) * (1 if is_parallel else self.facts.get("Actual Loops", 0)))
+
+    @property
+    def title(self) -> str:
+        facts = self.facts
+        join = facts.get("Join Type", "Inner")
+        kind = facts.get("Operation", self.kind) if self.kind == "ModifyTable" else self.kind
+        parts = [kind, "" if join == "Inner" else f"({join.lower()})"]
+        parts += [quote.identifier(facts[name]) for name in ("Relation Name", "CTE Name") if name in facts]
+        parts += [f"using {quote.identifier(facts['Index Name'])}"] if "Index Name" in facts else []
+        return " ".join(filter(None, parts))
+
+    def walk(self) -> Iterator["Step"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def ancestors(self) -> Iterator["Step"]:
+        step = self
+        while step.parent:
+            yield (step := step.parent)
+
+
+@dataclass(frozen=True)
+class Plan:
+    sql: str
+    """What was explained."""
+    root: Step
+    milliseconds: float | None
+
+    @property
+    def cost(self) -> float:
+        return float(self.root.facts["Total Cost"])
+
+    def lines(self) -> list[str]:
+        lines = list(_lines(self.root, 1, generic="CASE WHEN true THEN (SELECT NULL::" in self.sql))
+        took = "" if self.milliseconds is None else f", ran in {self.milliseconds:.1f} ms"
+        more = [f"  … {len(lines) - _MOST_LINES} more steps"] if len(lines) > _MOST_LINES else []
+        return [f"plan (cost {self.cost:.0f}{took}):", *lines[:_MOST_LINES], *more]
+
+
+async def explain(session: Session, sql: str, *, analyze: bool = False) -> Plan:
+    """The guard must have passed `sql`: even planning runs functions."""
+    # HypoPG stands aside at the word ANALYZE, even with `false` after it.
+    [(text,)] = await session.fetch_once(f"EXPLAIN (FORMAT JSON, VERBOSE{', ANALYZE' * analyze}) {sql}")
+    [result] = json.loads(text)
+    return Plan(sql, _step(result["Plan"], None), result.get("Execution Time"))
+
+
+async def with_stand_ins(session: Session, statement: Statement) -> str:
+    """The SQL with each placeholder as a value of its type that the planner cannot see."""
+    placeholders = [token for token in statement.tokens if token.kind == "param"]
+    if not placeholders:
+        return statement.text
+    types = await session.parameter_types(statement.text)
+    pieces, done = list[str](), statement.tokens[0].start
+    for token in placeholders:
+        # The CASE folds away. Without it, `= ANY ($1)` would become a comparison with a subquery.
+        stand_in = f"(CASE WHEN true THEN (SELECT NULL::{types[int(token.value[1:]) - 1]}) END)"
+        pieces += statement.source.bound[done : token.start], stand_in
+        done = token.end
+    return "".join(pieces) + statement.source.bound[done : statement.tokens[-1].end]
+
+
+def _step(facts: Mapping[str, Any], parent: Step | None) -> Step:
+    step = Step(facts, parent)
+    for child in facts.get("Plans", ()):
+        if not (child["Node Type"] == "Result" and child.get("Output", [""])[0].startswith("NULL::")):
+            step.children.append(_step(child, step))
+    return step
+
+
+def _lines(step: Step, depth: int, generic: bool) -> Iterator[str]:
+    facts = step.facts
+    if step.kind in ("Hash", "Materialize", "Gather", "Gather Merge") and len(step.children) == 1:
+        yield from _lines(step.children[0], depth, generic)
+        return
+    shown = (", ".join(facts[key]) if key.endswith("Key") else facts[key] for key in _DETAILS if key in facts)
+    detail = " ".join(shown).replace(f"{facts['Alias']}.", "") if "Alias" in facts else " ".join(shown)
+    detail = re.sub(r"::(text|bpchar|timestamp with(out)? time zone)\b(?!\[)", "", detail)
+    measured = ""
+    if "Actual Loops" in facts:
+        loops = f" ×{facts['Actual Loops']}" if facts["Actual Loops"] != 1 else ""
+        measured = f", actual {facts['Actual Rows']:.0f}{loops}, {step.milliseconds:.1f} ms"
+    detail = one_line(_STAND_IN.sub("?", detail) if generic else detail, 140)
+    yield f"{'  ' * depth}{step.title} [~{facts['Plan Rows']:.0f} rows{measured}] {detail}".rstrip()
+    is_append = step.kind.endswith("Append")
+    for _, alike in groupby(step.children, key=lambda child: child.kind if is_append else id(child)):
+        first, *rest = alike
+        yield from _lines(first, depth + 1, generic)
+        if len(rest) > 1:
+            yield f"{'  ' * (depth + 1)}… and {len(rest)} more like it"
+        elif rest:
+            yield from _lines(rest[0], depth + 1, generic)
