@@ -1,15 +1,23 @@
-"""Settings, from flags and the environment."""
+"""Settings: flags, then the environment, then a TOML file."""
 
 import os
+import shlex
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
+from sql_helper import dsn
 from sql_helper.errors import Code, Error, did_you_mean
 
 PREFIX = "SQL_HELPER_"
+_WHOLE_SERVER = "log_level", "log_file", "http_token", "http_hosts", "http_origins"
+_PATHS = "log_file", "export_dir"
+_WRITE_LEVELS = "off", "rows", "all"
 
 
 def _split(value: object) -> object:
@@ -18,6 +26,11 @@ def _split(value: object) -> object:
 
 def _fold(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _command(value: object) -> object:
+    # On Windows a backslash is part of a path.
+    return shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value) if isinstance(value, str) else value
 
 
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
@@ -39,8 +52,39 @@ class Settings(BaseSettings):
     lock_timeout_seconds: Timeout = 10
     max_connections: int = Field(8, ge=1, le=1000)
     allow_functions: Names = ()
+    password_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_command)] = Field((), repr=False)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Word] = "warning"
     log_file: Path | None = None
+    http_token: SecretStr | None = None
+    http_hosts: Names = ()
+    http_origins: Names = ()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """The file's values are given as arguments, and the environment wins over them."""
+        return env_settings, init_settings
+
+
+@dataclass(frozen=True)
+class DatabaseConfig:
+    name: str
+    description: str
+    target: dsn.Target
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    databases: list[DatabaseConfig]
+    """At least one. A read that names none goes to the first."""
 
 
 def variable(field: str) -> str:
@@ -48,18 +92,77 @@ def variable(field: str) -> str:
     return PREFIX + field.upper()
 
 
-def database_url() -> str:
-    """Empty where libpq's PG* variables decide."""
-    return os.environ.get("DB_URL") or os.environ.get("DATABASE_URL") or ""
-
-
-def load(**flags: Any) -> Settings:
+def load(url: str | None = None, file: Path | None = None) -> Config:
+    """`url` and `file` are from the command line."""
     known = [variable(field) for field in Settings.model_fields]
     for name in map(str.upper, os.environ):
         if name.startswith(PREFIX) and name not in known:
-            raise Error(Code.INVALID_SETTING, f"unknown setting {name}", next_step=did_you_mean(name, known))
+            raise _invalid(f"unknown setting {name}", did_you_mean(name, [*known, "DB_URL"]))
+    shared = _read(file) if file else {}
+    _check_keys(shared, [*Settings.model_fields, "db_url", "databases"], str(file))
+    tables, file_url = shared.pop("databases", {}), shared.pop("db_url", "")
+    settings = _settings(shared, file, "")
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise _invalid(f"{file}: write each database as a table, [databases.NAME]")
+    if tables and url:
+        raise _invalid(f"{file} names its own databases, so no URL can be given beside it")
+    if file and tables:
+        return Config(settings, [_database(name, table, shared, file) for name, table in tables.items()])
+    url = url or os.environ.get("DB_URL") or os.environ.get("DATABASE_URL") or str(file_url)
+    return Config(settings, [DatabaseConfig("default", "", dsn.parse(url), settings)])
+
+
+def _database(name: str, table: dict[str, Any], shared: Mapping[str, Any], file: Path) -> DatabaseConfig:
+    where = f"{file}, [databases.{name}]"
+    _check_keys(table, [*(f for f in Settings.model_fields if f not in _WHOLE_SERVER), "url", "description"], where)
+    if not isinstance(url := table.pop("url", None), str):
+        raise _invalid(f"{where} needs a url")
+    description = " ".join(str(table.pop("description", "")).split())
+    settings = _settings({**shared, **table}, file, f"databases.{name}.")
+    # A variable that is meant for all must not open a database that the file closes.
+    if (own := _fold(table.get("writes"))) in _WRITE_LEVELS:
+        settings = settings.model_copy(update={"writes": min(own, settings.writes, key=_WRITE_LEVELS.index)})
     try:
-        return Settings(**flags)
+        return DatabaseConfig(name, description, dsn.parse(url), settings)
+    except Error as error:
+        error.message = f"{where}: {error.message}"
+        raise
+
+
+def _settings(values: Mapping[str, Any], file: Path | None, table: str) -> Settings:
+    # A host starts us in any folder, so the file's own is the only one that a relative path can mean.
+    paths = {
+        key: file.absolute().parent / Path(str(values[key])).expanduser() for key in _PATHS if file and key in values
+    }
+    try:
+        return Settings(**{**values, **paths})
     except ValidationError as invalid:
         fault = invalid.errors()[0]
-        raise Error(Code.INVALID_SETTING, f"{variable(str(fault['loc'][0]))}: {fault['msg']}") from None
+        field = str(fault["loc"][0])
+        name = variable(field) if os.environ.get(variable(field)) or not file else f"{file}: {table}{field}"
+        raise _invalid(f"{name}: {fault['msg']}") from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.expanduser().read_text(encoding="utf-8-sig"))
+    except OSError as failure:
+        raise _invalid(f"cannot read {file}: {failure.strerror}", "Give its absolute path.") from None
+    except UnicodeDecodeError:
+        raise _invalid(f"{file} is not in UTF-8", "Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as failure:
+        advice = "Text needs quotes, and 'single' ones if it has a backslash."
+        raise _invalid(f"{file} is not valid TOML: {failure}", advice) from None
+
+
+def _check_keys(table: Mapping[str, Any], known: list[str], where: str) -> None:
+    for key in table:
+        if key not in known:
+            advice = "It applies to the whole server: put it above the first table." if key in _WHOLE_SERVER else None
+            raise _invalid(
+                f"{where}: unknown key {key}", advice or did_you_mean(key.lower().removeprefix("sql_helper_"), known)
+            )
+
+
+def _invalid(message: str, advice: str | None = None) -> Error:
+    return Error(Code.INVALID_SETTING, message, next_step=advice)

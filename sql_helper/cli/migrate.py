@@ -1,29 +1,33 @@
 """The command that sets up the write ledger, for servers whose own role may not."""
 
 import asyncio
+from pathlib import Path
 
 import click
 
-from sql_helper import dsn, settings
+from sql_helper import settings
+from sql_helper.cli.options import config_option, url_argument
+from sql_helper.errors import Code, Error
 
 
 @click.command()
-@click.argument("url", required=False)
-def migrate(url: str | None) -> None:
-    """Create or upgrade the write ledger."""
-    asyncio.run(_migrate(settings.load(), dsn.parse(url or settings.database_url())))
+@url_argument
+@config_option
+def migrate(url: str | None, file: Path | None) -> None:
+    """Create or upgrade the write ledger; of several databases, in each that has writes on."""
+    databases = settings.load(url, file).databases
+    wanted = [database for database in databases if len(databases) == 1 or database.settings.writes != "off"]
+    if not wanted:
+        raise Error(Code.INVALID_SETTING, f"no database in {file} has writes on")
+    for database in wanted:
+        asyncio.run(_migrate(database))
 
 
-async def _migrate(options: settings.Settings, target: dsn.Target) -> None:
+async def _migrate(config: settings.DatabaseConfig) -> None:
     from sql_helper.features.writes.migrate import migrate, migrations
-    from sql_helper.jobs.database import Database
+    from sql_helper.jobs.database import open_database
 
-    database = Database("default", options, target)
-    await database.pool.open()
-    try:
-        async with database.pool.transaction(database.limits(), writes=True) as session:
-            before = await migrate(session)
-    finally:
-        database.pool.close()
+    async with open_database(config) as database, database.pool.transaction(database.limits(), writes=True) as session:
+        before = await migrate(session)
     state = "is already at" if before == len(migrations()) else "is now at"
-    click.echo(f"The write ledger of {database.name} {state} version {len(migrations())}.")
+    click.echo(f"The write ledger of {config.name} {state} version {len(migrations())}.")

@@ -7,11 +7,13 @@ import signal
 import sys
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 
 import click
 
-from sql_helper import dsn, settings
+from sql_helper import settings
 from sql_helper.cli.logs import logging_to
+from sql_helper.cli.options import config_option, url_argument
 
 # Whatever is stuck, be it the database or a host that reads no more, the process ends within this time.
 _EXIT_SECONDS = 1.6
@@ -19,9 +21,10 @@ _ENDINGS = signal.SIGINT, signal.SIGTERM
 
 
 @click.command()
-@click.argument("url", required=False)
+@url_argument
+@config_option
 @click.option("--demo", is_flag=True, help="Serve a throwaway sample database.")
-def serve(url: str | None, demo: bool) -> None:
+def serve(url: str | None, file: Path | None, demo: bool) -> None:
     """Serve MCP on stdio. This is what runs when no command is named.
 
     URL defaults to DB_URL, then DATABASE_URL, then libpq's PG* variables.
@@ -30,16 +33,15 @@ def serve(url: str | None, demo: bool) -> None:
         raise click.UsageError("give a URL or --demo, not both")
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: sys.exit())
-    options = settings.load()
     with ExitStack() as stack:
-        stack.enter_context(logging_to(options))
         if demo:
             from sql_helper.demo.shop import sample_database
 
             url = stack.enter_context(sample_database())
-        target = dsn.parse(url or settings.database_url())
+        config = settings.load(url, file)
+        stack.enter_context(logging_to(config.settings))
         with asyncio.Runner(loop_factory=_new_loop) as runner:
-            runner.run(_serve(options, target))
+            runner.run(_serve(config))
     # Tearing the interpreter down takes longer than all the rest, and would wait for any thread that is stuck.
     os._exit(0)
 
@@ -52,7 +54,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
-async def _serve(options: settings.Settings, target: dsn.Target) -> None:
+async def _serve(config: settings.Config) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
@@ -71,5 +73,5 @@ async def _serve(options: settings.Settings, target: dsn.Target) -> None:
 
     gc.freeze()
     gc.enable()
-    async with app.open_server(options, target) as server:
+    async with app.open_server(config) as server:
         await stdio.serve(server, wire, stopping)

@@ -72,24 +72,40 @@ def silent(place: str, seconds: float) -> Error:
     )
 
 
-def cannot_connect(failure: BaseException, place: str) -> Error:
+def cannot_connect(failure: BaseException, place: str, *, has_password: bool) -> Error:
+    """The driver is never given a string with the password in it, so what it says can be shown."""
     advice = "Check that PostgreSQL is running and that the URL names its host and port, then send the call again."
-    sqlstate = None
+    cause, sqlstate = str(failure.args[0]) if failure.args else type(failure).__name__, None
     if isinstance(failure, asyncpg.PostgresError):
-        cause, sqlstate = failure.args[0], failure.sqlstate
+        sqlstate = failure.sqlstate
         if sqlstate == "53300":
             advice = "The database has no free connection. Try again soon, or lower SQL_HELPER_MAX_CONNECTIONS."
-        elif sqlstate.startswith("28"):
-            advice = "Check the user and password, and that pg_hba.conf admits this machine."
+        elif not has_password and ("password" in cause or "SASL" in cause):
+            advice = "No password was given. Put it in the URL, PGPASSWORD or a password file that only you can read."
+        elif sqlstate.startswith("28") or "authentication" in cause:
+            advice = "Check the user and password, and that pg_hba.conf admits this machine, with or without TLS."
         elif sqlstate == "3D000":
             advice = "Check the database's name in the URL."
+        elif "startup parameter" in cause:
+            advice = "A pooler refuses it. Remove it from the URL and PGOPTIONS, and use ALTER ROLE … SET instead."
     elif isinstance(failure, socket.gaierror):
         cause, advice = "the host name is unknown", "Check its spelling, and any VPN that it needs."
+    elif isinstance(failure, ssl.SSLCertVerificationError):
+        cause = f"TLS certificate verification failed: {failure.verify_message}"
+        advice = "Set sslrootcert to the file of the server's CA, and connect by a name that the certificate has."
     elif isinstance(failure, ssl.SSLError):
-        cause, advice = f"TLS failed: {failure}", "Check sslmode and sslrootcert."
-    elif isinstance(failure, OSError):
-        cause = os.strerror(failure.errno).lower() if failure.errno else str(failure)
-    else:
-        # The driver's complaints about a URL quote parts of it, and so could quote a password.
-        cause, advice = "the connection settings are not valid", "Check the URL."
+        cause, advice = (
+            f"TLS failed: {failure.reason or failure}",
+            "Check sslrootcert, sslcert, sslkey and sslpassword.",
+        )
+    elif isinstance(failure, FileNotFoundError | PermissionError) and not place.startswith("/"):
+        cause, advice = f"a TLS file cannot be read: {failure.strerror}", "Check sslrootcert, sslcert and sslkey."
+    elif isinstance(failure, OSError) and failure.errno:
+        cause = os.strerror(failure.errno).lower()
+    elif "root certificate" in cause:
+        advice = "Set sslrootcert to the file of the server's CA, or to `system` for a public one."
+    elif "SSL" in cause:
+        advice = "The server offers no TLS. Turn it on there, or lower sslmode if the network is trusted."
+    elif isinstance(failure, asyncpg.TargetServerAttributeNotMatched):
+        cause, advice = "it is not what target_session_attrs asks for", "Check which host is the primary."
     return Error(Code.CONNECTION_FAILED, f"cannot connect to {place}: {cause}", sqlstate=sqlstate, next_step=advice)

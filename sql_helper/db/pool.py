@@ -1,7 +1,7 @@
 """Connections to one database: opened on first need, shared out by lane, and closed when idle."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -20,7 +20,7 @@ _PATROL_SECONDS = 0.1
 
 
 class Pool:
-    def __init__(self, target: Target, size: int, usual: Limits) -> None:
+    def __init__(self, target: Target, password_command: Sequence[str], size: int, usual: Limits) -> None:
         self._target = target
         # A pool of one or two cannot spare a slot for diagnosis.
         shared = asyncio.Semaphore(size - 1 if size > 2 else size)
@@ -34,7 +34,7 @@ class Pool:
             min_size=0,
             max_size=size,
             max_inactive_connection_lifetime=IDLE_SECONDS,
-            connect=Connector(target, usual),
+            connect=Connector(target, password_command, usual),
             connection_class=Connection,
             reset=_already_reset,
         )

@@ -22,6 +22,7 @@ class Profile:
     """The role's own limits, or 0."""
     optional_settings: Sequence[str]
     usual: Limits
+    application_name: str
 
     @property
     def pooled(self) -> bool:

@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 import asyncpg
 
 from sql_helper.db import failures
-from sql_helper.db.connect import APPLICATION_NAME, Connection
+from sql_helper.db.connect import Connection
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.errors import Code, Error
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
+from sql_helper.sql import quote
 
 T = TypeVar("T")
 Sink = Callable[[bytes], Coroutine[Any, Any, None]]
@@ -37,7 +38,9 @@ class Session:
         self._gave_up = self._committed = False
         # How pg_stat_activity knows this transaction: by process, or behind a pooler by a name of its own.
         self.pid = self._profile.pid
-        self.label = f"{APPLICATION_NAME} {secrets.token_hex(6)}" if self._profile.pooled else None
+        self.label = None
+        if self._profile.pooled:
+            self.label = f"{self._profile.application_name[:40]} {secrets.token_hex(6)}"
         self.warnings = self._filter.warnings
         self.condition_held = False
         self.reusable = True
@@ -48,7 +51,7 @@ class Session:
         mode = "ISOLATION LEVEL READ COMMITTED" if writes else "READ ONLY"
         script = f"BEGIN {mode};" + self._profile.local_settings(self.limits)
         if self.label:
-            script += f"SELECT pg_catalog.set_config('application_name', '{self.label}', true);"
+            script += f"SELECT pg_catalog.set_config('application_name', {quote.literal(self.label)}, true);"
         if condition:
             script += f"SELECT WHERE {condition}"
         self._filter.drops_rows = False

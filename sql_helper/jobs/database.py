@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -9,8 +11,7 @@ from sql_helper.catalog.facts import KnownFacts
 from sql_helper.catalog.snapshot import SnapshotCache
 from sql_helper.db.limits import Lane, Limits, Timeout
 from sql_helper.db.pool import Pool
-from sql_helper.dsn import Target
-from sql_helper.settings import Settings, variable
+from sql_helper.settings import DatabaseConfig, variable
 
 
 @dataclass
@@ -25,15 +26,16 @@ class WriteMemory:
 
 
 class Database:
-    def __init__(self, name: str, settings: Settings, target: Target) -> None:
+    def __init__(self, config: DatabaseConfig) -> None:
         def timeout(setting: str) -> Timeout:
             return Timeout(getattr(settings, setting), variable(setting))
 
-        self.name, self.settings = name, settings
+        settings = self.settings = config.settings
+        self.name, self.description = config.name, config.description
         short, long = timeout("query_timeout_seconds"), timeout("long_query_timeout_seconds")
         lock = timeout("lock_timeout_seconds")
         self._limits = {lane: Limits(lane, long if lane is Lane.LONG else short, lock) for lane in Lane}
-        self.pool = Pool(target, settings.max_connections, self.limits())
+        self.pool = Pool(config.target, settings.password_command, settings.max_connections, self.limits())
         self.known_facts = KnownFacts()
         self.schema = SnapshotCache()
         self.writes = WriteMemory()
@@ -45,3 +47,14 @@ class Database:
         """For work that has something better to do than wait for a lock."""
         limits = self.limits()
         return limits._replace(lock=limits.lock._replace(seconds=min(lock_seconds, limits.lock.seconds)))
+
+
+@asynccontextmanager
+async def open_database(config: DatabaseConfig) -> AsyncIterator[Database]:
+    """Connects to nothing: the first transaction does."""
+    database = Database(config)
+    await database.pool.open()
+    try:
+        yield database
+    finally:
+        database.pool.close()

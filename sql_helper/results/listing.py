@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping
 from sql_helper.errors import shorten
 from sql_helper.results.reply import Reply
 
+# Room for line ends, and for the name of a database in the calls that the status suggests.
+_SPARE = 120
+
 
 def one_line(text: str, limit: int) -> str:
     """Text from the database, which must not pass for lines of ours."""
@@ -28,7 +31,7 @@ def listing(
         return f"showing {offset + 1}-{next_offset} of {total}; next: {call}"
 
     status = shorten(status, cap // 3) if status else ""
-    room = cap - len(status.encode()) - len(more(total).encode()) - 3
+    room = cap - len(status.encode()) - len(more(total).encode()) - _SPARE
     shown: list[str] = []
     for item in items:
         item = item if shown else shorten(item, room - 1)

@@ -1,24 +1,23 @@
 """Builds all of the server's state, and closes it."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from mcp.server import InitializationOptions, NotificationOptions, Server
 from mcp.server.subscriptions import ListenHandler
 
 from sql_helper import __version__
-from sql_helper.dsn import Target
 from sql_helper.jobs.call import Call
-from sql_helper.jobs.database import Database
+from sql_helper.jobs.database import open_database
 from sql_helper.jobs.registry import Capacity, Registry
 from sql_helper.server import confirmation
 from sql_helper.server.changes import ChangeNotifier
 from sql_helper.server.dispatch import Dispatcher
 from sql_helper.server.prompts import Prompts
 from sql_helper.server.resources import Resources
-from sql_helper.server.tools import INSTRUCTIONS, TOOLS
-from sql_helper.settings import Settings
+from sql_helper.server.tools import instructions
+from sql_helper.settings import Config
 
 # Hosts send SIGTERM two seconds after closing stdin, and SIGKILL two seconds later.
 _STOP_SECONDS = 1
@@ -30,22 +29,22 @@ class _Server(Server[Any]):
 
 
 @asynccontextmanager
-async def open_server(
-    settings: Settings, target: Target, capacity: Capacity | None = None
-) -> AsyncIterator[Server[Any]]:
-    """Connects to nothing: the first call that needs the database does."""
-    database = Database("default", settings, target)
-    await database.pool.open()
-    registry = Registry(capacity or Capacity())
-    dispatcher = Dispatcher([tool for tool in TOOLS if tool.listed(settings)], database, registry)
-    resources, notifier = Resources({database.name: database}, registry), ChangeNotifier()
-    prompts = Prompts([Call(database, registry)])
-    database.schema.on_change = notifier.changed
-    try:
+async def open_server(config: Config, capacity: Capacity | None = None) -> AsyncIterator[Server[Any]]:
+    """Connects to nothing: the first call that needs a database does."""
+    async with AsyncExitStack() as stack:
+        databases = [await stack.enter_async_context(open_database(database)) for database in config.databases]
+        registry, notifier = Registry(capacity or Capacity()), ChangeNotifier()
+        stack.push_async_callback(registry.close, _STOP_SECONDS)
+        for database in databases:
+            database.schema.on_change = notifier.changed
+        calls = {database.name: Call(database, registry) for database in databases}
+        dispatcher, resources, prompts = Dispatcher(calls), Resources(calls), Prompts(calls)
         server: Server[Any] = _Server(
             "sql-helper",
             version=__version__,
-            instructions=INSTRUCTIONS,
+            instructions=instructions(databases),
+            # Otherwise each modern HTTP call would list the tools, to look for headers that none of ours uses.
+            get_tool_input_schema=lambda _: None,
             on_list_tools=dispatcher.list_tools,
             on_call_tool=dispatcher.call_tool,
             on_list_resources=resources.list_resources,
@@ -57,8 +56,7 @@ async def open_server(
             on_subscriptions_listen=ListenHandler(notifier.bus),
         )
         # This drops the default one, which makes OpenTelemetry spans that nothing here exports.
-        server.middleware[:] = [notifier.remember, confirmation.state_seal()]
+        server.middleware[:] = [notifier.remember]
+        if any(database.settings.writes != "off" for database in databases):
+            server.middleware.append(confirmation.state_seal())
         yield server
-    finally:
-        await registry.close(_STOP_SECONDS)
-        database.pool.close()

@@ -1,18 +1,19 @@
 """A tool call in, one capped text block out."""
 
 import asyncio
+import json
 import logging
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from mcp import types
 
 from sql_helper.errors import Code, Error, did_you_mean, shorten
 from sql_helper.jobs.call import Call
-from sql_helper.jobs.database import Database
 from sql_helper.jobs.job import internal_error
-from sql_helper.jobs.registry import Registry
 from sql_helper.server import arguments, confirmation
 from sql_helper.server.context import Context
 from sql_helper.server.tools import TOOLS, Tool
@@ -21,9 +22,11 @@ log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(self, tools: Sequence[Tool], database: Database, registry: Registry) -> None:
-        self._tools = {tool.name: tool for tool in tools}
-        self._database, self._registry = database, registry
+    def __init__(self, calls: Mapping[str, Call]) -> None:
+        """`calls` has one for each database, by name."""
+        offered = (tool.offered([call.database for call in calls.values()]) for tool in TOOLS)
+        self._tools = {tool.name: tool for tool in offered if tool}
+        self._calls, self._first = calls, next(iter(calls.values()))
 
     async def list_tools(self, _context: Context, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[tool.definition() for tool in self._tools.values()])
@@ -32,29 +35,55 @@ class Dispatcher:
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         started, rows, outcome = time.monotonic(), 0, "ok"
-        cap = self._database.settings.max_reply_bytes
+        call = self._first
         try:
-            tool = self._find(params.name)
-            wants_progress = context.meta and context.meta.get("progress_token") is not None
-            call = Call(self._database, self._registry, partial(_report, context) if wants_progress else None)
-            run = partial(tool.run, **arguments.decode(tool.arguments, params.arguments or {}))
+            tool, given = self._find(params.name), dict(params.arguments or {})
+            if tool.follows_a_task and len(self._calls) > 1:
+                given.pop("database", None)  # the task knows its own
+            values = arguments.decode(tool.arguments, given)
+            call = self._pick(tool, values)
+            if context.meta and context.meta.get("progress_token") is not None:
+                call = replace(call, progress=partial(_report, context))
+            run = partial(tool.run, **values)
             reply = await (confirmation.run(run, call, context, params) if tool.hints.destructive_hint else run(call))
             if isinstance(reply, types.InputRequiredResult):
                 outcome = Code.CONFIRMATION_REQUIRED
                 return reply
             rows, outcome = reply.rows, "running" if reply.text.startswith("running") else "ok"
             # Pages fit by construction, and encoding a large one again would only cost time.
-            return _result(reply.text if rows else shorten(reply.text, cap))
+            return _result(
+                reply.text
+                if rows
+                else shorten(self._addressed(reply.text, call), call.database.settings.max_reply_bytes)
+            )
         except asyncio.CancelledError:
             outcome = Code.CANCELLED
             raise
         except Exception as failure:
             error = failure if isinstance(failure, Error) else internal_error(failure)
             outcome = error.code
-            return _result(error.render(cap), is_error=True)
+            return _result(error.render(call.database.settings.max_reply_bytes), is_error=True)
         finally:
             name = params.name if params.name in self._tools else "?"
             log.info("tool=%s ms=%.1f rows=%d outcome=%s", name, (time.monotonic() - started) * 1000, rows, outcome)
+
+    def _pick(self, tool: Tool, values: dict[str, object]) -> Call:
+        if tool.follows_a_task:
+            return self._calls[self._first.registry.find(str(values["task_id"])).database.name]
+        call = self._calls[str(values.pop("database"))] if "database" in values else self._first
+        if not tool.listed(call.database.settings):
+            code = Code.WRITE_NOT_ALLOWED if tool.hints.destructive_hint else Code.INVALID_ARGUMENT
+            raise Error(code, f"the server's owner has not turned {tool.name} on for database {call.database.name}")
+        return call
+
+    def _addressed(self, text: str, call: Call) -> str:
+        """Names the database in the calls that a status suggests, which would otherwise go to the first."""
+        if call.database is self._first.database:
+            return text
+        status, blank, rest = text.partition("\n\n")
+        name = json.dumps(call.database.name)
+        addressed = re.sub(r"\b(search_schema|describe_tables)\(", lambda found: f"{found[0]}database={name}, ", status)
+        return addressed.replace(", )", ")") + blank + rest
 
     def _find(self, name: str) -> Tool:
         if name not in self._tools:

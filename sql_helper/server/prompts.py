@@ -1,5 +1,7 @@
 """The prompt that a person picks to have SQL reviewed."""
 
+from collections.abc import Mapping
+
 from mcp import MCPError, types
 
 from sql_helper.errors import Error, shorten
@@ -20,8 +22,8 @@ _ASK = "Call review_sql on the SQL under discussion (ask for it if there is none
 
 
 class Prompts:
-    def __init__(self, calls: list[Call]) -> None:
-        self._calls = calls
+    def __init__(self, calls: Mapping[str, Call]) -> None:
+        self._calls = list(calls.values())
 
     async def list_prompts(self, _context: Context, _params: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=[SQL_REVIEW])

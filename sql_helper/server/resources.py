@@ -9,8 +9,6 @@ from mcp import MCPError, types
 from sql_helper.errors import Code, Error
 from sql_helper.features.schema import browse, describe, search
 from sql_helper.jobs.call import Call
-from sql_helper.jobs.database import Database
-from sql_helper.jobs.registry import Registry
 from sql_helper.results.reply import Reply
 from sql_helper.server.context import Context
 from sql_helper.sql.quote import qualified
@@ -25,8 +23,8 @@ _TEMPLATES = [
 
 
 class Resources:
-    def __init__(self, databases: Mapping[str, Database], registry: Registry) -> None:
-        self._calls = {name: Call(database, registry) for name, database in databases.items()}
+    def __init__(self, calls: Mapping[str, Call]) -> None:
+        self._calls = calls
 
     async def list_templates(self, _context: Context, _params: object) -> types.ListResourceTemplatesResult:
         return types.ListResourceTemplatesResult(

@@ -1,20 +1,22 @@
 """The tools. Each definition yields a schema, the decoding of its arguments and a part of docs/tools.md."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcp import types
 
+from sql_helper.errors import shorten
 from sql_helper.features import query, tasks
 from sql_helper.features.health import diagnose
 from sql_helper.features.review import review
 from sql_helper.features.schema import describe, search
 from sql_helper.features.writes import execute
+from sql_helper.jobs.database import Database
 from sql_helper.results.reply import Reply
 from sql_helper.server.arguments import Argument, Flag, Names, Number, Text, Values, object_schema
 from sql_helper.settings import Settings
 
-INSTRUCTIONS = """\
+_INSTRUCTIONS = """\
 Tools for a live PostgreSQL database. Start with search_schema, and do not guess names.
 Replies with rows have status lines, a blank line, a header of name:type, then tab-separated rows. \
 Read the status: it says whether rows were left out and gives the call that fetches them. \
@@ -34,6 +36,24 @@ class Tool:
     run: Callable[..., Awaitable[Reply]]
     """Takes a `Call`, then the decoded arguments by name."""
     listed: Callable[[Settings], bool] = lambda _: True
+
+    @property
+    def follows_a_task(self) -> bool:
+        return TASK_ID in self.arguments
+
+    def offered(self, databases: Sequence[Database]) -> "Tool | None":
+        """As these databases' callers see it."""
+        if not any(self.listed(database.settings) for database in databases):
+            return None
+        if len(databases) == 1 or self.follows_a_task:
+            return self
+        # A write sent to the wrong database cannot be taken back.
+        required = bool(self.hints.destructive_hint)
+        about = "" if required else f"Default: {databases[0].name}."
+        if self is TOOLS[0]:  # some hosts do not show the server's instructions
+            about += " " + _described(databases)
+        choice = Text("database", about, required=required, choices=[database.name for database in databases])
+        return replace(self, arguments=[*self.arguments, choice])
 
     def definition(self) -> types.Tool:
         schema = object_schema(self.arguments)
@@ -146,3 +166,14 @@ TOOLS = [
         lambda settings: settings.writes != "off",
     ),
 ]
+
+
+def instructions(databases: Sequence[Database]) -> str:
+    if len(databases) > 1:
+        return f"{_INSTRUCTIONS}\nPick a database with the `database` argument. {_described(databases)}"
+    return shorten(f"{_INSTRUCTIONS}\n{databases[0].description}".strip(), 2000)
+
+
+def _described(databases: Sequence[Database]) -> str:
+    room = max(20, 1200 // len(databases))
+    return shorten("; ".join(shorten(f"{d.name}: {d.description}".removesuffix(": "), room) for d in databases), 1300)

@@ -6,16 +6,15 @@ from contextlib import asynccontextmanager
 
 from mcp import Client
 
-from sql_helper import dsn
 from sql_helper.jobs.registry import Capacity
 from sql_helper.server.app import open_server
-from sql_helper.settings import Settings
+from sql_helper.settings import load
 from tests.support.waiting import eventually
 
 
 @asynccontextmanager
 async def limited(db, **capacity):
-    async with open_server(Settings(), dsn.parse(db.url), Capacity(**capacity)) as server, Client(server) as client:
+    async with open_server(load(db.url), Capacity(**capacity)) as server, Client(server) as client:
 
         async def status(task_id, **more):
             result = await client.call_tool("get_query_result", {"task_id": task_id, **more})

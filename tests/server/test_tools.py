@@ -1,7 +1,6 @@
 import asyncio
 import json
 
-from sql_helper.server.tools import INSTRUCTIONS
 from tests.support.client import serve
 
 
@@ -12,7 +11,7 @@ async def test_definitions_are_small_and_plain_and_need_no_database():
         tools = (await server.request("tools/list", {}))["result"]["tools"]
     mute.close()
     assert len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode()) <= 6000
-    assert len(INSTRUCTIONS) <= 2000
+    assert len(server.initialized["instructions"]) <= 2000
     for tool in tools:
         assert "readOnlyHint" in tool["annotations"]
         for schema in tool["inputSchema"]["properties"].values():

@@ -57,7 +57,9 @@ async def truncated_rows(session: Session, statement: Statement, enough: int) ->
             raise uncountable(f"row security may hide rows of {table} that TRUNCATE would remove", "Use DELETE.")
         # The lock that TRUNCATE is about to take, so that no row arrives between the count and the truncation.
         await session.execute(f"LOCK ONLY {table}")
-        [(rows,)] = await session.fetch(f"SELECT count(*) FROM (SELECT FROM ONLY {table} LIMIT $1) some_rows", enough)
+        [(rows,)] = await session.fetch(
+            f"SELECT pg_catalog.count(*) FROM (SELECT FROM ONLY {table} LIMIT $1) some_rows", enough
+        )
         count += rows
     return count
 

@@ -36,8 +36,6 @@ async def execute_write(
     dry_run: bool = False,
     max_affected_rows: int | None = None,
 ) -> Reply:
-    if call.database.settings.writes == "off":
-        raise Error(Code.WRITE_NOT_ALLOWED, f"writes are off for database {call.database.name}")
     request = await analysed(len(sql), lambda: check(call, sql, idempotency_key, params, dry_run, max_affected_rows))
     return await call.run(lambda job: _dry_run(job, request) if dry_run else _once(job, request))
 

@@ -1,0 +1,40 @@
+"""Gets a password from a command, as for a cloud token that expires."""
+
+import asyncio
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from subprocess import DEVNULL, PIPE
+
+from sql_helper.errors import Code, Error
+
+_SECONDS = 30
+
+
+async def password_from(command: Sequence[str]) -> str:
+    """Neither its arguments nor what it prints is ever shown: any of that could be secret."""
+    # which() also finds the .cmd files that cloud tools are on Windows.
+    if not (program := shutil.which(command[0])):
+        raise _failed("names a program that was not found", "Give its absolute path, or add PATH to the entry's env.")
+    try:
+        process = await asyncio.create_subprocess_exec(
+            program, *command[1:], stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
+        )
+    except OSError as failure:
+        raise _failed(f"could not be started: {failure.strerror}") from None
+    try:
+        output, _ = await asyncio.wait_for(process.communicate(), _SECONDS)
+    except TimeoutError:
+        raise _failed(f"did not end in {_SECONDS} s") from None
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+    if process.returncode:
+        raise _failed(f"ended with status {process.returncode}")
+    if not (password := output.decode("utf-8-sig", errors="replace").strip("\r\n")):
+        raise _failed("printed nothing")
+    return password
+
+
+def _failed(how: str, advice: str = "Run it in a terminal to see why; a cloud login may have expired.") -> Error:
+    return Error(Code.CONNECTION_FAILED, f"the password command (SQL_HELPER_PASSWORD_COMMAND) {how}", next_step=advice)

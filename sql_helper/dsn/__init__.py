@@ -1,0 +1,5 @@
+"""Connection strings: where to connect, with the password kept apart from anything that is shown."""
+
+from sql_helper.dsn.target import Host, Target, parse
+
+__all__ = ["Host", "Target", "parse"]

@@ -1,0 +1,68 @@
+"""libpq's service file and password file."""
+
+import logging
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from sql_helper.errors import Code, Error
+
+log = logging.getLogger(__name__)
+
+_FIELD = r"((?:[^:\\]|\\.)*)"
+_PASSWORD_LINE = re.compile(":".join([_FIELD] * 5))
+
+
+def service(name: str) -> list[tuple[str, str]]:
+    places = [Path(os.environ.get("PGSERVICEFILE") or _own_file(".pg_service.conf", ".pg_service.conf"))]
+    places += [Path(folder, "pg_service.conf") for folder in [os.environ.get("PGSYSCONFDIR", "/etc/postgresql-common")]]
+    for place in places:
+        section = None
+        found: list[tuple[str, str]] | None = None
+        for line in map(str.strip, _lines(place)):
+            if line.startswith("["):
+                section = line[1:].partition("]")[0]
+                found = [] if section == name and found is None else found
+            elif section == name and found is not None and line and not line.startswith("#"):
+                key, equals, value = line.partition("=")
+                if not equals:
+                    raise Error(Code.INVALID_SETTING, f"service {name} in {place} has a line with no =")
+                found.append((key.strip(), value.strip()))
+        if found is not None:
+            return found
+    raise Error(
+        Code.INVALID_SETTING, f"no service named {name} in {places[0]}", next_step="Check it and PGSERVICEFILE."
+    )
+
+
+def password(file: str | None, host: str, port: int, database: str, user: str) -> str | None:
+    """Read at each connection, as libpq does, so that a changed password needs no restart."""
+    path = Path(file).expanduser() if file else _own_file(".pgpass", "pgpass.conf")
+    with suppress(OSError):
+        if sys.platform != "win32" and path.stat().st_mode & 0o077:
+            log.warning("%s is ignored, as others can read it: chmod 600 it", path)
+            return None
+    wanted = [{host, "localhost"} if host.startswith("/") else {host}, {str(port)}, {database}, {user}]
+    for line in _lines(path):
+        if (found := _PASSWORD_LINE.match(line)) and not line.startswith("#"):
+            *fields, secret = (re.sub(r"\\(.)", r"\1", field) for field in found.groups())
+            if all(
+                raw == "*" or field in names for raw, field, names in zip(found.groups(), fields, wanted, strict=False)
+            ):
+                return secret
+    return None
+
+
+def _own_file(on_unix: str, on_windows: str) -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("APPDATA", ""), "postgresql", on_windows)
+    return Path(os.path.expanduser("~"), on_unix)  # noqa: PTH111 - Path.home() raises for a user with no home
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError:
+        return []

@@ -1,0 +1,85 @@
+"""Takes a URL or a keyword string apart. No error here quotes its input, since any part could be a password."""
+
+import re
+from itertools import pairwise
+from urllib.parse import unquote
+
+from sql_helper.dsn.options import is_known
+from sql_helper.errors import Code, Error
+
+_PASTED = re.compile(r"""(?:psql\s+(?:-d\s+)?|(?:export\s+)?[A-Z_]+_UR[LI]\s*=\s*)?(["']?)(.*)\1""", re.DOTALL)
+_SCHEME = re.compile(r"(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://|jdbc:postgresql:", re.IGNORECASE)
+_HOST = r"(?:\[[0-9A-Fa-f:.%\w]+\]|[\w.%~-]*)(?::[0-9]*)?"
+_ADDRESS = re.compile(rf"({_HOST}(?:,{_HOST})*)(?:/([^?@]*))?(?:\?(.*))?", re.DOTALL)
+_KEYWORD = re.compile(r"\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'(?!\S)|((?!')(?:[^\s\\]|\\.)*))", re.DOTALL)
+_EXAMPLE = "Write it as postgresql://user:password@host:5432/database, with any @ or % in a value as %40 or %25."
+
+Pairs = list[tuple[str, str]]
+
+
+def pairs(text: str) -> Pairs:
+    """Each option as it was written, in order."""
+    pasted = _PASTED.fullmatch(text.strip().removeprefix("\ufeff"))
+    text = pasted[2].strip() if pasted else ""
+    if scheme := _SCHEME.match(text):
+        return _url(("" if scheme[0].endswith("//") else "/") + text[scheme.end() :])
+    if re.match(r"\w+\s*=", text) and not re.match(r"\w+=[^\s;]*;\s*[\w ]+=", text):
+        return _keywords(text)
+    if text:
+        raise _invalid("is neither a postgresql:// URL nor a list such as host=… dbname=…")
+    return []
+
+
+def _url(text: str) -> Pairs:
+    # People paste passwords with a raw @, /, ? or #. The login ends at the first @ that leaves a sound address.
+    splits = [-1, *(found.start() for found in re.finditer("@", text))]
+    for split in splits:
+        user, _, password = text[: max(split, 0)].partition(":")
+        address = _ADDRESS.fullmatch(text, split + 1)
+        if not address or re.search("[/?]", user):
+            continue
+        query = [
+            (unquote(k), unquote(v)) for k, _, v in (item.partition("=") for item in (address[3] or "").split("&")) if k
+        ]
+        if split != splits[-1] and not all(is_known(key) for key, _ in query):
+            if "/" in text[split + 1 : text.index("?", split + 1)]:
+                raise _invalid("has an unknown option, or an @ that could end either the password or a value")
+            continue
+        if re.fullmatch(r"\[YOUR[-_]PASSWORD\]|<\w*password\w*>", password, re.IGNORECASE):
+            raise _invalid("still has a placeholder where the password belongs")
+        hosts = [re.fullmatch(r"\[?(.*?)\]?(?::([0-9]*))?", item) for item in address[1].split(",")]
+        ports = [host[2] or "" for host in hosts if host]
+        found = {
+            "user": user,
+            "password": password,
+            "host": ",".join(host[1] for host in hosts if host),
+            "port": ",".join(ports) if any(ports) else "",
+            "dbname": address[2] or "",
+        }
+        return [*((key, unquote(value)) for key, value in found.items() if value), *_without_spilt_password(query)]
+    raise _invalid("has no sound host and port")
+
+
+def _keywords(text: str) -> Pairs:
+    found, position = [], 0
+    while position < len(text):
+        if not (pair := _KEYWORD.match(text, position)):
+            raise _invalid(
+                "has a word with no =, or a quote that is not closed", "Put a value with spaces in 'quotes'."
+            )
+        found.append((pair[1], re.sub(r"\\(.)", r"\1", pair[3] if pair[2] is None else pair[2], flags=re.DOTALL)))
+        position = pair.end()
+    return _without_spilt_password(found)
+
+
+def _without_spilt_password(options: Pairs) -> Pairs:
+    """An unknown option is named in an error, but not where it could be the rest of a password."""
+    for (before, _), (key, _) in pairwise(options):
+        if "password" in before.lower() and not is_known(key):
+            advice = "If it is part of the password, write & as %26 in a URL, or put the value in 'quotes'."
+            raise _invalid("has an unknown option right after the password", advice)
+    return options
+
+
+def _invalid(fault: str, advice: str = _EXAMPLE) -> Error:
+    return Error(Code.INVALID_SETTING, f"the connection string {fault}", next_step=advice)

@@ -1,0 +1,113 @@
+"""Puts a connection string, a service and the PG* variables together, in libpq's order."""
+
+import getpass
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from sql_helper.dsn import files, syntax
+from sql_helper.dsn.options import FOR_DRIVER, VARIABLES, check, in_libpq_terms
+from sql_helper.errors import Code, Error
+
+APPLICATION_NAME = "sql-helper"
+_CONNECT_SECONDS = 10
+_SOCKET_FOLDERS = "/run/postgresql", "/var/run/postgresql", "/tmp"
+_SESSION_VARIABLES = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle", "PGGEQO": "geqo"}
+_FILES = "sslcert", "sslkey", "sslrootcert", "sslcrl"
+
+
+class Host(NamedTuple):
+    name: str
+    """A host name, or the folder of a socket."""
+    port: int
+    address: str
+    """What is connected to: `hostaddr` if given, else the name."""
+
+    def __str__(self) -> str:
+        return f"[{self.address}]:{self.port}" if ":" in self.address else f"{self.address}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Target:
+    hosts: tuple[Host, ...]
+    user: str
+    database: str
+    options: Mapping[str, str] = field(repr=False)
+    """In libpq's terms. Holds the password, if one was given."""
+
+    @property
+    def place(self) -> str:
+        """Safe to show."""
+        return ", ".join(map(str, self.hosts))
+
+    @property
+    def connect_seconds(self) -> float:
+        """For each host. Unlike in libpq, there is always a limit."""
+        return float(self.options.get("connect_timeout", 0)) or _CONNECT_SECONDS
+
+    @property
+    def application_name(self) -> str:
+        return self.options.get("application_name") or self.options.get("fallback_application_name") or APPLICATION_NAME
+
+    @property
+    def driver_options(self) -> dict[str, str]:
+        given = {key: self.options[key] for key in FOR_DRIVER if key in self.options}
+        return given | {key: str(Path(given[key]).expanduser()) for key in _FILES if key in given}
+
+    @property
+    def startup_settings(self) -> dict[str, str]:
+        settings = {
+            name: os.environ[variable] for variable, name in _SESSION_VARIABLES.items() if os.environ.get(variable)
+        }
+        options = {"options": self.options["options"].strip()} if "options" in self.options else {}
+        return {**settings, **options, "application_name": self.application_name}
+
+    def password(self, host: Host) -> str | None:
+        stored = self.options.get("passfile"), host.name, host.port, self.database, self.user
+        return self.options.get("password") or files.password(*stored)
+
+
+def parse(text: str) -> Target:
+    options = in_libpq_terms(syntax.pairs(text))
+    if service := options.get("service") or os.environ.get("PGSERVICE"):
+        options = in_libpq_terms(files.service(service)) | options
+    options = (
+        in_libpq_terms((key, os.environ[name]) for key, name in VARIABLES.items() if os.environ.get(name)) | options
+    )
+    check(options)
+    if not options.get("connect_timeout", "0").isdecimal():
+        raise Error(Code.INVALID_SETTING, "connect_timeout must be a whole number of seconds")
+    user = options.get("user") or _login_name()
+    return Target(_hosts(options), user, options.get("dbname") or user, options)
+
+
+def _hosts(options: Mapping[str, str]) -> tuple[Host, ...]:
+    lists = [options.get(key, "").split(",") for key in ("host", "port", "hostaddr")]
+    count = max(len(lists[0]), len(lists[2]))
+    if len(lists[1]) not in (1, count) or any(len(given) != count and given != [""] for given in (lists[0], lists[2])):
+        raise Error(Code.INVALID_SETTING, "the lists of hosts, ports and host addresses differ in length")
+    hosts = []
+    for name, port, address in zip(*(given * (count // len(given)) for given in lists), strict=True):
+        if not (port or "1").isdecimal() or not 0 < int(port or 1) < 65536:
+            raise Error(Code.INVALID_SETTING, "a port must be a number from 1 to 65535")
+        if name and address not in ("", name) and options.get("sslmode") == "verify-full":
+            message = "with hostaddr, this server's driver cannot check the certificate's name, as verify-full asks"
+            raise Error(Code.INVALID_SETTING, message, next_step="Leave out hostaddr, or use sslmode=verify-ca.")
+        name = name or address or _default_host(int(port or 5432))
+        hosts.append(Host(name, int(port or 5432), address or name))
+    return tuple(hosts)
+
+
+def _default_host(port: int) -> str:
+    folders = () if sys.platform == "win32" else _SOCKET_FOLDERS
+    return next((folder for folder in folders if Path(folder, f".s.PGSQL.{port}").exists()), "localhost")
+
+
+def _login_name() -> str:
+    with suppress(KeyError, OSError):  # a container may run as a user that has no name
+        return getpass.getuser()
+    return "postgres"
