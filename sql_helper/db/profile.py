@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sql_helper.db.limits import Limits
+from sql_helper.sql import quote
 
 _ALWAYS = (
     "standard_conforming_strings = on",  # off, strings would end where the lexer does not expect it
@@ -36,7 +37,9 @@ class Profile:
 
     def session_settings(self) -> str:
         """For a connection that is ours alone, so that its usual transaction has nothing to set."""
-        return self._script("SET", self.bound(self.usual))
+        return f"SET application_name = {quote.literal(self.application_name)};" + self._script(
+            "SET", self.bound(self.usual)
+        )
 
     def local_settings(self, limits: Limits) -> str:
         """Behind a pooler everything is local, so that no setting of ours reaches another client."""

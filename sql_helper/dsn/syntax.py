@@ -38,9 +38,8 @@ def _url(text: str) -> Pairs:
         address = _ADDRESS.fullmatch(text, split + 1)
         if not address or re.search("[/?]", user):
             continue
-        query = [
-            (unquote(k), unquote(v)) for k, _, v in (item.partition("=") for item in (address[3] or "").split("&")) if k
-        ]
+        items = (item.partition("=") for item in (address[3] or "").split("&") if item)
+        query = [(unquote(key), unquote(value)) for key, _, value in items]
         if split != splits[-1] and not all(is_known(key) for key, _ in query):
             if "/" in text[split + 1 : text.index("?", split + 1)]:
                 raise _invalid("has an unknown option, or an @ that could end either the password or a value")

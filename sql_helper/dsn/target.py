@@ -63,8 +63,10 @@ class Target:
         settings = {
             name: os.environ[variable] for variable, name in _SESSION_VARIABLES.items() if os.environ.get(variable)
         }
-        options = {"options": self.options["options"].strip()} if "options" in self.options else {}
-        return {**settings, **options, "application_name": self.application_name}
+        # Our default name is set later: PgBouncer would leave it on the backend for a client that gives none.
+        return settings | {
+            key: self.options[key].strip() for key in ("options", "application_name") if key in self.options
+        }
 
     def password(self, host: Host) -> str | None:
         stored = self.options.get("passfile"), host.name, host.port, self.database, self.user

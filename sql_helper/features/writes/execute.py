@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sql_helper.errors import Code, Error, Unconfirmed, shorten
 from sql_helper.features.writes import ledger, outside
-from sql_helper.features.writes.migrate import migrate
+from sql_helper.features.writes.migrate import READ_ONLY, migrate
 from sql_helper.features.writes.request import USUAL_ROWS, Request, check
 from sql_helper.features.writes.script import RETURNED_ROWS, Script
 from sql_helper.jobs.call import Call
@@ -148,7 +148,7 @@ async def _explained(job: Job, request: Request, script: Script | None, error: E
     if error.sqlstate == _NOT_IN_TRANSACTION:
         error.next_step = "It cannot be rolled back, so send it alone, without dry_run."
     elif error.code is Code.NOT_READ_ONLY:
-        error.next_step = "This database is a standby, or this role's transactions are read-only."
+        error.next_step = READ_ONLY
     elif error.code in (Code.CONNECTION_FAILED, Code.TIMEOUT) and script:
         error.next_step = "Nothing was changed and the key is still free. Send the same call again, or a smaller write."
     if not script or not script.current:

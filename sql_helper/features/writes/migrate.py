@@ -8,6 +8,7 @@ from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 
 _LOCK = int.from_bytes(b"sqlhelpr")
+READ_ONLY = "This database is a standby, or this role's transactions are read-only."
 _EXISTS = "SELECT FROM pg_catalog.pg_tables WHERE schemaname = 'sql_helper' AND tablename = 'migrations'"
 
 
@@ -43,5 +44,7 @@ async def migrate(session: Session) -> int:
             error.next_step = (
                 "Have someone run `sql-helper migrate` once, with the URL of a role that may create schemas."
             )
+        elif error.code is Code.NOT_READ_ONLY:
+            error.next_step = READ_ONLY
         raise
     return found

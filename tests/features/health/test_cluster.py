@@ -2,13 +2,12 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 from contextlib import AsyncExitStack
 from pathlib import Path
 
 from sql_helper.demo import binaries
-from sql_helper.demo.cluster import HOST, USER
+from tests.support.standby import follow
 from tests.support.waiting import eventually
 
 _SOME_WAL = "CREATE TABLE filler AS SELECT generate_series(1, 50000) AS id"
@@ -71,7 +70,7 @@ async def test_a_standby_that_falls_behind(hosting, cluster, database_of, diagno
     primary = await database_of(cluster)
     await primary.execute("CREATE TABLE t (id serial); CREATE ROLE plain LOGIN PASSWORD 'secret'")
     with hosting.cluster(max_standby_streaming_delay="-1") as second:
-        _follow(second, cluster)
+        follow(second, cluster)
         standby = await database_of(second)
         await eventually(lambda: primary.value("SELECT replay_lsn IS NOT NULL FROM pg_stat_replication"))
         healthy = await diagnose(standby.url)
@@ -102,21 +101,3 @@ async def test_a_standby_that_falls_behind(hosting, cluster, database_of, diagno
         await standby.execute(*(await diagnose(standby.url)).fix("replay is paused"))
         cluster.stop()
         await diagnose(standby.url, until="not streaming")
-
-
-def _follow(standby, primary):
-    """Replaces the standby's data with a copy of the primary's."""
-    standby.stop()
-    primary.stop()
-    shutil.rmtree(standby.data_dir)
-    shutil.copytree(primary.data_dir, standby.data_dir)
-    (standby.data_dir / "standby.signal").touch()
-    source = f"host={HOST} port={primary.port} user={USER} password={primary.password}"
-    (standby.data_dir / "postgresql.auto.conf").write_text(f"primary_conninfo = '{source}'\n")
-    if os.name == "posix":
-        owner = primary.data_dir.stat()
-        for path in standby.data_dir, *standby.data_dir.rglob("*"):
-            os.chown(path, owner.st_uid, owner.st_gid)
-    standby.password = primary.password
-    primary.start()
-    standby.start()
