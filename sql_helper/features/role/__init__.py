@@ -1,0 +1,1 @@
+"""The SQL for a least-privilege role."""

@@ -1,0 +1,107 @@
+"""Writes a plan as one transaction. Names are quoted onto one line, so none can end a comment."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from sql_helper.catalog.queries import query
+from sql_helper.features.role.catalog import Relation
+from sql_helper.features.role.plan import Plan
+from sql_helper.sql import quote
+
+_BEGIN = """\
+BEGIN;
+SET LOCAL client_encoding = 'UTF8';
+SET LOCAL standard_conforming_strings = on;
+SET LOCAL search_path = pg_catalog;"""
+
+
+def render(plan: Plan) -> str:
+    sections = [
+        [_BEGIN],
+        _introduction(plan),
+        *([f"-- WARNING: {gap.problem} To close this:", f"--   {gap.fix}"] for gap in plan.gaps),
+        *_findings(plan),
+        # The DO blocks get names through settings: written inside one, a name could end its quotes.
+        [f"SET LOCAL sql_helper.role = {quote.shown(plan.role)};", query(__package__, "prepare_role").strip()],
+        _access(plan),
+        [grant for relation in plan.relations for grant in _grants(plan, relation)],
+        _sequences(plan),
+        _future_tables(plan),
+        _check(plan),
+        ["COMMIT;"],
+    ]
+    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+
+
+def _introduction(plan: Plan) -> Iterator[str]:
+    role = quote.identifier(plan.role)
+    yield f"-- A role that may {'read and change rows' if plan.writes else 'only read'}: {role}"
+    yield f"-- Apply this to database {quote.identifier(plan.database)}. When the schema changes, print and apply it again."
+    yield f"-- It sets no password. To set one, in psql: \\password {role}"
+    if plan.writes:
+        yield "-- Writes need the ledger: run `sql-helper migrate` once, as the database's owner."
+
+
+def _findings(plan: Plan) -> Iterator[list[str]]:
+    def listed(title: str, lines: Iterable[object]) -> list[str]:
+        items = sorted(f"--   {line}".rstrip() for line in lines)
+        return [f"-- {title}:", *items] if items else []
+
+    exposure = plan.exposure
+    columns = (f"{column} {why}" for column, why in exposure.columns.items() if column.relation not in exposure.views)
+    yield listed("Hidden columns", columns)
+    yield listed(
+        "Withheld views", (f"{view} {why}" for view, why in exposure.views.items() if view.schema in plan.schemas)
+    )
+    yield listed("SECURITY DEFINER functions that the role can still call, with their owners' rights", plan.definers)
+    yield listed(
+        "Tables with row security, where the role sees only what a policy gives it",
+        (relation for relation in plan.relations if relation.has_row_security),
+    )
+
+
+def _access(plan: Plan) -> Iterator[str]:
+    role, database = quote.identifier(plan.role), quote.identifier(plan.database)
+    yield f"GRANT CONNECT ON DATABASE {database} TO {role};"
+    yield f"ALTER ROLE {role} IN DATABASE {database} SET default_transaction_read_only = {'off' if plan.writes else 'on'};"
+    for schema in plan.schemas:
+        yield f"GRANT USAGE ON SCHEMA {quote.identifier(schema)} TO {role};"
+
+
+def _is_written(plan: Plan, relation: Relation) -> bool:
+    return plan.writes and relation.kind in "rp" and bool(plan.exposure.visible(relation))
+
+
+def _grants(plan: Plan, relation: Relation) -> Iterator[str]:
+    visible = plan.exposure.visible(relation)
+    if not visible:
+        return
+    # By column even where none is hidden: a grant on the table would cover a column that is added later.
+    columns = f" ({quote.identifiers(visible)})" if plan.exposure.columns else ""
+    rights = f"SELECT{columns}"
+    if _is_written(plan, relation):
+        rights += f", INSERT{columns}, UPDATE{columns}, DELETE"
+    yield f"GRANT {rights} ON {relation} TO {quote.identifier(plan.role)};"
+
+
+def _sequences(plan: Plan) -> Iterator[str]:
+    written = (relation for relation in plan.relations if _is_written(plan, relation))
+    for sequence in sorted({sequence for relation in written for sequence in relation.sequences}):
+        yield f"GRANT USAGE ON SEQUENCE {quote.qualified(*sequence)} TO {quote.identifier(plan.role)};"
+
+
+def _future_tables(plan: Plan) -> Iterator[str]:
+    if plan.exposure.columns:
+        yield "-- New tables and columns stay closed, since they may hold what should be hidden."
+        return
+    for owner, schema in sorted({(relation.owner, relation.schema) for relation in plan.relations}):
+        scope = f"FOR ROLE {quote.identifier(owner)} IN SCHEMA {quote.identifier(schema)}"
+        yield f"ALTER DEFAULT PRIVILEGES {scope} GRANT SELECT ON TABLES TO {quote.identifier(plan.role)};"
+
+
+def _check(plan: Plan) -> Iterator[str]:
+    hidden = [[relation.schema, relation.name, column] for relation, column in plan.exposure.columns]
+    hidden += [[view.schema, view.name] for view in plan.exposure.views]
+    if hidden:
+        yield f"SET LOCAL sql_helper.hidden = {quote.shown(json.dumps(hidden, ensure_ascii=False))};"
+        yield query(__package__, "check_hiding").strip()
