@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sql_helper.catalog.freshness import TOKEN
 from sql_helper.catalog.queries import query
+from sql_helper.db.freshness import TOKEN
 from sql_helper.db.session import Session
 from sql_helper.results.copy_text import Column
 from sql_helper.sql.guard import Fact

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from sql_helper.catalog.freshness import TOKEN
 from sql_helper.catalog.guesses import guess_keys
 from sql_helper.catalog.index import Index
 from sql_helper.catalog.model import Column, ForeignKey, Function, Relation, short_type
 from sql_helper.catalog.queries import query
+from sql_helper.db.freshness import TOKEN
 from sql_helper.db.session import Session
 
 Rows = Sequence[Any]
@@ -104,8 +104,8 @@ class SnapshotCache:
         self.latest: Snapshot | None = None
 
     async def refresh(self, session: Session) -> Snapshot:
-        """`session` began with the condition that nothing has committed since `token`."""
-        if self.latest and session.condition_held:
+        """`session` began with this cache's token."""
+        if self.latest and session.unchanged:
             return self.latest
         # These queries look costly to the planner, and compiling them would take longer than running them.
         await session.execute("SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0")

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 import asyncpg
 
-from sql_helper.db import failures
+from sql_helper.db import failures, freshness
 from sql_helper.db.limits import Limits
 from sql_helper.db.password_command import password_from
 from sql_helper.db.profile import Profile
@@ -112,7 +112,7 @@ class Connector:
             version, pid, statement_timeout, lock_timeout, accepted, self._usual, self._target.application_name
         )
         if not profile.pooled:
-            await connection.execute(profile.session_settings())
+            await connection.execute(profile.session_settings() + freshness.PREPARE)
         return profile
 
     async def _accepts(self, connection: Connection, setting: str) -> bool:

@@ -52,17 +52,15 @@ class Pool:
         return any(gate.locked() for gate in self._gates[lane])
 
     @asynccontextmanager
-    async def transaction(
-        self, limits: Limits, condition: str | None = None, *, writes: bool = False
-    ) -> AsyncIterator[Session]:
-        """Rolled back at the end, unless committed. The session says whether `condition` held as it began."""
+    async def transaction(self, limits: Limits, token: str = "", *, writes: bool = False) -> AsyncIterator[Session]:
+        """Rolled back at the end, unless committed. The session says whether anything has committed since `token`."""
         passed = []
         try:
             for gate in self._gates[limits.lane]:
                 # A long query's turn comes when those before it end, and each of them has a deadline.
                 await (_wait_for(gate, limits) if gate.locked() and limits.lane is not Lane.LONG else gate.acquire())
                 passed.append(gate)
-            session = await self._begin(limits, condition, writes, retry=True)
+            session = await self._begin(limits, token, writes, retry=True)
             try:
                 yield session
             finally:
@@ -71,21 +69,21 @@ class Pool:
             for gate in passed:
                 gate.release()
 
-    async def _begin(self, limits: Limits, condition: str | None, writes: bool, *, retry: bool) -> Session:
+    async def _begin(self, limits: Limits, token: str, writes: bool, *, retry: bool) -> Session:
         connection: Any = await self._pool.acquire()
         session = Session(connection, limits, self._target.place)
         self._in_use[session] = connection
         if not self._patrolling:
             self._patrol()
         try:
-            await session.begin(condition, writes=writes)
+            await session.begin(token, writes=writes)
         except BaseException as failure:
             await self._end(session)
             if not (retry and isinstance(failure, Error) and failure.code is Code.CONNECTION_FAILED):
                 raise
             # After a restart or a change of network, the other idle connections are dead too.
             await self._pool.expire_connections()
-            return await self._begin(limits, condition, writes, retry=False)
+            return await self._begin(limits, token, writes, retry=False)
         return session
 
     async def _end(self, session: Session) -> None:

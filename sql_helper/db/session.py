@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import asyncpg
 
-from sql_helper.db import failures
+from sql_helper.db import failures, freshness
 from sql_helper.db.connect import Connection
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.errors import Code, Error
@@ -42,22 +42,22 @@ class Session:
         if self._profile.pooled:
             self.label = f"{self._profile.application_name[:40]} {secrets.token_hex(6)}"
         self.warnings = self._filter.warnings
-        self.condition_held = False
+        self.unchanged = False
         self.reusable = True
         """Cleared when the connection may hold something that ROLLBACK does not undo."""
 
-    async def begin(self, condition: str | None = None, *, writes: bool = False) -> None:
+    async def begin(self, token: str = "", *, writes: bool = False) -> None:
         # At a higher level, a write that waited for another with its key could not read that one's outcome.
         mode = "ISOLATION LEVEL READ COMMITTED" if writes else "READ ONLY"
         script = f"BEGIN {mode};" + self._profile.local_settings(self.limits)
         if self.label:
             script += f"SELECT pg_catalog.set_config('application_name', {quote.literal(self.label)}, true);"
-        if condition:
-            script += f"SELECT WHERE {condition}"
+        if token:
+            script += freshness.probe(token, prepared=not self._profile.pooled)
         self._filter.drops_rows = False
         self.warnings.clear()
         tag = await self._run(self._connection.execute(script), patience=_BEGIN_SECONDS)
-        self.condition_held = bool(condition) and tag == "SELECT 1"
+        self.unchanged = bool(token) and tag == "SELECT 1"
 
     @asynccontextmanager
     async def savepoint(self) -> AsyncIterator[None]:

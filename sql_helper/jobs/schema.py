@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 
 from sql_helper.catalog import suggest
-from sql_helper.catalog.freshness import unchanged_since
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Error
 from sql_helper.jobs.job import Job
@@ -14,7 +13,7 @@ from sql_helper.sql.statement import Statement
 
 async def current_schema(job: Job) -> Snapshot:
     cache = job.database.schema
-    async with cache.lock, transaction(job, job.database.limits(), unchanged_since(cache.token)) as session:
+    async with cache.lock, transaction(job, job.database.limits(), cache.token) as session:
         return await cache.refresh(session)
 
 

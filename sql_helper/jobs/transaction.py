@@ -11,12 +11,10 @@ from sql_helper.jobs.job import Job
 
 
 @asynccontextmanager
-async def transaction(
-    job: Job, limits: Limits, condition: str | None = None, *, writes: bool = False
-) -> AsyncIterator[Session]:
+async def transaction(job: Job, limits: Limits, token: str = "", *, writes: bool = False) -> AsyncIterator[Session]:
     pool = job.database.pool
     job.waits_for = "a free connection slot" if pool.is_full(limits.lane) else None
-    async with pool.transaction(limits, condition, writes=writes) as session:
+    async with pool.transaction(limits, token, writes=writes) as session:
         job.session, job.waits_for = session, None
         watch = locks.Watch(job.database, session)
         if limits.lane is Lane.DIAGNOSIS:

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from sql_helper.catalog.facts import KnownFacts
-from sql_helper.catalog.freshness import unchanged_since
 from sql_helper.db.limits import Limits
 from sql_helper.db.session import Session
 from sql_helper.jobs.database import Database
@@ -35,7 +34,7 @@ class Guard:
         self._database, self._session = database, session
         # Even stale facts tell which names will be needed, so that one query usually renews them all.
         self._hints = known
-        fresh = session.condition_held and len(known.facts) < _MOST_NAMES
+        fresh = session.unchanged and len(known.facts) < _MOST_NAMES
         self._known = known if fresh else KnownFacts()
         self._publishes = not fresh
 
@@ -66,5 +65,5 @@ class Guard:
 @asynccontextmanager
 async def guarded(job: Job, limits: Limits, *, writes: bool = False) -> AsyncIterator[tuple[Session, Guard]]:
     known = job.database.known_facts
-    async with transaction(job, limits, unchanged_since(known.token), writes=writes) as session:
+    async with transaction(job, limits, known.token, writes=writes) as session:
         yield session, Guard(job.database, session, known)

@@ -8,6 +8,7 @@ from typing import Any, Self, cast
 
 from mcp import types
 from mcp.server import Server
+from mcp.server.runner import serve_loop
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
@@ -69,6 +70,7 @@ class Input(_Stream, asyncio.Protocol):
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._line = bytearray()
         self._paused = False
+        self._peeked: SessionMessage | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.ReadTransport, transport)
@@ -91,10 +93,17 @@ class Input(_Stream, asyncio.Protocol):
     def end(self) -> None:
         self._lines.put_nowait(None)
 
+    async def opens_with_handshake(self) -> bool:
+        self._peeked = await anext(self, None)
+        return self._peeked is not None and getattr(self._peeked.message, "method", "") == "initialize"
+
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> SessionMessage:
+        if peeked := self._peeked:
+            self._peeked = None
+            return peeked
         while (line := await self._next_line()) is not None:
             if line.strip():
                 message = _decode(line)
@@ -102,6 +111,7 @@ class Input(_Stream, asyncio.Protocol):
                     return SessionMessage(message)
                 log.warning("rejected a frame: %s", message.error.message)
                 await self._output.send(SessionMessage(message))
+        self.end()  # for the next reader too
         raise StopAsyncIteration
 
     receive = __anext__
@@ -147,6 +157,10 @@ async def serve(server: Server[Any], wire: tuple[int, int], stopping: asyncio.Ev
     ending = asyncio.create_task(stopping.wait())
     ending.add_done_callback(lambda _: source.end())
     try:
-        await server.run(source, output, server.create_initialization_options())
+        if await source.opens_with_handshake():
+            # `run` would come to the same loop, but pass each frame through one more task on the way.
+            await serve_loop(server, source, output, lifespan_state=None)
+        else:
+            await server.run(source, output, server.create_initialization_options())
     finally:
         ending.cancel()
