@@ -6,7 +6,9 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
@@ -24,8 +26,9 @@ _ENDINGS = signal.SIGINT, signal.SIGTERM
 @url_argument
 @config_option
 @click.option("--demo", is_flag=True, help="Serve a throwaway sample database.")
-def serve(url: str | None, file: Path | None, demo: bool) -> None:
-    """Serve MCP on stdio. This is what runs when no command is named.
+@click.option("--http", metavar="[HOST:]PORT", help="Serve HTTP, on loopback unless HOST is given. Needs a token.")
+def serve(url: str | None, file: Path | None, demo: bool, http: str | None) -> None:
+    """Serve MCP on stdio, or over HTTP. This is what runs when no command is named.
 
     URL defaults to DB_URL, then DATABASE_URL, then libpq's PG* variables.
     """
@@ -33,6 +36,7 @@ def serve(url: str | None, file: Path | None, demo: bool) -> None:
         raise click.UsageError("give a URL or --demo, not both")
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: sys.exit())
+    _occupy_closed_streams()
     with ExitStack() as stack:
         if demo:
             from sql_helper.demo.shop import sample_database
@@ -40,10 +44,18 @@ def serve(url: str | None, file: Path | None, demo: bool) -> None:
             url = stack.enter_context(sample_database())
         config = settings.load(url, file)
         stack.enter_context(logging_to(config.settings))
+        transport = partial(_serve_stdio, config) if http is None else partial(_serve_http, config, http)
         with asyncio.Runner(loop_factory=_new_loop) as runner:
-            runner.run(_serve(config))
+            runner.run(_until_stopped(transport))
     # Tearing the interpreter down takes longer than all the rest, and would wait for any thread that is stuck.
     os._exit(0)
+
+
+def _occupy_closed_streams() -> None:
+    """A service manager may start us without stdin. A socket would get its number, and uvloop aborts on closing that."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:
@@ -54,7 +66,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
-async def _serve(config: settings.Config) -> None:
+async def _until_stopped(transport: Callable[[asyncio.Event], Awaitable[None]]) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
@@ -62,7 +74,10 @@ async def _serve(config: settings.Config) -> None:
     deadline.daemon = True
     countdown = asyncio.create_task(stopping.wait())
     countdown.add_done_callback(lambda _: deadline.start())
+    await transport(stopping)
 
+
+async def _serve_stdio(config: settings.Config, stopping: asyncio.Event) -> None:
     # Imported late, as the SDK is slow to load and other commands do without it. What it makes lives for good, so
     # looking for garbage in it would be time lost, now and at every collection.
     gc.disable()
@@ -75,3 +90,24 @@ async def _serve(config: settings.Config) -> None:
     gc.enable()
     async with app.open_server(config) as server:
         await stdio.serve(server, wire, stopping)
+
+
+async def _serve_http(config: settings.Config, where: str, stopping: asyncio.Event) -> None:
+    from sql_helper.server.http import address
+    from sql_helper.server.http.access import Access
+
+    wanted, access = address.parse(where), Access(config.settings)
+    with address.listen(wanted) as listener:
+        gc.disable()
+        from sql_helper.server import app
+        from sql_helper.server.http import service
+
+        gc.freeze()
+        gc.enable()
+        bound = address.Address(*listener.getsockname()[:2])
+        async with app.open_server(config) as server:
+            click.echo(f"Serving MCP at http://{bound}/mcp, and at /sse for older hosts.", err=True)
+            if not bound.is_loopback and not config.settings.http_hosts:
+                hosts = settings.variable("http_hosts")
+                click.echo(f"Other machines are refused until {hosts} lists the name that they use.", err=True)
+            await service.serve(server, listener, access, stopping)

@@ -1,0 +1,1 @@
+"""The HTTP transports, for a team that shares one server."""

@@ -1,0 +1,18 @@
+"""Gives a statement's parameters back the digits that the SDK's parser rounds away."""
+
+import json
+from dataclasses import replace
+
+from mcp.server.context import CallNext, HandlerResult
+
+from sql_helper.server.arguments import WrittenNumber
+from sql_helper.server.context import Context
+
+
+async def restore(ctx: Context, call_next: CallNext) -> HandlerResult:
+    """Middleware. Only a call with a fraction among its `params` has its body parsed again."""
+    match ctx.params:
+        case {"arguments": {"params": list(values)}} if ctx.request and float in map(type, values):
+            frame = json.loads(await ctx.request.body(), parse_float=WrittenNumber)
+            ctx = replace(ctx, params=frame["params"])
+    return await call_next(ctx)

@@ -1,0 +1,82 @@
+"""Serves one MCP server on every HTTP transport, until told to stop."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import uvicorn
+from mcp.server import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from sql_helper.server.http import digits
+from sql_helper.server.http.access import Access
+from sql_helper.server.http.gate import Gate
+from sql_helper.server.http.shutdown import Calls, Requests
+from sql_helper.server.http.sse import SseSessions
+
+_MOST_BODY_BYTES = 4 * 1024 * 1024
+# Longer than proxies keep an unused connection, or one would send a request down a connection that we are closing.
+_UNUSED_CONNECTION_SECONDS = 130
+
+
+@dataclass(frozen=True)
+class SessionLimits:
+    most: int = 1000
+    """On each of the two transports that have sessions."""
+    idle_seconds: float = 30 * 60
+
+
+class _WebServer(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """They belong to the command, which has a deadline to keep and exits with 0."""
+        yield
+
+
+async def serve(
+    server: Server[Any],
+    listener: socket.socket,
+    access: Access,
+    stopping: asyncio.Event,
+    limits: SessionLimits | None = None,
+) -> None:
+    limits, calls = limits or SessionLimits(), Calls()
+    server.middleware[:0] = [calls.middleware, digits.restore]
+    # The SDK's own checks of Host and Origin stay off, as the gate makes them for every route.
+    streamable = StreamableHTTPSessionManager(
+        server,
+        session_idle_timeout=limits.idle_seconds,
+        max_request_body_size=_MOST_BODY_BYTES,
+        max_sessions=limits.most,
+    )
+    sse = SseSessions(server, limits.most, _MOST_BODY_BYTES)
+    requests = Requests(Gate(access, {"/mcp": streamable.handle_request, "/sse": sse.stream, "/messages": sse.post}))
+    web = _WebServer(
+        uvicorn.Config(
+            requests,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,  # it would hold query strings
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_UNUSED_CONNECTION_SECONDS,
+        )
+    )
+
+    async def stop_when_told() -> None:
+        await stopping.wait()
+        await calls.end()
+        await requests.end()
+        # Waiting for clients to hang up would leave their tasks running in PostgreSQL meanwhile.
+        web.should_exit = web.force_exit = True
+
+    ending = asyncio.create_task(stop_when_told())
+    try:
+        async with streamable.run():
+            await web.serve([listener])
+    finally:
+        ending.cancel()

@@ -1,0 +1,39 @@
+"""The transport of older hosts: replies come down one long GET, and requests go up as POSTs."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from mcp.server import Server
+from mcp.server.sse import SseServerTransport
+from starlette.types import Receive, Scope, Send
+
+from sql_helper.server.http.gate import refusal
+
+
+class SseSessions:
+    def __init__(self, server: Server[Any], most_sessions: int, most_body_bytes: int) -> None:
+        self._server, self._room = server, most_sessions
+        self._transport = SseServerTransport("/messages/", max_request_body_size=most_body_bytes)
+        # It logs the query string and the body of a bad request, and its answer already names the fault.
+        logging.getLogger(SseServerTransport.__module__).disabled = True
+
+    async def stream(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A session lasts as long as this request, and its calls are cancelled when the client goes."""
+        if scope["method"] != "GET":
+            why = "/sse takes GET only. Streamable HTTP is at /mcp."
+            return await refusal(405, why, {"Allow": "GET"})(scope, receive, send)
+        if not self._room:
+            return await refusal(503, "Too many open sessions.")(scope, receive, send)
+        self._room -= 1
+        try:
+            async with self._transport.connect_sse(scope, receive, send) as (requests, replies):
+                await self._server.run(requests, replies, self._server.create_initialization_options())
+        finally:
+            self._room += 1
+
+    async def post(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The session may end between the answer to this request and the delivery of its message.
+        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+            await self._transport.handle_post_message(scope, receive, send)
