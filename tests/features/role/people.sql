@@ -43,5 +43,5 @@ CREATE VIEW whole_join AS SELECT to_jsonb(j) AS doc FROM (people JOIN names USIN
 CREATE VIEW called AS SELECT wrapped(1);
 CREATE VIEW operated AS SELECT @@@@ 1 AS x;
 CREATE VIEW from_vault AS SELECT token AS t FROM vault.keys;
-CREATE MATERIALIZED VIEW as_xml AS SELECT query_to_xml('TABLE public.people', true, true, '')::text AS x;
+CREATE MATERIALIZED VIEW words AS SELECT word FROM ts_stat('SELECT "Email"::tsvector FROM public.people');
 CREATE MATERIALIZED VIEW bounds AS SELECT histogram_bounds::text FROM pg_stats WHERE tablename = 'people';

@@ -14,7 +14,7 @@ from tests.support.client import clean_environment, executable, serve
 from tests.support.postgres import Database
 
 HIDE = "--schemas", "public", "--hide", "email,visits_1.ip", "--hide", "public.cards.p?n,*TOKEN*"
-WITHHELD = "renamed stored deep whole whole_join called operated from_vault as_xml bounds"
+WITHHELD = "renamed stored deep whole whole_join called operated from_vault words bounds"
 
 
 async def run(*command, env, text=""):
