@@ -1,0 +1,30 @@
+"""Takes secrets out of what another program wrote, before it is shown."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from sql_helper.dsn import syntax
+from sql_helper.errors import Error
+
+_SECRET_NAME = re.compile("PASS(?!FILE)|_PWD|TOKEN|SECRET|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
+# To the line's last @, or its end: a password may hold anything, spaces too.
+_SECRET_TEXT = re.compile(r"(?<=://)\S*?:.*(?=@)|(?:(?<=password=)|(?<=token=)|(?<=bearer )).+", re.IGNORECASE)
+_MASK = "***"
+
+
+def masked(text: str, words: Iterable[str], env: Mapping[str, str]) -> str:
+    """`words` and `env` are what the program was started with."""
+    secrets = {value for name, value in env.items() if _SECRET_NAME.search(name)}
+    words = list(words)
+    for before, word in zip(["", *words], words, strict=False):
+        option, _, value = word.partition("=")
+        secrets |= {value} if _SECRET_NAME.search(option) else set()
+        secrets |= {word} if before.startswith("-") and _SECRET_NAME.search(before) else set()
+    for value in [*words, *env.values()]:
+        secrets.update(_SECRET_TEXT.findall(value))
+        with suppress(Error):
+            secrets.update(secret for key, secret in syntax.pairs(value) if "password" in key.lower())
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, _MASK)
+    return _SECRET_TEXT.sub(_MASK, text)

@@ -1,0 +1,130 @@
+"""Makes the entry that has a host start this server, or reach one over HTTP."""
+
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from sql_helper import settings
+from sql_helper.cli.hosts import environment, install, table
+from sql_helper.cli.hosts.table import NAME, PASSWORD, PASSWORD_COMMAND, TOKEN, TOKEN_VARIABLE, Host
+from sql_helper.errors import Code, Error
+
+_SAMPLE_URL = f"postgresql://USER:{PASSWORD}@HOST:5432/DATABASE"
+_LOOPBACK = "localhost", "127.0.0.1", "::1"
+
+
+@dataclass
+class Entry:
+    host: Host
+    server: dict[str, Any]
+    notes: list[str]
+    """What its user has to know or do."""
+    beside: dict[str, Any] = field(default_factory=dict)
+    """Other top-level keys that it needs."""
+
+    def text(self) -> str:
+        if self.host is table.CODEX:
+            return _toml(f"{self.host.key}.{NAME}", self.server)
+        # Escaped to ASCII, it survives any console's code page on its way to the file.
+        return json.dumps({self.host.key: {NAME: self.server}, **self.beside}, indent=2)
+
+
+def local(host: Host, file: Path | None, *, demo: bool, show_secrets: bool) -> Entry:
+    databases = settings.load(None, file).databases
+    words = install.command() + (["--config", str(file.expanduser().absolute())] if file else [])
+    env = environment.settings(show_secrets=show_secrets)
+    if demo:
+        words.append("--demo")
+    else:
+        env = environment.connection(with_url=databases[0].name == "default", show_secrets=show_secrets) | env
+        if not file and not env.keys() & {"DB_URL", "PGHOST", "PGHOSTADDR", "PGDATABASE", "PGSERVICE", "PGUSER"}:
+            env = {"DB_URL": _SAMPLE_URL} | env
+    notes = [note for name, value in env.items() if (note := _to_fill_in(name, value))]
+    caps = [database.settings.max_reply_bytes for database in databases]
+    if host.reply_bytes and max(caps) > host.reply_bytes:
+        cap = env[settings.variable("max_reply_bytes")] = str(min(*caps, host.reply_bytes))
+        notes.append(f"Replies are capped at {cap} bytes, so that this host does not cut them.")
+    server = _started(host, words, env)
+    if host is table.CODEX:
+        server["startup_timeout_sec"] = 60  # its own 10 s is too little for uvx to build
+    return Entry(host, server, notes)
+
+
+def remote(host: Host, url: str, *, show_secrets: bool) -> Entry:
+    url = _endpoint(url)
+    parts = urlsplit(url)
+    token = os.environ.get(TOKEN_VARIABLE) if show_secrets else None
+    bearer, old = f"Bearer {token or host.token}", parts.path.rstrip("/").endswith("/sse")
+    exposed = parts.scheme == "http" and parts.hostname not in _LOOPBACK
+    entry = Entry(host, {"url": url}, ["Without https, the token crosses the network in clear."] if exposed else [])
+    if host is table.CLAUDE_DESKTOP:
+        # The header's value is in env because, on Windows, this host splits an argument at a space.
+        bridge = ["-y", "mcp-remote", url, "--header", "Authorization:${AUTHORIZATION}"]
+        words = [shutil.which("npx") or "npx", *bridge, *(["--allow-http"] if exposed else [])]
+        entry.server = _started(host, words, {"AUTHORIZATION": bearer})
+        entry.notes.append("This file takes no URL, so the entry runs the mcp-remote bridge, which needs Node.js.")
+    elif host is table.CODEX:
+        if old:
+            raise Error(Code.INVALID_ARGUMENT, "Codex cannot use /sse", next_step="Give the server's /mcp address.")
+        entry.server |= (
+            {"http_headers": {"Authorization": bearer}} if token else {"bearer_token_env_var": TOKEN_VARIABLE}
+        )
+        cap = f"{settings.variable('max_reply_bytes')}={host.reply_bytes}"
+        entry.notes.append(f"Run the server with {cap}, so that this host does not cut replies.")
+    else:
+        kind = {"type": "sse" if old else "http"} if host.typed else {}
+        entry.server = {**kind, "url": url, "headers": {"Authorization": bearer}}
+    if token:
+        return entry
+    if host is table.VSCODE:
+        asked = {"type": "promptString", "id": f"{NAME}-token", "description": f"{NAME}'s token", "password": True}
+        entry.beside["inputs"] = [asked]
+        entry.notes.append("VS Code asks for the server's token at the first start, and keeps it.")
+    elif host.token == TOKEN and host is not table.CODEX:
+        entry.notes.append(f"Replace {TOKEN} with the server's token, or set {TOKEN_VARIABLE} and add --show-secrets.")
+    else:
+        entry.notes.append(f"Set {TOKEN_VARIABLE} to the server's token in the environment that the host starts in.")
+    return entry
+
+
+def _started(host: Host, words: list[str], env: dict[str, str]) -> dict[str, Any]:
+    if host is table.TRAE and " " in words[0]:  # it splits `command` at spaces
+        shell = [os.environ.get("COMSPEC", "cmd"), "/c", "call"] if sys.platform == "win32" else ["/usr/bin/env"]
+        words = shell + words
+    kind = {"type": "stdio"} if host.typed else {}
+    return {**kind, "command": words[0], "args": words[1:], "env": env | {"PATH": install.search_path()}}
+
+
+def _to_fill_in(name: str, value: str) -> str | None:
+    if value == _SAMPLE_URL:
+        return "No database is set here: replace the value of DB_URL with the URL of yours."
+    stand_in = next((text for text in (PASSWORD, PASSWORD_COMMAND) if text in value), None)
+    escaped = " (with any @ or % as %40 or %25)" if name == "DB_URL" else ""
+    return stand_in and f"Replace {stand_in} in {name} with the real one{escaped}, or add --show-secrets."
+
+
+def _endpoint(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        parts = urlsplit("")
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        advice = "Write it as https://host/mcp. A database's URL goes in DB_URL."
+        raise Error(Code.INVALID_ARGUMENT, "--url takes the address of a server run with --http", next_step=advice)
+    if "@" in url or parts.query or parts.fragment:
+        advice = f"Give the address alone. The token goes in a header, from {TOKEN_VARIABLE}."
+        raise Error(Code.INVALID_ARGUMENT, "--url may hold no login, token or query", next_step=advice)
+    return parts._replace(path=parts.path if parts.path.strip("/") else "/mcp").geturl()
+
+
+def _toml(name: str, values: dict[str, Any]) -> str:
+    tables = [_toml(f"{name}.{key}", value) for key, value in values.items() if isinstance(value, dict)]
+    # JSON's strings, numbers and arrays are TOML's too, but for the way it escapes what is not ASCII.
+    lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in values.items() if not isinstance(v, dict)]
+    text = "".join(c if c.isascii() else f"\\U{ord(c):08X}" for c in "\n".join([f"[{name}]", *lines]))
+    return "\n\n".join([text, *tables])

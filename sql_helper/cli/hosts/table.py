@@ -1,0 +1,64 @@
+"""How the hosts differ."""
+
+from dataclasses import dataclass
+
+NAME = "sql-helper"
+TOKEN_VARIABLE = "SQL_HELPER_HTTP_TOKEN"
+# What stands where a secret was left out.
+PASSWORD, PASSWORD_COMMAND, TOKEN = "<password>", "<password command>", "<token>"
+
+
+@dataclass(frozen=True)
+class Host:
+    place: str
+    """Where an entry goes."""
+    file: str
+    """How the path of the host's file ends."""
+    key: str = "mcpServers"
+    typed: bool = False
+    """Whether an entry names its transport."""
+    reply_bytes: int | None = None
+    """The most that the host passes on whole, where that is known."""
+    token: str = TOKEN
+    """How a header refers to a token that is kept outside the file."""
+
+
+CLAUDE_DESKTOP = Host(
+    "claude_desktop_config.json, in ~/Library/Application Support/Claude on macOS or %APPDATA%\\Claude on Windows",
+    "claude_desktop_config.json",
+)
+CLAUDE_CODE = Host(
+    ".mcp.json in the project, or ~/.claude.json for all projects",
+    ".mcp.json",
+    typed=True,
+    reply_bytes=24000,  # its limit is 25,000 tokens, and a token is at least a byte
+    token=f"${{{TOKEN_VARIABLE}}}",
+)
+CURSOR = Host(
+    ".cursor/mcp.json in the project, or ~/.cursor/mcp.json for all projects",
+    ".cursor/mcp.json",
+    token=f"${{env:{TOKEN_VARIABLE}}}",
+)
+VSCODE = Host(
+    '.vscode/mcp.json in the project, or the file that "MCP: Open User Configuration" opens',
+    ".vscode/mcp.json",
+    key="servers",
+    typed=True,
+    token=f"${{input:{NAME}-token}}",
+)
+CODEX = Host(
+    "~/.codex/config.toml",
+    "*.toml",
+    key="mcp_servers",
+    reply_bytes=9000,  # some versions cut the middle out of a reply over 10 KB
+)
+TRAE = Host("Settings > MCP > Add, or .trae/mcp.json in a project that has project MCP turned on", ".trae/mcp.json")
+
+HOSTS = {
+    "claude-desktop": CLAUDE_DESKTOP,
+    "claude-code": CLAUDE_CODE,
+    "cursor": CURSOR,
+    "vscode": VSCODE,
+    "codex": CODEX,
+    "trae": TRAE,
+}
