@@ -28,6 +28,6 @@ def config(host: str, file: Path | None, url: str | None, demo: bool, show_secre
     else:
         entry = entries.remote(HOSTS[host], url, show_secrets=show_secrets)
     click.echo(entry.text())
-    place = f"Add this to {entry.host.place}, beside any other servers under {entry.host.key}."
+    place = f"Add this to {entry.host.place}, beside any other servers."
     check = "Check the file with `sql-helper doctor --host-config FILE`, then quit and restart the host."
     click.echo("\n".join(["", place, *entry.notes, check]), err=True)

@@ -157,7 +157,8 @@ async def test_only_our_entries_are_started(entry, host_file, tmp_path):
         ('{"mcpServers": {"a": 1}}', ".vscode/mcp.json", "Rename mcpServers to servers"),
         ('{"mcpServers": {"a": {}, "b": []}}', "host.json", "none of its 2 entries"),
         ("[]", "host.json", "no servers"),
-        ("", "host.json", "not valid JSON"),
+        ("", "host.json", "is empty"),
+        ("```json\n{}\n```", "host.json", "Markdown fence"),
         (f"[mcp_servers.a]\nurl = {SECRET}", "config.toml", "not valid TOML"),
     ],
 )

@@ -51,7 +51,7 @@ def _server(facts: Any) -> Iterator[Finding]:
     standby = ", a standby" if facts["standby"] else ""
     yield ok("version", f"PostgreSQL {facts['version']}, {facts['encoding']}{standby}")
     if facts["encoding"] == "SQL_ASCII":
-        fix = "Select such a column as convert_from(convert_to(name, 'SQL_ASCII'), 'LATIN1'), with its true encoding."
+        fix = "If it is LATIN1, select convert_from(convert(convert_to(name, 'SQL_ASCII'), 'LATIN1', 'UTF8'), 'UTF8')."
         yield warn("encoding", "SQL_ASCII keeps any bytes, so text that is not UTF-8 cannot be read as it is", fix)
 
 

@@ -36,6 +36,10 @@ def read(file: Path) -> tuple[list[Finding], list[Listed]]:
     try:
         data = file.read_bytes()
         text = data.decode(encoding := json.detect_encoding(data))
+        if not text.strip():
+            return [fail("file", f"{file} is empty", _PRINT_ONE)], []
+        if text.lstrip().startswith("```"):
+            return [fail("file", f"{file} is not valid {form}: it has a Markdown fence", "Remove the ``` lines.")], []
         document = tomllib.loads(text) if host is table.CODEX else _json(text, host, findings)
     except OSError as failure:
         return [fail("file", f"cannot read {file}: {failure.strerror}", "docs/hosts.md names each host's file.")], []
