@@ -105,7 +105,7 @@ async def _serve_http(config: settings.Config, where: str, stopping: asyncio.Eve
         gc.freeze()
         gc.enable()
         bound = address.Address(*listener.getsockname()[:2])
-        async with app.open_server(config) as server:
+        async with app.open_server(config, stopping=stopping) as server:
             click.echo(f"Serving MCP at http://{bound}/mcp, and at /sse for older hosts.", err=True)
             if not bound.is_loopback and not config.settings.http_hosts:
                 hosts = settings.variable("http_hosts")

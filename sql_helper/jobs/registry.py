@@ -58,14 +58,21 @@ class Registry:
         job.last_used = time.monotonic()
         return job
 
+    async def stop_all_when(self, stopping: asyncio.Event) -> None:
+        await stopping.wait()
+        self._stop_all()
+
     async def close(self, seconds: float) -> None:
         self._sweeper.cancel()
-        for job in self._active:
-            job.stop()
+        self._stop_all()
         if self._active:
             await asyncio.wait([job.task for job in self._active], timeout=seconds)
         for job in list(self._tasks.values()):
             self._forget(job)
+
+    def _stop_all(self) -> None:
+        for job in self._active:
+            job.stop()
 
     def _ended(self, job: Job) -> None:
         self._active.discard(job)

@@ -1,5 +1,6 @@
 """Builds all of the server's state, and closes it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
@@ -29,12 +30,19 @@ class _Server(Server[Any]):
 
 
 @asynccontextmanager
-async def open_server(config: Config, capacity: Capacity | None = None) -> AsyncIterator[Server[Any]]:
-    """Connects to nothing: the first call that needs a database does."""
+async def open_server(
+    config: Config, capacity: Capacity | None = None, stopping: asyncio.Event | None = None
+) -> AsyncIterator[Server[Any]]:
+    """Connects to nothing: the first call that needs a database does.
+
+    Jobs stop on exit, or as soon as `stopping` is set: a transport with many clients is slow to close.
+    """
     async with AsyncExitStack() as stack:
         databases = [await stack.enter_async_context(open_database(database)) for database in config.databases]
         registry, notifier = Registry(capacity or Capacity()), ChangeNotifier()
         stack.push_async_callback(registry.close, _STOP_SECONDS)
+        if stopping:
+            stack.callback(asyncio.create_task(registry.stop_all_when(stopping)).cancel)
         for database in databases:
             database.schema.on_change = notifier.changed
         calls = {database.name: Call(database, registry) for database in databases}

@@ -71,7 +71,7 @@ async def serve(
         await stopping.wait()
         await calls.end()
         await requests.end()
-        # Waiting for clients to hang up would leave their tasks running in PostgreSQL meanwhile.
+        # Every request has ended, so there is no reason to wait for clients to hang up.
         web.should_exit = web.force_exit = True
 
     ending = asyncio.create_task(stop_when_told())

@@ -13,7 +13,7 @@ from sql_helper.server.context import Context
 from sql_helper.server.http.gate import refusal
 
 _STOPPING = "The server is stopping."
-# Short, since tasks are stopped only afterwards, and a client that reads no more must not hold that up.
+# A client that reads no more must not hold up the exit.
 _FAREWELL_SECONDS = 0.05
 _UNWIND_SECONDS = 0.3
 
