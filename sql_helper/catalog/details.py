@@ -17,13 +17,13 @@ async def details(session: Session, relation: Relation) -> dict[str, Any] | None
     return json.loads(rows[0][0]) if rows else None
 
 
-async def common_values(session: Session, relation: Relation) -> dict[str, list[str]]:
-    """By column. Never scans the table."""
+async def common_values(session: Session, relation: Relation, *, unique_too: bool = False) -> dict[str, list[str]]:
+    """By column. Never scans the table. `unique_too` adds the names in a table of a few rows."""
     # Autovacuum does not analyse a partitioned table, only its partitions.
     members = sorted(relation.family(), key=lambda member: (member is not relation, -(member.own_rows or 0)))
     merged: dict[str, dict[str, None]] = {}
     for member in members[:_MOST_PARTITIONS]:
-        rows = await session.fetch(query(__package__, "common_values"), member.schema, member.name)
+        rows = await session.fetch(query(__package__, "common_values"), member.schema, member.name, unique_too)
         for name, values, _ in rows:
             merged.setdefault(name, {}).update(dict.fromkeys(values))
         if member is relation and any(covers_children for *_, covers_children in rows):

@@ -9,7 +9,8 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ResourcesListChang
 
 from sql_helper.server.context import Context, is_modern
 
-_MOST_LISTENERS = 1000
+# The SDK does not say when a session ends, so the least recently active go: well above the cap on live sessions.
+_MOST_LISTENERS = 5000
 
 
 class ChangeNotifier:

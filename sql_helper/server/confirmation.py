@@ -70,5 +70,5 @@ def _cannot_ask(unconfirmed: Unconfirmed, why: str) -> Error:
         Code.CONFIRMATION_REQUIRED,
         f"{unconfirmed.message}, and {why}",
         next_step="Give the person the SQL to run themselves. Or they can use a host that supports elicitation, "
-        "or set SQL_HELPER_CONFIRM=off.",
+        "or the server's owner can set SQL_HELPER_CONFIRM=off.",
     )

@@ -24,6 +24,7 @@ _INDEXABLE = re.compile(
     r"^\(*(lower|upper|md5|btrim|\"left\"|to_tsvector\('\w+'::regconfig,)"
     r"|^\(*\S+ (->>?|#>>) .*?'::text(\[\])?\)+(::(integer|bigint|numeric|boolean|uuid))?$"
 )
+_MIN_OR_MAX = re.compile(r'(?:PARTIAL )?m(?:in|ax)\((?:[\w"]+\.)?([\w"]+)\)')
 _HYPOPG = "SELECT extnamespace::regnamespace::text FROM pg_catalog.pg_extension WHERE extname = 'hypopg'"
 
 
@@ -81,6 +82,8 @@ def _candidate(scan: Scan) -> Candidate | None:
     if order := _top_order(scan):
         keys = (*equal, *(key for key in order if key.split(" ")[0] not in equal))
         return Candidate(keys, "and sorted, to keep the first few")
+    if "Filter" not in scan.step.facts and (column := _extreme(scan)):
+        return Candidate((column,), "to find the least or greatest")
     if scan.step.rows > scan.table_rows * SELECTIVE:
         return _for_join(scan)
     if equal or ranges:
@@ -99,7 +102,9 @@ def _candidate(scan: Scan) -> Candidate | None:
 def _key(scan: Scan, predicate: Predicate) -> str | None:
     if scan.is_plain(predicate):
         return quote.identifier(predicate.column)
-    return f"({predicate.expression})" if _INDEXABLE.match(predicate.expression) else None
+    # The planner only guesses that an expression is selective.
+    is_worth_it = _INDEXABLE.match(predicate.expression) and predicate.column not in scan.few_valued
+    return f"({predicate.expression})" if is_worth_it else None
 
 
 def _top_order(scan: Scan) -> list[str]:
@@ -116,6 +121,14 @@ def _top_order(scan: Scan) -> list[str]:
             return []
         keys.append(without_alias(key, tokens, tokens[0].value))
     return keys
+
+
+def _extreme(scan: Scan) -> str | None:
+    """The column of a lone min() or max()."""
+    above = next((step for step in scan.step.ancestors() if step.kind != "Append"), None)
+    outputs = above.facts.get("Output", []) if above and above.facts.get("Strategy") == "Plain" else []
+    columns = {found[1] if found else None for found in map(_MIN_OR_MAX.fullmatch, outputs)}
+    return columns.pop() if len(columns) == 1 else None
 
 
 def _for_join(scan: Scan) -> Candidate | None:

@@ -5,7 +5,19 @@ from sqlglot import exp
 from sql_helper.features.review.query import Frame, Node, Ref, bare
 
 _COMPARISONS = exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.ILike, exp.RegexpLike
-_PASS_NULL_ON = exp.Cast, exp.Lower, exp.Upper, exp.Date, exp.TimestampTrunc, exp.Length, exp.Abs, exp.Paren
+_PASS_NULL_ON = (
+    exp.Cast,
+    exp.Lower,
+    exp.Upper,
+    exp.Date,
+    exp.TimestampTrunc,
+    exp.Length,
+    exp.Abs,
+    exp.Paren,
+    exp.AtTimeZone,
+    exp.JSONExtract,
+    exp.JSONExtractScalar,
+)
 _ARITHMETIC = exp.Add, exp.Sub, exp.Mul, exp.Div
 
 
@@ -31,6 +43,8 @@ def rejects_null(frame: Frame, condition: Node, *, tests: bool = False) -> set[R
 def _operands(frame: Frame, node: Node) -> set[Ref]:
     if isinstance(node, _PASS_NULL_ON):
         return _operands(frame, node.this)
+    if isinstance(node, exp.Extract):
+        return _operands(frame, node.expression)
     if isinstance(node, _ARITHMETIC):
         return _operands(frame, node.this) | _operands(frame, node.expression)
     return {ref} if (ref := frame.ref(node)) else set()

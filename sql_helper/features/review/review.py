@@ -137,7 +137,9 @@ class _Review:
             return
         if any(token.kind == "string" for token in statement.tokens):
             async with transaction(self.job, self.limits) as session:
-                query.common_values = {table: await common_values(session, table) for table in query.relations}
+                query.common_values = {
+                    table: await common_values(session, table, unique_too=True) for table in query.relations
+                }
         findings, failed = await asyncio.to_thread(answers.wrong_answers, query)
         self.left_out.update(dict.fromkeys(f"the check {rule}, which cannot follow this SQL" for rule in failed))
         self._add(statement, findings)
@@ -181,7 +183,7 @@ class _Review:
                 self.left_out.setdefault(f"lint, as {lints}")
                 lints = []
             timeouts = [found for found in lints if found.rule in ("require-lock-timeout", "require-timeout-settings")]
-            impact = Impact(session, self.snapshot)
+            impact = Impact(session, self.snapshot, self.statements)
             for number, statement in enumerate(self.statements):
                 if not _is_plannable(statement):
                     own = [found for found in lints if found.statement == number and found not in timeouts]

@@ -1,4 +1,4 @@
--- The size, indexes and partition key of the table with oid $1. Planning has already locked it.
+-- The size, indexes, partition key and columns of few values of the table with oid $1. Planning has already locked it.
 SELECT
   -- A table that was never analysed has no estimate, so its pages stand in.
   CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 ELSE pg_catalog.pg_relation_size(c.oid) / 120 END,
@@ -17,6 +17,11 @@ SELECT
     FROM pg_catalog.pg_partitioned_table p
     JOIN pg_catalog.pg_attribute a ON a.attrelid = p.partrelid AND a.attnum = ANY (p.partattrs)
     WHERE p.partrelid = pg_catalog.pg_partition_root(c.oid)
+  ),
+  ARRAY(
+    SELECT attname::text FROM pg_catalog.pg_stats
+    WHERE schemaname = (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = c.relnamespace)
+      AND tablename = c.relname AND n_distinct BETWEEN 1 AND 19
   )
 FROM pg_catalog.pg_class c
 WHERE c.oid = $1

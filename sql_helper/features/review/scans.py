@@ -29,6 +29,7 @@ class Scan:
     table_rows: int
     indexes: list[Index]
     partition_key: list[str]
+    few_valued: list[str]
     filters: list[Predicate]
 
     @property
@@ -59,10 +60,12 @@ async def scans(session: Session, plan: Plan, snapshot: Snapshot) -> list[Scan]:
         if step.kind.endswith("Scan") and (
             table := snapshot.lookup(facts.get("Schema"), facts.get("Relation Name", ""))
         ):
-            [(rows, indexes, partition_key)] = await session.fetch(query(__package__, "scanned"), table.oid)
+            [(rows, indexes, partition_key, few_valued)] = await session.fetch(query(__package__, "scanned"), table.oid)
             conditions = (facts[key] for key in ("Filter", "Index Cond", "Recheck Cond") if key in facts)
             filters = [predicate for condition in conditions for predicate in predicates(condition, facts["Alias"])]
-            found.append(Scan(step, table, rows, [Index(*json.loads(i)) for i in indexes], partition_key, filters))
+            found.append(
+                Scan(step, table, rows, [Index(*json.loads(i)) for i in indexes], partition_key, few_valued, filters)
+            )
     return found
 
 

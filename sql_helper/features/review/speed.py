@@ -45,7 +45,8 @@ def _defeated(scan: Scan) -> Iterator[Finding]:
     for predicate in scan.filters if scan.is_large and not has_candidate(scan) else ():
         column = quote.identifier(predicate.column)
         index = scan.index_on([column])
-        if not scan.is_plain(predicate) and (index or scan.step.rows <= scan.table_rows * SELECTIVE):
+        is_selective = scan.step.rows <= scan.table_rows * SELECTIVE and predicate.column not in scan.few_valued
+        if not scan.is_plain(predicate) and (index or is_selective):
             what = f"index {index.name}" if index else "any index"
             create = "" if index else f"\nCREATE INDEX CONCURRENTLY ON {scan.table} ({column}); -- untested"
             yield Finding(

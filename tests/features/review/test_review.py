@@ -31,6 +31,7 @@ async def review(shop, server):
         ("SELECT * FROM events WHERE user_id = 7", "(user_id)"),
         ("DELETE FROM events e WHERE e.seen > '2026-11-01' AND user_id = ANY ($1)", "(user_id, seen)"),
         ("SELECT * FROM events WHERE half = 1 ORDER BY seen DESC LIMIT 5", "(half, seen DESC)"),
+        ("SELECT max(seen) FROM events", "(seen)"),
         ("SELECT * FROM events WHERE token = $1", "(token)"),
         ("SELECT * FROM events WHERE lower(token) = 'a'", "((lower((token)::text)))"),
         ("SELECT * FROM events WHERE token LIKE 'abc%'", "(token text_pattern_ops)"),
@@ -59,6 +60,7 @@ async def test_following_index_advice_changes_the_plan_and_ends_the_advice(revie
         "SELECT count(*) FROM events WHERE half = 1",
         "SELECT * FROM customers WHERE phone = 'a'",
         "SELECT * FROM monthly_revenue",
+        "SELECT * FROM events WHERE md5(half::text) = 'a'",
         "SELECT sum(amount) FROM payments WHERE paid_at >= $1",
         "EXPLAIN ANALYZE UPDATE events SET half = 0 WHERE id = $1",
     ],
@@ -76,6 +78,7 @@ async def test_good_sql_gets_a_short_all_clear(review, sql):
             "SELECT * FROM events WHERE at::date = '2025-02-01'",
             "defeats index events_at.*at >= timestamptz '2025-02-01'",
         ),
+        ("SELECT * FROM events WHERE at + interval '1 day' > '2025-07-20'", "defeats index events_at"),
         ("SELECT * FROM events WHERE id::text = '7'", "defeats index events_pkey.*WHERE id = '7'"),
         ("SELECT * FROM events WHERE token LIKE '%abc%'", "gin_trgm_ops"),
         ("SELECT * FROM events ORDER BY id OFFSET 50000 LIMIT 9", "OFFSET 50000"),
@@ -96,7 +99,7 @@ async def test_what_else_is_found(review, sql, said):
 
 
 async def test_analyze_adds_estimates_spills_and_time(review):
-    sql = "SELECT repeat(token, 9) FROM events WHERE id % 1 = 0 ORDER BY 1"
+    sql = "SELECT repeat(token::text, 9) || half FROM events WHERE id % 1 = 0 ORDER BY 1"
     assert "actual" not in await review(sql)
     text = await review(sql, analyze=True)
     for fact in "300 rows expected, 60000 found", "Sort spills to disk", "time went to", "actual 60000":

@@ -12,7 +12,7 @@ from sql_helper.db.session import Session
 from sql_helper.features.review.migration.changes import Change, Lock, changes
 from sql_helper.features.review.migration.fixes import gentler
 from sql_helper.features.review.migration.lint import Lint
-from sql_helper.features.review.migration.rewrites import is_retype, why_rewritten
+from sql_helper.features.review.migration.rewrites import is_retype, needs_using, why_rewritten
 from sql_helper.features.review.scans import TINY_ROWS
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import quote
@@ -41,6 +41,7 @@ class Impact:
 
     session: Session
     snapshot: Snapshot
+    script: Sequence[Statement]
     created: set[str] = field(default_factory=set)
     dropped: set[str] = field(default_factory=set)
     touched_columns: set[tuple[str, str]] = field(default_factory=set)
@@ -70,6 +71,13 @@ class Impact:
                     self.created.add(action.rest[-1].value)
         findings += (_plain(lint) for lint in lints if not moot or lint.rule in _ANY_TABLE)
         return findings, lines
+
+    @property
+    def _changes_rows(self) -> bool:
+        return any(statement.tokens[0].key in ("update", "delete", "with", "do") for statement in self.script)
+
+    def _is_created_again(self, change: Change) -> bool:
+        return any(c.kind == "create view" and c.name[-1] == change.name[-1] for s in self.script for c in changes(s))
 
     async def _table(self, change: Change) -> Relation | None:
         if change.kind in ("drop index", "reindex index"):
@@ -105,9 +113,7 @@ class Impact:
             if not self._is_moot(lint, change, table, facts) and (not fix or fix not in said):
                 said.add(fix)
                 about_locks = lint.rule.startswith(_ABOUT_LOCKS)
-                evidence = (
-                    f"{table} has {size}; this takes the {change.lock}." if about_locks else f"{table} has {size}."
-                )
+                evidence = f"{table} has {size}; this takes the {change.lock}." if about_locks else f"{table}: {size}."
                 findings.append(
                     Finding(severity if about_locks else _plain(lint).severity, lint.message, evidence, fix)
                 )
@@ -118,19 +124,28 @@ class Impact:
             proven = {*facts["proven_not_null"], *(column.name for column in table.columns if column.not_null)}
             return self.validates or all(a.column in proven for a in change.actions if a.has("set", "not", "null"))
         is_new_column = all((table.name, action.column) in self.touched_columns for action in change.actions)
-        if lint.rule in ("ban-drop-column", "renaming-column"):
-            return is_new_column and not any(action.column in facts["columns"] for action in change.actions)
+        if (
+            change.actions
+            and is_new_column
+            and not any(a.column in facts["columns"] or a.kind == "add column" for a in change.actions)
+        ):
+            return not lint.rule.startswith(_ABOUT_LOCKS)  # no client knows the column yet
+        if change.kind == "drop view":
+            return self._is_created_again(change)
         return lint.rule in _ABOUT_REWRITES or (lint.rule == "adding-required-field" and bool(table.rows))
 
     async def _failures(self, change: Change, table: Relation, facts: Any) -> list[Finding]:
         findings = []
+        if change.kind == "create index" and table.relkind == "p" and change.has("concurrently"):
+            fix = "build it CONCURRENTLY on each partition; then the same without CONCURRENTLY only attaches them"
+            findings.append(Finding(Severity.CRITICAL, f"it would fail: {table} is partitioned", fix=fix))
         if change.kind in ("drop table", "drop view"):
             findings += await self._broken_views(change, table, None, f"dropping {table}")
         if change.kind in ("drop table", "truncate") and not change.has("cascade"):
             named = self.dropped | {other.name[-1] for other in changes(change.statement)} | {table.name}
             if holders := [str(k.source) for k in table.referenced_by if k.oid and k.source.name not in named]:
                 findings.append(
-                    Finding(Severity.CRITICAL, f"it would fail: {', '.join(holders)} has a foreign key to {table}")
+                    Finding(Severity.CRITICAL, f"it would fail: {table} is referenced by {', '.join(holders)}")
                 )
         for action in change.actions:
             column, key = quote.identifier(action.column), (table.name, action.column)
@@ -150,6 +165,15 @@ class Impact:
             elif action.kind == "drop column" or is_retype(action):
                 verb = "dropping" if action.kind == "drop column" else "changing the type of"
                 findings += await self._broken_views(change, table, action.column, f"{verb} {table}.{column}")
+                if is_retype(action) and (using := await needs_using(self.session, table, change, action)):
+                    findings.append(
+                        Finding(Severity.CRITICAL, f"it would fail: {column} has no automatic cast", fix=f"add {using}")
+                    )
+            elif action.has("set", "not", "null") and action.column in facts["with_nulls"] and not self._changes_rows:
+                title = f"it would fail: by the statistics, {table}.{column} holds NULLs"
+                findings.append(
+                    Finding(Severity.CRITICAL, title, fix=f"UPDATE {table} SET {column} = $1 WHERE {column} IS NULL;")
+                )
             elif (
                 action.kind == "add column" and action.has("not", "null") and table.rows and not _is_filled(action.rest)
             ):
@@ -182,4 +206,5 @@ def _written(change: Change) -> str:
 
 def _plain(lint: Lint) -> Finding:
     severity = Severity.NOTE if lint.rule.startswith("prefer") else Severity.WARNING
+    severity = Severity.CRITICAL if lint.rule.endswith("in-transaction") else severity
     return Finding(severity, lint.message, fix=lint.help or "")

@@ -6,6 +6,7 @@ from sql_helper.catalog.model import Relation
 from sql_helper.catalog.queries import query
 from sql_helper.db.session import Session
 from sql_helper.features.review.migration.changes import Action, Change
+from sql_helper.sql import quote
 from sql_helper.sql.tokens import at, find
 
 _VOLATILE = (
@@ -52,11 +53,27 @@ async def _added_column(session: Session, action: Action) -> str | None:
     return "each row is checked against the domain" if await session.fetch(_CHECKED_DOMAIN, type_name) else None
 
 
+async def needs_using(session: Session, table: Relation, change: Change, action: Action) -> str | None:
+    """The USING clause without which a change of type would fail."""
+    new = _new_type(change, action)
+    rows = await session.fetch(query(__package__, "retype"), table.oid, action.column, new)
+    return (
+        f"USING {quote.identifier(action.column)}::{new}" if rows and rows[0][3] and not action.has("using") else None
+    )
+
+
+def _new_type(change: Change, action: Action) -> str:
+    start, end = find(action.rest, 0, "type") + 1, find(action.rest, 0, "using", "collate")
+    return change.statement.source.bound[at(action.rest, start).start : action.rest[end - 1].end]
+
+
 async def _retyped(session: Session, table: Relation, change: Change, action: Action) -> str | None:
     rest = action.rest
     start, end, using = find(rest, 0, "type") + 1, find(rest, 0, "using", "collate"), rest[find(rest, 0, "using") + 1 :]
-    new = change.statement.source.bound[rest[start].start : rest[end - 1].end]
-    for old, same_type, same_bytes in await session.fetch(query(__package__, "retype"), table.oid, action.column, new):
+    new = _new_type(change, action)
+    for old, same_type, same_bytes, _ in await session.fetch(
+        query(__package__, "retype"), table.oid, action.column, new
+    ):
         just_a_cast = [t.value for t in using] in (
             [],
             [action.column],

@@ -15,6 +15,11 @@ SELECT
     FROM pg_catalog.pg_constraint k JOIN pg_catalog.pg_attribute a ON a.attrelid = k.conrelid AND k.conkey = ARRAY[a.attnum]
     WHERE k.conrelid = c.oid AND k.convalidated AND k.conbin::text ~ '^\{NULLTEST :arg \{VAR .*:nulltesttype 1 '
   ) AS proven_not_null,
+  ARRAY(
+    SELECT attname::text FROM pg_catalog.pg_stats
+    WHERE schemaname = (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = c.relnamespace)
+      AND tablename = c.relname AND null_frac > 0
+  ) AS with_nulls,
   (
     SELECT pg_catalog.array_agg(attname::text) FROM pg_catalog.pg_attribute
     WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped

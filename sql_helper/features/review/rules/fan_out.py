@@ -1,5 +1,6 @@
 """An aggregate over a join that repeats the rows being aggregated."""
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -16,6 +17,8 @@ BAD = [
     "SELECT sum(amount) FROM payments y LEFT JOIN (SELECT order_id FROM order_items) i ON i.order_id = y.order_id",
 ]
 GOOD = [
+    "SELECT sum(CASE WHEN c.country = 'FR' THEN 1 ELSE 0 END) FROM customers c JOIN orders USING (customer_id)",
+    "SELECT sum(p.price), count(p.product_id) FROM order_items JOIN products p USING (product_id)",
     "SELECT sum(p.price * i.quantity) FROM products p JOIN order_items i USING (product_id)",
     "SELECT max(p.price), count(DISTINCT p.product_id), count(*) FROM products p JOIN order_items USING (product_id)",
     "SELECT p.name, sum(y.amount) FROM payments y JOIN order_items USING (order_id) JOIN products p USING (product_id) "
@@ -32,19 +35,34 @@ def check(frame: Frame) -> Iterator[Finding]:
     for call in frame.own(exp.Sum, exp.Avg, exp.Count):
         if isinstance(call.this, exp.Distinct | None) or call.find_ancestor(exp.Window, exp.Select) is not frame.node:
             continue
-        refs = [frame.ref(column) for column in call.this.find_all(exp.Column)]
+        refs = [frame.ref(column) for column in _valued(call.this)]
         if isinstance(call, exp.Count) and not _counts_rows_of_one_source(frame, call, groups):
             found = _crossed_branches(frame, groups) if call.this.is_star else None
         else:
             found = _repeats(frame, [ref for ref in refs if ref], groups) if refs and all(refs) else None
         if found:
             where, repeated, many = found
+            # From a table of events to the things that they are about, one value for each event may be just what is meant.
+            by_lookup = len(determined(where, where.sources[:1], lenient=True)) == len(where.sources)
+            is_unit_value = any(ref and re.search("price|rate", ref.name, re.IGNORECASE) for ref in refs)
+            if by_lookup and (is_unit_value or not isinstance(call, exp.Sum)):
+                continue
             yield Finding(
-                Severity.CRITICAL,
+                Severity.WARNING if by_lookup else Severity.CRITICAL,
                 f"{text(call)} is inflated: a join repeats the rows that it aggregates",
                 f"Each row of {repeated} is counted once for each matching row of {' and '.join(map(str, many))}.",
                 _fix(frame, call, where, many),
             )
+
+
+def _valued(node: Node) -> list[Node]:
+    """The columns whose values are aggregated, as opposed to those that a CASE only tests."""
+    inside = node.walk(prune=_is_test)
+    return [p for p in inside if isinstance(p, exp.Column) and not _is_test(p)]
+
+
+def _is_test(node: Node) -> bool:
+    return node.arg_key == "this" and isinstance(node.parent, exp.If | exp.Case)
 
 
 def _repeats(frame: Frame, refs: list[Ref], groups: list[Ref]) -> tuple[Frame, Source, list[Source]] | None:
@@ -121,6 +139,7 @@ def _fix(frame: Frame, call: Node, where: Frame, many: list[Source]) -> str:
     in_filters = {id(column) for condition in filters for column in condition.find_all(exp.Column)}
     uses = (where.ref(column) for column in where.node.find_all(exp.Column) if id(column) not in in_filters)
     is_used = any(ref and ref.source in many for ref in uses) or any(item.is_star for item in where.node.expressions)
+    is_used |= any(count.this.is_star for count in where.own(exp.Count) if count.this)
     joins = [source.join for source in where.sources if source.join]
     last = where.sources[-len(many) :]
     if is_used or last != many or len(joins) != len(where.node.args.get("joins") or []) or call.this.is_star:

@@ -22,7 +22,9 @@ GOOD = [
 
 def check(frame: Frame) -> Iterator[Finding]:
     for node in frame.own(exp.Between, exp.LTE):
-        ref, end = frame.ref(node.this), bare(node.args.get("high") or node.expression)
+        value = bare(node.this)
+        ref = frame.ref(value.this if isinstance(value, exp.AtTimeZone) else value)
+        end = bare(node.args.get("high") or node.expression)
         if ref and ref.origin and ref.origin[1].type.startswith("timestamp") and _is_a_day(frame, end):
             yield Finding(
                 Severity.WARNING,

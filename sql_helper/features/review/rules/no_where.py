@@ -17,6 +17,9 @@ GOOD = ["UPDATE products SET price = 1 WHERE product_id = 1", "DELETE FROM payme
 def check(frame: Frame) -> Iterator[Finding]:
     if isinstance(frame.node, exp.Update | exp.Delete) and not frame.where and frame.sources:
         source = frame.sources[0]
+        targets = [item.this.name for item in frame.node.expressions if isinstance(item, exp.EQ)]
+        if source.relation and targets and not any(map(source.relation.column, targets)):
+            return  # it fills a column that the script has just added
         rows = source.relation.rows if source.relation else None
         key = source.relation.primary_key if source.relation else ()
         one_row: list[exp.Expr] = [

@@ -10,6 +10,7 @@ from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import quote
 
 BAD = [
+    "SELECT count(*) FROM products WHERE name NOT IN (SELECT name FROM categories UNION SELECT phone FROM customers)",
     "SELECT count(*) FROM products WHERE name NOT IN (SELECT phone FROM customers)",
     "WITH p(n) AS (SELECT c.phone FROM customers c) SELECT count(*) FROM products WHERE name <> ALL (SELECT n FROM p)",
     "SELECT count(*) FROM products WHERE product_id + 90000 NOT IN "
@@ -32,14 +33,21 @@ def check(frame: Frame) -> Iterator[Finding]:
             yield Finding(Severity.CRITICAL, f"{text(node)} is never true, because its list has a NULL", fix=fix)
         is_all = isinstance(node, exp.NEQ) and isinstance(node.expression, exp.All)
         subquery = node.expression.this if is_all else test.args.get("query") if isinstance(test, exp.In) else None
-        inner = frame.query.frame_for(subquery)
-        if inner and len(inner.node.expressions) == 1 and (why := _may_be_null(inner)):
+        rows = subquery.unnest() if subquery else None
+        if rows and (why := next(filter(None, map(_may_be_null, _branches(frame, rows))), None)):
             yield Finding(
                 Severity.CRITICAL,
                 "NOT IN returns no rows at all once its subquery has a NULL",
                 f"{why} In: {text(node)}",
-                frame.query.rewritten(node, lambda _, value=test.this, rows=inner.node: _not_exists(value, rows)),  # type: ignore[misc]
+                frame.query.rewritten(node, lambda _, value=test.this, rows=rows: _not_exists(value, rows)),  # type: ignore[misc]
             )
+
+
+def _branches(frame: Frame, rows: Node) -> list[Frame]:
+    if isinstance(rows, exp.Union):
+        return _branches(frame, rows.this.unnest()) + _branches(frame, rows.expression.unnest())
+    inner = frame.query.frame_for(rows)
+    return [inner] if inner and len(inner.node.expressions) == 1 else []
 
 
 def _may_be_null(frame: Frame) -> str | None:

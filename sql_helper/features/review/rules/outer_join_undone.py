@@ -9,6 +9,7 @@ from sql_helper.features.review.query import Frame, Node, Ref, name_node, text
 from sql_helper.results.findings import Finding, Severity
 
 BAD = [
+    "SELECT count(*) FROM customers LEFT JOIN orders USING (customer_id) WHERE extract(day FROM ordered_at) = 1",
     "SELECT count(*) FROM customers c LEFT JOIN orders o ON o.customer_id = c.customer_id WHERE o.status = 'returned'",
     "SELECT count(*) FROM customers LEFT JOIN orders USING (customer_id) WHERE order_id BETWEEN 1 AND 9 AND true",
     "WITH j AS (SELECT o.status FROM orders o RIGHT JOIN customers c ON o.customer_id = c.customer_id AND order_id < 9) "
