@@ -39,6 +39,7 @@ class Code(StrEnum):
     CANCELLED = auto()
     BUSY = auto()
     UNKNOWN_TASK = auto()
+    FILE_EXISTS = auto()
     DISK_ERROR = auto()
     CONNECTION_FAILED = auto()
     INTERNAL_ERROR = auto()

@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     max_connections: int = Field(8, ge=1, le=1000)
     allow_functions: Names = ()
     password_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_command)] = Field((), repr=False)
+    export_dir: Path | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Word] = "warning"
     log_file: Path | None = None
     http_token: SecretStr | None = None

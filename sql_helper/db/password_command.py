@@ -1,12 +1,10 @@
 """Gets a password from a command, as for a cloud token that expires."""
 
-import asyncio
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
-from subprocess import DEVNULL, PIPE
 
 from sql_helper.errors import Code, Error
+from sql_helper.programs import output_of
 
 _SECONDS = 30
 
@@ -17,20 +15,13 @@ async def password_from(command: Sequence[str]) -> str:
     if not (program := shutil.which(command[0])):
         raise _failed("names a program that was not found", "Give its absolute path, or add PATH to the entry's env.")
     try:
-        process = await asyncio.create_subprocess_exec(
-            program, *command[1:], stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
-        )
-    except OSError as failure:
-        raise _failed(f"could not be started: {failure.strerror}") from None
-    try:
-        output, _ = await asyncio.wait_for(process.communicate(), _SECONDS)
+        status, output = await output_of([program, *command[1:]], b"", _SECONDS)
     except TimeoutError:
         raise _failed(f"did not end in {_SECONDS} s") from None
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-    if process.returncode:
-        raise _failed(f"ended with status {process.returncode}")
+    except OSError as failure:
+        raise _failed(f"could not be started: {failure.strerror}") from None
+    if status:
+        raise _failed(f"ended with status {status}")
     if not (password := output.decode("utf-8-sig", errors="replace").strip("\r\n")):
         raise _failed("printed nothing")
     return password

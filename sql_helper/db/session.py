@@ -14,7 +14,6 @@ from sql_helper.db import failures, freshness
 from sql_helper.db.connect import Connection
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.errors import Code, Error
-from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
 from sql_helper.sql import quote
 
@@ -128,17 +127,13 @@ class Session:
             return await self._describe_in_sql(sql)
         return [Column(column.name, column.type.name, column.type.oid) for column in prepared.get_attributes()]
 
-    async def copy(self, sql: str, sink: Sink) -> int:
+    async def copy(self, sql: str, sink: Sink, **options: Any) -> int:
         """Streams the rows of a described query, and gives PostgreSQL's count of them."""
-        tag = await self._run(self._connection.copy_from_query(sql, output=sink), wrapper="COPY (")
+        tag = await self._run(self._connection.copy_from_query(sql, output=sink, **options), wrapper="COPY (")
         return int(tag.split()[1])
 
-    async def fetch_text(self, sql: str) -> bytes:
-        """For SHOW and EXPLAIN, which COPY cannot wrap. All their cells are strings."""
-        return "".join(copy_text.line(row) + "\n" for row in await self.fetch_once(sql)).encode()
-
     async def fetch_once(self, sql: str) -> Sequence[Any]:
-        """Unlike `fetch`, does not keep the statement prepared."""
+        """For SHOW and EXPLAIN, whose cells are all strings. Unlike `fetch`, it keeps no statement prepared."""
         prepared = await self._run(self._connection.prepare(sql, name=""))
         return await self._run(prepared.fetch())
 

@@ -79,12 +79,12 @@ def running(job: Job, waits_for: str | None = None) -> Reply:
 
 
 def status(job: Job, waits_for: str | None = None) -> str:
-    rows = job.spool.rows if job.spool else 0
+    done = f"{job.bytes_written / 1e6:.0f} MB" if job.bytes_written else f"{job.spool.rows if job.spool else 0} rows"
     seconds = time.monotonic() - job.started
     waits_for = waits_for or job.waits_for
     if not waits_for and not job.session and seconds > _PROGRESS_SECONDS:
         waits_for = "the database to answer"
-    return f"running for {seconds:.1f} s; {rows} rows so far" + (f"; waiting for {waits_for}" if waits_for else "")
+    return f"running for {seconds:.1f} s; {done} so far" + (f"; waiting for {waits_for}" if waits_for else "")
 
 
 async def _lock_wait(job: Job) -> str | None:

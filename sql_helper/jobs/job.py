@@ -29,6 +29,7 @@ class Job:
         self.outcome: Outcome | None = None
         self.spool: Spool | None = None
         self.session: Session | None = None
+        self.bytes_written = 0
         self.waits_for: str | None = None
         self.accepted = asyncio.Event()
         """Set once the SQL is known to be valid, or the job has ended."""

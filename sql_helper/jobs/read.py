@@ -12,8 +12,10 @@ from sql_helper.jobs.job import Job
 from sql_helper.jobs.schema import with_fix
 from sql_helper.jobs.spool import Quota, Spool
 from sql_helper.jobs.vet import analysed, guarded
+from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
 from sql_helper.results.page import Extent
+from sql_helper.sql import quote
 from sql_helper.sql.guard import Policy
 from sql_helper.sql.reads import plans_a_write, single_read
 from sql_helper.sql.statement import Params, Statement, parse
@@ -38,13 +40,28 @@ class Cursor:
     statement: Statement
     columns: list[Column]
 
+    @property
+    def is_query(self) -> bool:
+        """SHOW and EXPLAIN are not: neither COPY nor a subquery can wrap them."""
+        return self.statement.tokens[0].key not in ("show", "explain")
+
     async def stream(self, sink: Sink) -> int:
         """Runs it, and gives PostgreSQL's count of the rows."""
-        if self.statement.tokens[0].key not in ("show", "explain"):
+        if self.is_query:
             return await self.session.copy(self.statement.text, sink)
-        rows = await self.session.fetch_text(self.statement.text)
-        await sink(rows)
-        return rows.count(b"\n")
+        rows = await self.session.fetch_once(self.statement.text)
+        await sink("".join(copy_text.line(row) + "\n" for row in rows).encode())
+        return len(rows)
+
+    async def as_query(self) -> str:
+        """SQL that gives its rows and can be wrapped. For SHOW and EXPLAIN, that means running it now."""
+        if self.is_query:
+            return self.statement.text
+        rows = await self.session.fetch_once(self.statement.text)
+        values = (", ".join("NULL" if cell is None else quote.literal(cell) for cell in row) for row in rows)
+        return (
+            f"SELECT * FROM (VALUES ({'), ('.join(values)})) AS t ({quote.identifiers(c.name for c in self.columns)})"
+        )
 
 
 async def parse_read(sql: str, params: Params) -> Read:

@@ -17,6 +17,7 @@ class Capacity:
     unfinished: int = 1000
     task_bytes: int = 1 << 30
     total_bytes: int = 2 << 30
+    export_bytes: int = 10 << 30
     idle_seconds: float = 30 * 60
     memory_bytes: int = 32_000_000
     finished: int = 200

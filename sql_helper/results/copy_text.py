@@ -1,11 +1,14 @@
 """PostgreSQL's COPY text format, in which rows are kept and shown."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 CUT_MARK = "…".encode()
 
 _ESCAPES = str.maketrans({"\\": r"\\", "\b": r"\b", "\f": r"\f", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\v": r"\v"})
+_UNESCAPES = {str(escape): chr(code) for code, escape in _ESCAPES.items()}
+_ESCAPED = re.compile(r"\\[\\bfnrtv]")
 
 
 class Column(NamedTuple):
@@ -16,6 +19,13 @@ class Column(NamedTuple):
 
 def line(cells: Iterable[str | None]) -> str:
     return "\t".join(r"\N" if cell is None else cell.translate(_ESCAPES) for cell in cells)
+
+
+def cells(row: str) -> list[str | None]:
+    """The reverse of `line`."""
+    return [
+        None if cell == r"\N" else _ESCAPED.sub(lambda found: _UNESCAPES[found[0]], cell) for cell in row.split("\t")
+    ]
 
 
 def header(columns: Sequence[Column]) -> str:

@@ -8,3 +8,4 @@ class Reply:
     text: str
     rows: int = 0
     """How many rows it shows, for the log."""
+    png: bytes | None = None

@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import time
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -51,11 +52,8 @@ class Dispatcher:
                 return reply
             rows, outcome = reply.rows, "running" if reply.text.startswith("running") else "ok"
             # Pages fit by construction, and encoding a large one again would only cost time.
-            return _result(
-                reply.text
-                if rows
-                else shorten(self._addressed(reply.text, call), call.database.settings.max_reply_bytes)
-            )
+            cap = call.database.settings.max_reply_bytes
+            return _result(reply.text if rows else shorten(self._addressed(reply.text, call), cap), png=reply.png)
         except asyncio.CancelledError:
             outcome = Code.CANCELLED
             raise
@@ -97,5 +95,8 @@ async def _report(context: Context, seconds: float, status: str) -> None:
     await context.session.report_progress(round(seconds, 1), None, status)
 
 
-def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+def _result(text: str, *, png: bytes | None = None, is_error: bool = False) -> types.CallToolResult:
+    content: list[types.ContentBlock] = [types.TextContent(text=text)]
+    if png:
+        content.append(types.ImageContent(data=b64encode(png).decode(), mime_type="image/png"))
+    return types.CallToolResult(content=content, is_error=is_error)

@@ -7,6 +7,8 @@ from mcp import types
 
 from sql_helper.errors import shorten
 from sql_helper.features import query, tasks
+from sql_helper.features.charts import chart
+from sql_helper.features.export import export
 from sql_helper.features.health import diagnose
 from sql_helper.features.review import review
 from sql_helper.features.schema import describe, search
@@ -164,6 +166,26 @@ TOOLS = [
         types.ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False),
         execute.execute_write,
         lambda settings: settings.writes != "off",
+    ),
+    Tool(
+        "export_query",
+        "Call when the person wants the rows as a file, or there are too many to read. Writes a read's whole result "
+        "to a new file in the owner's export folder; returns its path, size and first rows. Changes nothing in the "
+        "database and never overwrites.",
+        [SQL, Text("file_name", "Ending in .csv (for spreadsheets) or .jsonl (for programs).", required=True), PARAMS],
+        types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False),
+        export.export_query,
+        lambda settings: settings.export_dir is not None,
+    ),
+    Tool(
+        "chart_query",
+        "Call to show a trend, comparison or distribution. Draws a read's result; returns a PNG and a summary. The "
+        "first column is x, each numeric column is a series, and one text column splits series. Aggregate in SQL to "
+        "one row per x; bars keep the query's order. A histogram takes raw values. Changes nothing.",
+        [SQL, Text("kind", required=True, choices=chart.KINDS), PARAMS, Text("title")],
+        READS,
+        chart.chart_query,
+        lambda _: chart.is_installed(),
     ),
 ]
 

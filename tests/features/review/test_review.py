@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from tests.support.client import serve
+
 EVENTS = """
 CREATE TABLE events AS
 SELECT g AS id, g % 9000 AS user_id, g % 2 AS half, md5(g::text)::varchar(40) AS token, jsonb_build_object('k', g) AS doc,
@@ -98,10 +100,11 @@ async def test_what_else_is_found(review, sql, said):
     assert re.search(said, await review(sql), re.DOTALL)
 
 
-async def test_analyze_adds_estimates_spills_and_time(review):
-    sql = "SELECT repeat(token::text, 9) || half FROM events WHERE id % 1 = 0 ORDER BY 1"
+async def test_analyze_adds_estimates_spills_and_time(review, shop):
+    sql = "SELECT token FROM events WHERE id % 1 = 0 ORDER BY 1"
     assert "actual" not in await review(sql)
-    text = await review(sql, analyze=True)
+    async with serve(shop.url, env={"PGOPTIONS": "-c work_mem=64kB"}) as cramped:
+        text = (await cramped.call("review_sql", sql=sql, analyze=True)).text
     for fact in "300 rows expected, 60000 found", "Sort spills to disk", "time went to", "actual 60000":
         assert fact in text
 

@@ -1,0 +1,1 @@
+"""Whole results, to a file."""

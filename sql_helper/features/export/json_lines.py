@@ -1,0 +1,67 @@
+"""One JSON object to a line, for programs. PostgreSQL writes all of it."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from sql_helper.errors import shorten
+from sql_helper.results.copy_text import Column
+from sql_helper.sql import quote
+
+# row_to_json writes these with every digit. Any other type it would reword, or hand to a cast that the guard has not seen.
+_NATIVE = "bool", "int2", "int4", "int8", "float4", "float8", "numeric", "text", "varchar", "jsonb"
+_NAME_BYTES = 63
+
+
+class JsonLines:
+    escaped = 0
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+        self._keys = _distinct([column.name for column in columns])
+
+    def query(self, sql: str) -> tuple[str, dict[str, object]]:
+        """The SQL to run, and COPY's options."""
+        aliases = [f"c{number}" for number in range(len(self._columns))]
+        members = ", ".join(
+            f"{_value(f'q.{alias}', column)} AS {quote.identifier(key)}"
+            for alias, column, key in zip(aliases, self._columns, self._keys, strict=True)
+        )
+        rows = f"(SELECT * FROM ({sql}) AS q ({', '.join(aliases)}) OFFSET 0) AS q"
+        # With a quote and a delimiter that JSON never has unescaped, CSV leaves each line just as it is.
+        options: dict[str, object] = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}
+        return f"SELECT pg_catalog.row_to_json(r.*) FROM {rows}, LATERAL (SELECT {members}) AS r", options
+
+    def start(self) -> bytes:
+        return b""
+
+    def convert(self, chunk: bytes) -> bytes:
+        return chunk
+
+    def first_rows(self, head: str) -> Iterator[list[str | None]]:
+        """Values as they stand in the file, but for the quotes around a string."""
+        decode = json.JSONDecoder(parse_int=str).raw_decode
+        for line in head.split("\n")[:-1]:
+            row: list[str | None] = []
+            end = 0
+            for _ in self._keys:
+                start = decode(line, end + 1)[1] + 1
+                value, end = decode(line, start)
+                row.append(value if value is None or isinstance(value, str) else line[start:end])
+            yield row
+
+
+def _value(column: str, about: Column) -> str:
+    if about.type == "json":  # kept as written, where a line break can only be white space
+        return f"pg_catalog.btrim(pg_catalog.translate({column}::text, E'\\n\\r\\t', '   '))::json"
+    if about.type in _NATIVE and about.oid < 16384:
+        return column
+    # concat() gives the type's own text, and num_nulls() does not take a row of NULLs for NULL.
+    return f"CASE WHEN pg_catalog.num_nulls({column}) = 0 THEN pg_catalog.concat({column}) END"
+
+
+def _distinct(names: list[str]) -> list[str]:
+    keys: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{shorten(name, _NAME_BYTES - 6)}_{number}" for number in range(2, 2 * len(names) + 2))
+        keys[name if name not in keys else next(key for key in numbered if key not in keys and key not in names)] = None
+    return list(keys)
