@@ -12,6 +12,9 @@ from benchmarks.workloads.workload import Bench
 from sql_helper.demo.cluster import Cluster
 from sql_helper.errors import Error
 
+_DOCS = Path(__file__).parent.parent / "docs"
+_MARK = "<!-- figures -->"
+
 
 @click.command()
 @click.option(
@@ -35,8 +38,11 @@ from sql_helper.errors import Error
     show_default=True,
     help="Where the peers are installed.",
 )
-def main(names: tuple[str, ...], quick: bool, postgres_bin: Path | None, cache: Path) -> None:
+@click.option("--publish", is_flag=True, help="Write the tables and the chart into docs/.")
+def main(names: tuple[str, ...], quick: bool, publish: bool, postgres_bin: Path | None, cache: Path) -> None:
     """Time sql-helper beside its peers over stdio, on a throwaway PostgreSQL. Prints a Markdown table."""
+    if publish and (names or quick):
+        raise click.UsageError("only a whole run is published")
     node = npm.find_node()
     with tempfile.TemporaryDirectory() as temporary, Cluster(bin_dir=postgres_bin) as cluster:
         folder = Path(temporary)
@@ -48,7 +54,11 @@ def main(names: tuple[str, ...], quick: bool, postgres_bin: Path | None, cache: 
             click.echo(f"Running {name}", err=True)
             figures += WORKLOADS[name](bench)
         conditions = report.conditions(_postgres_version(bench), node.version)
-    click.echo(f"{report.table(bench.servers, figures)}\n\n{conditions}")
+    click.echo(results := f"{report.table(bench.servers, figures)}\n\n{conditions}")
+    if publish:
+        before, _, after = (_DOCS / "performance.md").read_text(encoding="utf-8").split(_MARK)
+        (_DOCS / "performance.md").write_text(_MARK.join([before, f"\n{results}\n", after]), encoding="utf-8")
+        (_DOCS / "performance.png").write_bytes(report.chart(bench.servers, figures))
     if quick:
         click.echo("A quick run: too few rounds for steady figures.")
 

@@ -45,6 +45,7 @@ class Client:
         self._folder = folder
         self._ids = count(1)
         self._deadline = math.inf
+        self._peak = 0.0
         self._closed = threading.Event()
 
     def __enter__(self) -> Self:
@@ -70,8 +71,11 @@ class Client:
         return self
 
     def peak_megabytes(self) -> float:
-        """Linux only."""
-        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self._process.pid}/status").read_text())[1]) / 1000
+        """Linux only. Of a server that has died, the last reading."""
+        with suppress(OSError, TypeError):
+            status = Path(f"/proc/{self._process.pid}/status").read_text()
+            self._peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+        return self._peak
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
@@ -84,10 +88,27 @@ class Client:
 
     def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
         result, seconds = self.request("tools/call", {"name": tool, "arguments": arguments})
-        texts = [block["text"] for block in result["content"]]
+        texts = [block["text"] for block in result["content"] if block["type"] == "text"]
         if result.get("isError"):
             raise Failure(f"{self._name} refused {arguments}: {' '.join(texts)}")
         return Reply(texts, seconds)
+
+    def overlap(self, tool: str, calls: Sequence[Mapping[str, Any]], width: int) -> tuple[list[list[str]], float]:
+        """Keeps `width` calls under way. Gives each one's texts, and the seconds for all."""
+        ids = [next(self._ids) for _ in calls]
+        frames = [
+            _frame(id=n, method="tools/call", params={"name": tool, "arguments": a})
+            for n, a in zip(ids, calls, strict=True)
+        ]
+        self._deadline, results = time.monotonic() + REPLY_TIMEOUT_SECONDS, {}
+        start = time.perf_counter()
+        self._write(b"".join(frames[:width]))
+        while len(results) < len(calls):
+            if "result" in (message := self._read()):
+                self._write(b"".join(frames[width + len(results) : width + len(results) + 1]))
+                results[message["id"]] = message["result"]
+        seconds, self._deadline = time.perf_counter() - start, math.inf
+        return [[block["text"] for block in results[n]["content"]] for n in ids], seconds
 
     def request(self, method: str, params: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
         """The result, and the seconds that it took."""

@@ -12,9 +12,10 @@ from urllib.parse import unquote, urlsplit
 
 import sql_helper
 from benchmarks import formats, npm
-from benchmarks.client import Client
+from benchmarks.client import Client, Reply
 
 OURS = "sql-helper"
+HTTP = "sql-helper over HTTP"
 
 # Nothing else is passed on: a stray DSN or PG* variable could point a server at a real database.
 _INHERITED = ("PATH", "HOME", "TMPDIR", "SYSTEMROOT", "TEMP", "USERPROFILE")
@@ -30,6 +31,9 @@ class Server:
     env: Mapping[str, str] = field(default_factory=dict)
     read_options: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of `read_tool` besides `sql`."""
+
+    def read(self, client: Client, sql: str) -> Reply:
+        return client.call(self.read_tool, {"sql": sql, **self.read_options})
 
     def client(self, folder: Path) -> Client:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}

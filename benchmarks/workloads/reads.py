@@ -85,8 +85,6 @@ def _ask_each(turns: Sequence[tuple[Server, Client]], sql: str) -> dict[str, Rep
     # A collection in this process would be charged to whichever server was being timed.
     gc.disable()
     try:
-        return {
-            server.name: client.call(server.read_tool, {"sql": sql, **server.read_options}) for server, client in turns
-        }
+        return {server.name: server.read(client, sql) for server, client in turns}
     finally:
         gc.enable()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.failure import Failure
-from benchmarks.servers import OURS, Server
+from benchmarks.servers import HTTP, OURS, Server
 from sql_helper.demo import binaries
 from sql_helper.demo.cluster import Cluster
 
@@ -57,7 +57,10 @@ class Figure:
     @property
     def lead(self) -> float | None:
         """How many times better ours is than the best peer."""
-        ours, peers = self.by_server[OURS], [value for name, value in self.by_server.items() if name != OURS]
+        ours, peers = (
+            self.by_server[OURS],
+            [value for name, value in self.by_server.items() if name not in (OURS, HTTP)],
+        )
         if not peers:
             return None
         return ours / max(peers) if self.more_is_better else min(peers) / ours

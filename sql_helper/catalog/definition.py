@@ -53,7 +53,11 @@ async def definition(session: Session, snapshot: Snapshot, relation: Relation) -
 
 def _title(relation: Relation, facts: Details) -> str:
     rows = relation.rows
-    about = [relation.kind, None if rows is None else f"~{rows} rows", facts["size"]]
+    about = [
+        relation.kind,
+        None if rows is None else f"~{rows} rows",
+        facts["size"] and facts["size"] + (" with indexes" if not relation.children else ""),
+    ]
     about.append(None if facts["populated"] else "not populated until REFRESH MATERIALIZED VIEW")
     name = quote.qualified(relation.schema, relation.name)
     return f"{name}: {', '.join(filter(None, about))}{_comment(relation.comment)}"

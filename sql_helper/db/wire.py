@@ -34,7 +34,7 @@ class Filter(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         data, self._held = self._held + data, b""
         out: list[bytes] = []
-        start = position = self._continue_long_message(data, 0, out)
+        start = position = self._continue_long_message(data, 0, out) if self._remaining else 0
         size, unpack, drops_rows = len(data), _HEADER.unpack_from, self.drops_rows
         if drops_rows and size > PIECE // 4:
             # Nothing else slows the sender now, and the event loop must get round to the cancel request.

@@ -18,7 +18,11 @@ class Column(NamedTuple):
 
 
 def line(cells: Iterable[str | None]) -> str:
-    return "\t".join(r"\N" if cell is None else cell.translate(_ESCAPES) for cell in cells)
+    return "\t".join([r"\N" if cell is None else _escaped(cell) for cell in cells])
+
+
+def _escaped(text: str) -> str:
+    return text if text.isprintable() and "\\" not in text else text.translate(_ESCAPES)
 
 
 def cells(row: str) -> list[str | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mcp import types
 
@@ -39,7 +40,7 @@ class Tool:
     """Takes a `Call`, then the decoded arguments by name."""
     listed: Callable[[Settings], bool] = lambda _: True
 
-    @property
+    @cached_property
     def follows_a_task(self) -> bool:
         return TASK_ID in self.arguments
 
@@ -150,14 +151,15 @@ TOOLS = [
         "Changes the database. Runs INSERT, UPDATE, DELETE or MERGE (and DDL, if the owner allows it) and commits. "
         "Several statements are one transaction; leave out BEGIN and COMMIT. Each key runs once: after a timeout or "
         "a lost reply, send the same call again and it is replayed, not repeated. Returns 'committed', 'replayed' or "
-        "'dry run', counts, and any RETURNING rows. A destructive write asks the person first.",
+        "'dry run', counts, and any RETURNING rows. DROP, TRUNCATE, no WHERE or over 1,000 rows needs the person's "
+        "approval, and is refused if the host cannot ask.",
         [
             Text("sql", "One statement or a script.", required=True),
             Text(
                 "idempotency_key", "New and unique for each intended change; the same for its retries.", required=True
             ),
             PARAMS,
-            Flag("dry_run", "Run it, show the counts, and roll back."),
+            Flag("dry_run", "Run it, show the counts, and roll back. Leaves the key unused."),
             Number(
                 "max_affected_rows",
                 "Roll back if it touches more. Default 1000. Required for TRUNCATE, or with no WHERE.",

@@ -75,6 +75,7 @@ class _Export:
         status = f"exported {rows} rows, {self._job.bytes_written} bytes, to {self._destination.path}"
         if isinstance(self._format, Spreadsheet):
             status += f"\n{self._format.escaped} cells escaped with a leading ' so that no spreadsheet runs them"
+            status += "; UTF-8 with a byte-order mark, as Excel needs"
         room = min(_FIRST_ROWS_BYTES, self._job.database.settings.max_reply_bytes - len(status.encode()) - 80)
         header, shown = copy_text.header(self._cursor.columns), list[str]()
         for row in islice(self._format.first_rows(self._head.decode(errors="ignore")), _FIRST_ROWS):

@@ -77,6 +77,7 @@ class _Review:
     def status(self) -> str:
         count = len(set(self.findings))
         verdict = f"{count} finding{'s' * (count != 1)}, worst first" if count else "no problems found"
+        verdict += "; each fix mends its own finding only" if count > 1 else ""
         return "\n".join([verdict, *(f"left out: {what}" for what in self.left_out)])
 
     async def run(self) -> None:

@@ -21,6 +21,8 @@ Path = tuple[Step, ...]
 
 
 def join_lines(relations: Sequence[Relation]) -> list[str]:
+    # One that has no keys, such as a view, would lead nowhere as a start.
+    relations = sorted(relations, key=lambda relation: not relation.references and not relation.referenced_by)
     aliases = {relations[0]: relations[0].name}
     lines, notes = [f"FROM {relations[0]}"], []
     while wanted := [relation for relation in relations if relation not in aliases]:

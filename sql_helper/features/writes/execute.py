@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from sql_helper.errors import Code, Error, Unconfirmed, shorten
 from sql_helper.features.writes import ledger, outside
@@ -49,8 +50,12 @@ async def _dry_run(job: Job, request: Request) -> Outcome:
     except Error as error:
         raise await _explained(job, request, script, error) from None
     status = f"dry run, rolled back: {script.entry.counts}"
-    if script.touched > request.limit or any(write.unbounded for write in request.writes):
+    if script.touched > request.limit or (not request.limit_given and any(write.unbounded for write in request.writes)):
         status += f"\nto commit it, {script.how_to_commit}"
+    try:
+        replace(request, dry_run=False).require_consent(script.touched)
+    except Unconfirmed:
+        status += "\ncommitting it needs the person's approval, through a host that can ask"
     return _outcome(job, status, script.entry)
 
 

@@ -23,6 +23,7 @@ class Request:
     digest: str
     writes: Sequence[Write]
     limit: int
+    limit_given: bool
     dry_run: bool
 
     def require_consent(self, rows: int = 0) -> None:
@@ -66,5 +67,5 @@ def check(call: Call, sql: str, key: str, params: Params, dry_run: bool, limit: 
             f"{unbounded.danger} takes every row of its table, so max_affected_rows must be given",
             next_step="If that is meant, count the rows with dry_run and give that number. Otherwise add a WHERE.",
         )
-    limit = min(USUAL_ROWS, settings.max_affected_rows) if limit is None else limit
-    return Request(call, key, request_hash(sql, params), writes, limit, dry_run)
+    most = min(USUAL_ROWS, settings.max_affected_rows) if limit is None else limit
+    return Request(call, key, request_hash(sql, params), writes, most, limit is not None, dry_run)

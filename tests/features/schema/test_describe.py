@@ -93,10 +93,11 @@ async def test_wrong_and_ambiguous_names(describe, server):
         (['"Odd.""Name"', "Order"], 1, 0),
         (["Order", '"Odd.""Name"'], 1, 1),
         (["a.twin", "b.twin"], 1, 0),
+        (["monthly_revenue", "orders", "customers"], 1, 0),
     ],
 )
 async def test_a_join_path_runs_as_pasted(describe, server, tables, joins, multiplying):
-    path = (await describe(*tables)).text.partition("\n\n")[0].removeprefix("join path:")
+    path = (await describe(*tables)).text.partition("\n\n")[0].removeprefix("join path:").partition("\nno foreign")[0]
     assert (path.count("\nJOIN "), path.count("multiplies rows")) == (joins, multiplying)
     assert not (await server.read(f"SELECT count(*) {path}")).is_error
 

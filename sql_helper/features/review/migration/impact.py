@@ -113,7 +113,11 @@ class Impact:
             if not self._is_moot(lint, change, table, facts) and (not fix or fix not in said):
                 said.add(fix)
                 about_locks = lint.rule.startswith(_ABOUT_LOCKS)
-                evidence = f"{table} has {size}; this takes the {change.lock}." if about_locks else f"{table}: {size}."
+                evidence = (
+                    f"{table} has {size}; this takes the {change.lock}."
+                    if about_locks
+                    else f"{table}: {size}.{_loss(lint)}"
+                )
                 findings.append(
                     Finding(severity if about_locks else _plain(lint).severity, lint.message, evidence, fix)
                 )
@@ -193,7 +197,15 @@ class Impact:
         fate = "silently drops" if change.has("cascade") else "would fail, as it breaks"
         drops = " ".join(f"DROP {'MATERIALIZED ' * materialized}VIEW {name};" for name, materialized in views.items())
         title = f"{what} {fate} the view{'s' * (len(views) > 1)} {', '.join(views)}"
-        return [Finding(Severity.CRITICAL, title, fix=f"{drops} -- first, and create again afterwards")]
+        return [
+            Finding(
+                Severity.CRITICAL, title, fix=f"{drops} -- first; then create again, rewritten if what it used is gone"
+            )
+        ]
+
+
+def _loss(lint: Lint) -> str:
+    return " The data is deleted for good." if lint.rule in ("ban-drop-column", "ban-drop-table") else ""
 
 
 def _is_filled(definition: Sequence[Any]) -> bool:

@@ -1,0 +1,37 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from sql_helper.errors import Code
+from sql_helper.features.review.rules import all_rules
+from sql_helper.server import reference
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_tool_reference_is_current():
+    assert page("tools.md") == reference.page()
+
+
+def test_every_error_code_and_review_rule_is_documented():
+    assert [code for code in Code if f"`{code}`" not in page("replies.md")] == []
+    assert [rule for rule in all_rules() if f"`{rule.__name__.rpartition('.')[2]}`" not in page("review.md")] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_and_named_files_exist(path):
+    text = path.read_text(encoding="utf-8")
+    links = [path.parent / link for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text)]
+    files = [ROOT / name for name in re.findall(r"`((?:sql_helper|tests|benchmarks|scripts)/[\w/]+\.py)`", text)]
+    assert [target for target in links + files if not target.exists()] == []
