@@ -19,7 +19,9 @@ from sql_helper.cli.options import config_option, url_argument
 
 # Whatever is stuck, be it the database or a host that reads no more, the process ends within this time.
 _EXIT_SECONDS = 1.6
-_ENDINGS = signal.SIGINT, signal.SIGTERM
+_ENDINGS = [signal.SIGINT, signal.SIGTERM]
+if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup has it ignored
+    _ENDINGS.append(signal.SIGHUP)
 
 
 @click.command()

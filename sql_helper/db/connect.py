@@ -17,7 +17,6 @@ from sql_helper.db.wire import FilteredConnection
 from sql_helper.dsn import Host, Target
 from sql_helper.errors import Code, Error
 from sql_helper.sql import quote
-from sql_helper.sql.tokens import tokenize
 
 OLDEST_VERSION = 14
 
@@ -104,8 +103,7 @@ class Connector:
         statement_timeout, lock_timeout, tracks_utility = (await connection.fetch(_PROFILE))[0]
         wanted = [_NOTICE_LOST_CLIENT, *([_KEEP_OUT_OF_STATISTICS] if tracks_utility == "on" else [])]
         accepted = [setting for setting in wanted if await self._accepts(connection, setting)]
-        if path := self._target.options.get("search_path"):  # a pooler would refuse it at start-up
-            schemas = (t.value for t in tokenize(path) if t.key != ",")
+        if schemas := self._target.search_path:  # a pooler would refuse it at start-up
             accepted.append("search_path = " + ", ".join(map(quote.literal, schemas)))
         pid = None if pooled else connection.get_server_pid()
         profile = Profile(

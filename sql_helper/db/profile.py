@@ -8,6 +8,7 @@ from sql_helper.sql import quote
 
 _ALWAYS = (
     "standard_conforming_strings = on",  # off, strings would end where the lexer does not expect it
+    "extra_float_digits = 1",  # the default; any lower, and floats are rounded
     "client_min_messages = warning",
     "idle_in_transaction_session_timeout = 60000",  # frees our locks if this process is suspended
 )

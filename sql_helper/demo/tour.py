@@ -1,5 +1,6 @@
 """Calls the real server as a host would, and prints each call and its reply."""
 
+import errno
 import json
 import re
 import sys
@@ -69,8 +70,11 @@ STEPS = (
 async def show_tour(url: str) -> None:
     # -P keeps the current folder, which could hold anything, off the import path.
     server = StdioServerParameters(command=sys.executable, args=["-P", "-m", "sql_helper"], env={"DB_URL": url})
-    async with Client(server) as client:
-        failed = await _first_failure(client)
+    try:
+        async with Client(server) as client:
+            failed = await _first_failure(client)
+    except* BrokenPipeError:  # as after `| head`; click ends quietly on a bare one
+        raise BrokenPipeError(errno.EPIPE, "the output was closed") from None
     # Raised out here, as the client would wrap it in an exception group.
     if failed:
         raise Error(Code.INTERNAL_ERROR, f"the tour did not expect that reply from {failed.tool}")

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from sql_helper.errors import Code, Error, did_you_mean
 
+_TLS_VERSIONS = "ssl_min_protocol_version", "ssl_max_protocol_version"
 FOR_DRIVER = (
     *("sslmode", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslpassword", "sslnegotiation"),
-    *("ssl_min_protocol_version", "ssl_max_protocol_version", "krbsrvname", "gsslib"),
+    *(*_TLS_VERSIONS, "krbsrvname", "gsslib"),
 )
 _HONOURED = (
     *("host", "hostaddr", "port", "dbname", "user", "password", "passfile", "service", "connect_timeout", "options"),
@@ -50,9 +51,7 @@ _CHOICES = {
     "sslmode": _SSL_MODES,
     "target_session_attrs": ("any", "read-write", "read-only", "primary", "standby", "prefer-standby"),
     "load_balance_hosts": ("disable", "random"),
-    **dict.fromkeys(
-        ["ssl_min_protocol_version", "ssl_max_protocol_version"], ("TLSv1.2", "TLSv1.3", "TLSv1.1", "TLSv1")
-    ),
+    **dict.fromkeys(_TLS_VERSIONS, ("TLSv1.2", "TLSv1.3", "TLSv1.1", "TLSv1")),
 }
 
 VARIABLES = {
@@ -79,12 +78,23 @@ def in_libpq_terms(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
         options["search_path"] = '"' + schema.replace('"', '""') + '"'
     if role := options.pop("targetservertype", "").lower():
         options["target_session_attrs"] = _ROLES.get(role, role)
-    if options.pop("readonly", "false").lower() in _TRUE:
-        options["options"] = options.get("options", "") + " -c default_transaction_read_only=on"
+    if "readonly" in options:
+        options["readonly"] = options["readonly"].lower() or "true"
+    for key in options.keys() & _TLS_VERSIONS:
+        options[key] = options[key].lower().replace("tls", "TLS")
     return {key: value for key, value in options.items() if key not in _NO_EFFECT and value}
 
 
-def check(options: dict[str, str]) -> None:
+def settle(options: dict[str, str]) -> None:
+    """Checks the options of all sources together, and adds what must not displace an option of another source."""
+    if (read_only := options.pop("readonly", "false")) in _TRUE:
+        options["options"] = options.get("options", "") + " -c default_transaction_read_only=on"
+    elif read_only not in _FALSE:
+        raise _invalid("readOnly must be true or false", "")
+    if fallback := options.pop("fallback_sslrootcert", ""):
+        options.setdefault("sslrootcert", fallback)
+    if not options.get("connect_timeout", "0").removeprefix("-").isdecimal():
+        raise _invalid("connect_timeout must be a whole number of seconds", "")
     for key, harmless in _CANNOT_BE_MET.items():
         if key in options and options[key].lower() not in harmless:
             advice = "Remove it only if you can do without it."
@@ -129,7 +139,7 @@ def _translate_tls(options: dict[str, str]) -> None:
             modes, key=lambda mode: _SSL_MODES.index(mode) if mode in _SSL_MODES else len(_SSL_MODES)
         )
     if options.get("sslmode") == "verify-full" and (ssl in _TRUE or accept or factory.endswith("JavaSSLFactory")):
-        options.setdefault("sslrootcert", "system")
+        options["fallback_sslrootcert"] = "system"
 
 
 def _invalid(message: str, advice: str) -> Error:

@@ -23,7 +23,7 @@ def pairs(text: str) -> Pairs:
     text = pasted[2].strip() if pasted else ""
     if scheme := _SCHEME.match(text):
         return _url(("" if scheme[0].endswith("//") else "/") + text[scheme.end() :])
-    if re.match(r"\w+\s*=", text) and not re.match(r"\w+=[^\s;]*;\s*[\w ]+=", text):
+    if re.match(r"\w+\s*=", text) and not re.match(r"(?i)(?!password)\w+=[^\s;]*;\s*[\w ]+=", text):
         return _keywords(text)
     if text:
         raise _invalid("is neither a postgresql:// URL nor a list such as host=… dbname=…")
@@ -41,9 +41,13 @@ def _url(text: str) -> Pairs:
         items = (item.partition("=") for item in (address[3] or "").split("&") if item)
         query = [(unquote(key), unquote(value)) for key, _, value in items]
         if split != splits[-1] and not all(is_known(key) for key, _ in query):
-            if "/" in text[split + 1 : text.index("?", split + 1)]:
+            if "/" in text[split + 1 : text.index("?", split + 1)] or any(is_known(key) for key, _ in query):
                 raise _invalid("has an unknown option, or an @ that could end either the password or a value")
             continue
+        if re.search("@.*/", password) and address[2] is None and ":" not in address[1]:
+            raise _invalid("has an @ that could end the password or belong to the database's name")
+        if not password and ":" in unquote(user):
+            raise _invalid("has %3A where a plain : would end the user's name", "If it is in the name, use ?user=…")
         if re.fullmatch(r"\[YOUR[-_]PASSWORD\]|<\w*password\w*>", password, re.IGNORECASE):
             raise _invalid("still has a placeholder where the password belongs")
         hosts = [re.fullmatch(r"\[?(.*?)\]?(?::([0-9]*))?", item) for item in address[1].split(",")]
@@ -55,7 +59,7 @@ def _url(text: str) -> Pairs:
             "port": ",".join(ports) if any(ports) else "",
             "dbname": address[2] or "",
         }
-        return [*((key, unquote(value)) for key, value in found.items() if value), *_without_spilt_password(query)]
+        return _without_spilt_password([*((key, unquote(value)) for key, value in found.items() if value), *query])
     raise _invalid("has no sound host and port")
 
 
@@ -72,7 +76,11 @@ def _keywords(text: str) -> Pairs:
 
 
 def _without_spilt_password(options: Pairs) -> Pairs:
-    """An unknown option is named in an error, but not where it could be the rest of a password."""
+    """Errors name hosts, users and unknown options, so none of them may hold any part of a password."""
+    for key, value in options:
+        if not re.search("(?i)password|options", key) and re.search(r"(?i)(password|pwd)\s*=", value):
+            advice = "Separate options with spaces, or with ? and & in a URL, and write an empty value as ''."
+            raise _invalid("has a password inside another value", advice)
     for (before, _), (key, _) in pairwise(options):
         if "password" in before.lower() and not is_known(key):
             advice = "If it is part of the password, write & as %26 in a URL, or put the value in 'quotes'."

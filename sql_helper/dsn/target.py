@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sql_helper.dsn import files, syntax
-from sql_helper.dsn.options import FOR_DRIVER, VARIABLES, check, in_libpq_terms
+from sql_helper.dsn.options import FOR_DRIVER, VARIABLES, in_libpq_terms, settle
 from sql_helper.errors import Code, Error
 
 APPLICATION_NAME = "sql-helper"
@@ -47,11 +48,17 @@ class Target:
     @property
     def connect_seconds(self) -> float:
         """For each host. Unlike in libpq, there is always a limit."""
-        return float(self.options.get("connect_timeout", 0)) or _CONNECT_SECONDS
+        return max(0, int(self.options.get("connect_timeout", 0))) or _CONNECT_SECONDS
 
     @property
     def application_name(self) -> str:
         return self.options.get("application_name") or self.options.get("fallback_application_name") or APPLICATION_NAME
+
+    @property
+    def search_path(self) -> list[str]:
+        """As PostgreSQL reads the setting: a name is folded to lower case unless it is in double quotes."""
+        names = re.findall(r'"((?:[^"]|"")*)"|([^,\s][^,]*)', self.options.get("search_path", ""))
+        return [quoted.replace('""', '"') or bare.strip().lower() for quoted, bare in names]
 
     @property
     def driver_options(self) -> dict[str, str]:
@@ -80,9 +87,7 @@ def parse(text: str) -> Target:
     options = (
         in_libpq_terms((key, os.environ[name]) for key, name in VARIABLES.items() if os.environ.get(name)) | options
     )
-    check(options)
-    if not options.get("connect_timeout", "0").isdecimal():
-        raise Error(Code.INVALID_SETTING, "connect_timeout must be a whole number of seconds")
+    settle(options)
     user = options.get("user") or _login_name()
     return Target(_hosts(options), user, options.get("dbname") or user, options)
 

@@ -16,6 +16,10 @@ class Column(NamedTuple):
     type: str
     oid: int = 0
 
+    def is_one_of(self, *built_in_types: str) -> bool:
+        """A type in another schema may have the name of a built-in one."""
+        return self.type in built_in_types and self.oid < 16384
+
 
 def line(cells: Iterable[str | None]) -> str:
     return "\t".join([r"\N" if cell is None else _escaped(cell) for cell in cells])

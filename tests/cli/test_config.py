@@ -88,12 +88,12 @@ def test_a_git_source_keeps_its_commit_and_loses_its_credentials(url, extras, ex
 @pytest.mark.parametrize(
     "url",
     [
-        f"postgresql://ann:{SECRET}@db.example.com:6543/shop?sslmode=require",
-        f"postgresql://ann:a@{SECRET}/b#c@db.example.com/my%20shop",
-        f"postgresql://ann:{SECRET}@[::1]:5433,other:5434/shop",
-        f"jdbc:postgresql://db.example.com/shop?user=ann&password={SECRET}&currentSchema=a",
-        f"host=/run/postgresql user=ann password='a {SECRET}' dbname=shop options='-c work_mem=1MB'",
-        f"postgresql://ann@db.example.com/shop?sslpassword={SECRET}",
+        f"postgresql://reader:{SECRET}@db.example.com:6543/shop?sslmode=require",
+        f"postgresql://reader:a@{SECRET}/b#c@db.example.com/my%20shop",
+        f"postgresql://reader:{SECRET}@[::1]:5433,other:5434/shop",
+        f"jdbc:postgresql://db.example.com/shop?user=reader&password={SECRET}&currentSchema=a",
+        f"host=/run/postgresql user=reader password='a {SECRET}' dbname=shop options='-c work_mem=1MB'",
+        f"postgresql://reader@db.example.com/shop?sslpassword={SECRET}",
     ],
 )
 def test_a_password_is_left_out_and_all_else_is_kept(url):

@@ -87,7 +87,7 @@ async def test_each_database_is_checked_whatever_the_others_do(shop, tmp_path, e
 
 async def test_a_name_that_cannot_be_resolved():
     # An empty label is refused before any name server is asked.
-    [found] = await failures(f"postgresql://ann:{SECRET}@no..such/shop")
+    [found] = await failures(f"postgresql://reader:{SECRET}@no..such/shop")
     assert "cannot resolve the host name no..such" in found
 
 
@@ -173,7 +173,7 @@ async def test_faults_of_the_file(host_file, text, name, expected):
         ({"args": ["--config a.toml"]}, "one string"),
         ({"args": ["--http", "8000"]}, "--http"),
         ({"command": "no-such-program"}, "no-such-program was not found"),
-        ({"command": f"sql-helper postgresql://ann:{SECRET}@db/shop"}, "was not found"),
+        ({"command": f"sql-helper postgresql://reader:{SECRET}@db/shop"}, "was not found"),
         ({"command": ["sql-helper"]}, "needs a command"),
         ({"cwd": "nowhere"}, "does not exist"),
         ({"env": {"SQL_HELPER_MAX_CONNECTIONS": 4}}, "SQL_HELPER_MAX_CONNECTIONS is a number"),

@@ -17,6 +17,7 @@ ENDINGS = {
 if sys.platform != "win32":
     ENDINGS |= {
         "SIGTERM": lambda process: process.send_signal(signal.SIGTERM),
+        "SIGHUP": lambda process: process.send_signal(signal.SIGHUP),
         "SIGINT": lambda process: process.send_signal(signal.SIGINT),
         "broken stdout": lambda process: process._transport.get_pipe_transport(1).close(),
     }

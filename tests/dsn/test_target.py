@@ -85,6 +85,12 @@ def test_any_password_is_read_rightly_or_refused_without_being_shown():
         ("host=h password='s3c", "not closed"),
         ("Host=h;Password=s3c", "neither"),
         ("u:s3c@h/d", "neither"),
+        ("host=h user= password=s3c", "inside another value"),
+        ("postgresql://h/d&password=s3c", "inside another value"),
+        ("postgresql://u%3As3c@h/d", "%3A"),
+        ("postgresql://u:s3c@h/my@db", "database's name"),
+        ("postgresql://h:5432?foo=1&password=s3c@x", "unknown option"),
+        ("jdbc:postgresql://h/d?readOnly=maybe", "readOnly"),
         ("service=nowhere", "no service named nowhere"),
     ],
 )
@@ -93,6 +99,15 @@ def test_what_cannot_be_honoured_is_refused_by_name(text, said):
         dsn.parse(text)
     assert said in str(raised.value)
     assert "s3c" not in str(raised.value)
+
+
+def test_options_of_other_drivers_add_to_the_variables(monkeypatch):
+    monkeypatch.setenv("PGOPTIONS", "-c role=limited")
+    monkeypatch.setenv("PGSSLROOTCERT", "/ours.pem")
+    target = dsn.parse('jdbc:postgresql://h/d?ssl=true&readOnly=true&currentSchema=my-Schema, $user,"A,""b"')
+    assert target.options["options"] == "-c role=limited -c default_transaction_read_only=on"
+    assert target.options["sslrootcert"] == "/ours.pem"
+    assert target.search_path == ["my-schema", "$user", 'A,"b']
 
 
 def test_the_string_then_the_service_then_the_variables_then_the_password_file(home, monkeypatch):

@@ -1,4 +1,5 @@
 import base64
+import re
 from decimal import Decimal
 
 import pytest
@@ -23,6 +24,8 @@ from sql_helper.results.copy_text import Column
         ("scatter", "SELECT random(), random(), g % 9 || '' FROM generate_series(1, 5000) g", "5000 rows"),
         ("histogram", "SELECT g % 10 / 10.0 FROM generate_series(1, 1000) g", "most (100) from 0.10 to under 0.15"),
         ("bar", "SELECT 'a', 1 WHERE false", "0 rows"),
+        ("line", "VALUES (time '24:00', 1), ('09:30', 2)", "last 1 at 24:00:00"),
+        ("bar", "VALUES ('NULL', 9007199254740993), (NULL, 9007199254740992)", "least 9007199254740992 at NULL"),
     ],
 )
 async def test_each_kind_gives_a_small_png_and_a_summary(server, kind, sql, said):
@@ -60,6 +63,31 @@ def test_labels_stay_text_and_bars_keep_their_order():
     svg = drawn("bar", [("a.b[0]", "text"), ("datum['x']", "int4")], [["z<b>\x01", "1"], ["a", "3"], ["{signal}", "2"]])
     assert svg.index(">z&lt;b&gt;<") < svg.index(">a<") < svg.index(">{signal}<")
     assert ">a.b[0]<" in svg
+
+
+@pytest.mark.parametrize(
+    ("kind", "x_type", "rows"),
+    [
+        (
+            "line",
+            "timestamp",
+            [["2025-01-01 10:00:00", "1"], ["2025-01-01 11:00:00", "1"], ["2025-01-05 10:00:00", "2"]],
+        ),
+        ("line", "timestamptz", [["2025-10-26 02:00:00+02", "1"], ["2025-10-26 02:00:00+01", "2"]]),
+        ("scatter", "int4", [["1", "5000"], ["2", "5002"]]),
+        ("bar", "text", [["a long and shared beginning of a name, " * 3 + end, "1"] for end in "xy"]),
+    ],
+)
+def test_no_two_labels_of_an_axis_read_alike(kind, x_type, rows):
+    axes = re.findall(r"role-axis-label.*?</g>", drawn(kind, [("x", x_type), ("y", "int4")], rows))
+    assert len(axes) == 2
+    for axis in axes:
+        labels = re.findall(r">([^<]+)</text>", axis)
+        assert len(set(labels)) == len(labels) > 0
+
+
+def test_a_lone_value_is_not_rounded():
+    assert ">1,234.56<" in drawn("scatter", [("x", "numeric"), ("y", "numeric")], [["1234.56", "0.125"]])
 
 
 def test_null_is_a_gap():

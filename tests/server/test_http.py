@@ -441,7 +441,7 @@ def test_an_address_is_loopback_unless_it_names_a_host(text, meant):
     assert str(address.parse(text)) == meant
 
 
-@pytest.mark.parametrize("text", ["", "localhost", "65536", "::1:80", "postgresql://ann:hunter2@db:5432"])
+@pytest.mark.parametrize("text", ["", "localhost", "65536", "::1:80", "postgresql://reader:hunter2@db:5432"])
 def test_a_bad_address_is_refused_and_not_shown(text):
     with pytest.raises(Error, match=r"\[HOST:\]PORT") as raised:
         address.parse(text)
@@ -483,7 +483,7 @@ def test_origin_entries(entry, accepted, refused):
 
 
 @pytest.mark.parametrize("field", ["http_hosts", "http_origins"])
-@pytest.mark.parametrize("entry", ["*", "https://*.example", "a b", "https://ann:hunter2@app.example"])
+@pytest.mark.parametrize("entry", ["*", "https://*.example", "a b", "https://reader:hunter2@app.example"])
 def test_an_entry_that_could_never_match_stops_start_up(field, entry):
     with pytest.raises(Error, match=field.upper()) as raised:
         Access(settings.Settings(http_token=TOKEN, **{field: entry}))

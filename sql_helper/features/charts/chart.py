@@ -47,6 +47,7 @@ async def chart_query(call: Call, sql: str, kind: str, params: Params = (), titl
                 job.stop()
 
         async with opened(job, read, call.database.limits()) as cursor:
+            await cursor.session.execute("SET LOCAL DateStyle = ISO")
             sent = await cursor.stream(sink)
         if job.outcome:
             raise _too_many(kind, most)
@@ -79,8 +80,9 @@ def _summary(data: Data, binned: Sequence[Bin]) -> Iterator[str]:
         known = [point for point in points if point.y is not None]
         facts = []
         if known:
-            low, high = min(known, key=lambda p: p.y or 0), max(known, key=lambda p: p.y or 0)
-            ends = [("least", low), ("greatest", high), *([("last", known[-1])] if data.axis == "temporal" else [])]
+            by_value = sorted(known, key=lambda p: Decimal(p.y_text or 0))
+            ends = [("least", by_value[0]), ("greatest", by_value[-1])]
+            ends += [("last", max(known, key=lambda p: p.x))] if data.axis == "temporal" else []
             facts = [
                 f"{what} {one_line(p.y_text or '', 40)}" + ("" if binned else f" at {one_line(p.x_text, 60)}")
                 for what, p in ends

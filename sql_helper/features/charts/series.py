@@ -13,7 +13,7 @@ from sql_helper.results.copy_text import Column
 MOST_SERIES = 10
 MOST_BARS = 60
 _NUMERIC = "int2", "int4", "int8", "float4", "float8", "numeric"
-_TEMPORAL = "date", "timestamp", "timestamptz"
+_TEMPORAL = "date", "timestamp", "timestamptz", "time"
 
 Axis = Literal["quantitative", "temporal", "nominal"]
 Row = Sequence[str | None]
@@ -41,7 +41,7 @@ class Data:
 
 def arrange(kind: str, columns: Sequence[Column], rows: Sequence[Row]) -> Data:
     first = 0 if kind == "histogram" else 1
-    measures = [index for index in range(first, len(columns)) if columns[index].type in _NUMERIC]
+    measures = [index for index in range(first, len(columns)) if columns[index].is_one_of(*_NUMERIC)]
     labels = [index for index in range(first, len(columns)) if index not in measures]
     if not measures:
         wanted = "a numeric column" if kind == "histogram" else "a numeric column after the first, which is x"
@@ -59,9 +59,9 @@ def arrange(kind: str, columns: Sequence[Column], rows: Sequence[Row]) -> Data:
         "nominal"
         if kind == "bar"
         else "quantitative"
-        if x.type in _NUMERIC
+        if x.is_one_of(*_NUMERIC)
         else "temporal"
-        if x.type in _TEMPORAL
+        if x.is_one_of(*_TEMPORAL)
         else "nominal"
     )
     data = Data(x.name, axis, [columns[index].name for index in measures], columns[labels[0]].name if labels else "")
@@ -96,7 +96,8 @@ def _check(kind: str, data: Data) -> None:
             next_step="Aggregate with GROUP BY, or keep the top ones with ORDER BY and LIMIT. For dates, use line.",
         )
     for points in data.series.values() if kind in ("line", "bar") else ():
-        if len({point.x for point in points}) < len(points):
+        # When summer time ends, two moments have the same clock.
+        if len({point.x_text if data.axis == "temporal" else point.x for point in points}) < len(points):
             raise _unfit(
                 f"several rows have the same {data.x_name}, and would hide each other",
                 "Aggregate with GROUP BY, or use scatter.",
@@ -108,15 +109,15 @@ def _place(text: str | None, axis: Axis) -> float | str | None:
         return _shown(text)
     if axis == "quantitative":
         return _number(text)
+    if text and text[2] == ":":
+        return 1000 * sum(float(part) * unit for part, unit in zip(text.split(":"), (3600, 60, 1), strict=True))
     try:
         # The clock as PostgreSQL shows it, drawn on a scale that has no zone of its own.
         clock = datetime.fromisoformat(re.sub(r"(?<=:\d\d)(\.\d+)?[-+][\d:]+$", r"\1", text or ""))
     except ValueError:
         if text is None or "infinity" in text:
             return None
-        raise _unfit(
-            f"the date {text[:40]} cannot be placed on an axis", "Use years 1 to 9999 and DateStyle ISO."
-        ) from None
+        raise _unfit(f"the date {text[:40]} cannot be placed on an axis", "Use years 1 to 9999.") from None
     return clock.replace(tzinfo=UTC).timestamp() * 1000
 
 
@@ -125,7 +126,7 @@ def _number(text: str | None) -> float | None:
 
 
 def _shown(text: str | None) -> str:
-    return "NULL" if text is None else text
+    return "NULL" if text is None else "'NULL'" if text == "NULL" else text
 
 
 def _unfit(message: str, advice: str) -> Error:

@@ -1,6 +1,7 @@
 """A chart as a Vega-Lite specification. Text from the database is only ever a value in it, never a field or an expression."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from sql_helper.features.charts.bins import Bin
 from sql_helper.features.charts.series import Data
 
 _WIDTH, _HEIGHT = 640, 340
+_SURELY_SHOWN = 28  # characters of a label, before an axis or a legend cuts it
 _DAY = 86_400_000
 _STYLE = {
     "background": "white",
@@ -79,7 +81,7 @@ def _points(kind: str, data: Data) -> Spec:
         "size": 50 if len(values) < 300 else 18,
         "opacity": 0.7 if len(values) < 2000 else 0.45,
     }
-    y = _y(data) | ({"scale": {"zero": False, "padding": 12}} if kind == "scatter" else {})
+    y = _y(data, from_zero=kind != "scatter")
     if kind == "line":
         # A value between two gaps has no line to show it, so a chart with gaps marks its points.
         has_points = len(places) <= 60 or any(value["y"] is None for value in values)
@@ -143,15 +145,21 @@ def _histogram(data: Data, bins: Sequence[Bin]) -> Spec:
     return {"data": {"values": values}, "mark": "bar", "encoding": {"x": x, "x2": {"field": "end"}, "y": y}}
 
 
-def _y(data: Data) -> Spec:
-    numbers = [0, *(point.y for points in data.series.values() for point in points if point.y is not None)]
-    return {"field": "y", "type": "quantitative", "title": _text(", ".join(data.y_names)), "axis": _whole_axis(numbers)}
+def _y(data: Data, *, from_zero: bool = True) -> Spec:
+    numbers = [point.y for points in data.series.values() for point in points if point.y is not None]
+    y = {"field": "y", "type": "quantitative", "title": _text(", ".join(data.y_names))}
+    if from_zero:
+        return y | {"axis": _whole_axis([0, *numbers])}
+    return y | {"axis": _whole_axis(numbers), "scale": {"zero": False, "padding": 12}}
 
 
 def _whole_axis(numbers: Sequence[float], *, years: bool = False) -> Spec:
     """No tick between whole numbers, and no comma in a year."""
-    if not all(number == int(number) and abs(number) < 1e15 for number in numbers):
-        return {"tickCount": 8}
+    largest = max(map(abs, numbers))
+    if largest >= 1e15 or not all(number == int(number) for number in numbers):
+        if len(set(numbers)) == 1:
+            return {"values": [numbers[0]], "format": ",.15~g"}
+        return {"tickCount": 8} | ({} if 1e-5 < largest < 1e15 else {"format": "~g"})
     low, high = int(min(numbers)), int(max(numbers))
     ticks = {"values": list(range(low, high + 1))} if high - low <= 10 else {"tickCount": 8}
     return ticks | {"format": "d" if years and low >= 1000 and high < 3000 else ",d"}
@@ -159,14 +167,15 @@ def _whole_axis(numbers: Sequence[float], *, years: bool = False) -> Spec:
 
 def _time_axis(places: Sequence[float]) -> Spec:
     span = places[-1] - places[0]
-    if span < 3 * _DAY and any(place % _DAY for place in places):
-        form = "%b %-d, %H:%M" + ":%S" * (span < 600_000)
+    has_clock = any(place % _DAY for place in places)
+    # Each format is as fine as the six ticks are close, so that no two read alike.
+    if span < 6 * _DAY and has_clock:
+        is_time_of_day = places[0] >= 0 and places[-1] <= _DAY
+        form = "%b %-d, " * (not is_time_of_day) + "%H:%M" + ":%S" * (span < 600_000) + ".%L" * (0 < span < 6000)
     else:
         form = "%Y" if span > 1800 * _DAY else "%b %Y" if span > 180 * _DAY else "%b %-d, %Y"
-    return {
-        "format": form,
-        **({"values": list(places)} if len(places) <= 7 and span <= 180 * _DAY else {"tickCount": 6}),
-    }
+    marks_each = len(places) <= (1 if has_clock else 7) and span <= 180 * _DAY
+    return {"format": form, **({"values": list(places)} if marks_each else {"tickCount": 6})}
 
 
 def _values(data: Data) -> list[Spec]:
@@ -189,6 +198,8 @@ def _labels(texts: Sequence[str]) -> dict[str, str]:
     for ending in r" 00:00:00([-+][\d:]+)?$", r"(?<=^\d{4}-\d\d)-01$":
         if all(re.search(ending, text) for text in shown):
             shown = [re.sub(ending, "", text) for text in shown]
+    starts = Counter(text[:_SURELY_SHOWN] for text in shown)
+    shown = [f"{text[:10]}…{text[-15:]}" if starts[text[:_SURELY_SHOWN]] > 1 else text for text in shown]
     shown = [_text(text) or "(empty)" for text in shown]
     return {
         text: label if shown.count(label) == 1 else f"{n}. {label}"

@@ -1,6 +1,7 @@
 """One JSON object to a line, for programs. PostgreSQL writes all of it."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from sql_helper.errors import shorten
@@ -45,15 +46,20 @@ class JsonLines:
             end = 0
             for _ in self._keys:
                 start = decode(line, end + 1)[1] + 1
-                value, end = decode(line, start)
-                row.append(value if value is None or isinstance(value, str) else line[start:end])
+                try:
+                    value, end = decode(line, start)
+                except RecursionError:
+                    return
+                # A json value may hold half a surrogate pair, which no reply can carry.
+                is_text = isinstance(value, str) and not re.search("[\ud800-\udfff]", value)
+                row.append(value if value is None or is_text else line[start:end])
             yield row
 
 
 def _value(column: str, about: Column) -> str:
-    if about.type == "json":  # kept as written, where a line break can only be white space
+    if about.is_one_of("json"):  # kept as written, where a line break can only be white space
         return f"pg_catalog.btrim(pg_catalog.translate({column}::text, E'\\n\\r\\t', '   '))::json"
-    if about.type in _NATIVE and about.oid < 16384:
+    if about.is_one_of(*_NATIVE):
         return column
     # concat() gives the type's own text, and num_nulls() does not take a row of NULLs for NULL.
     return f"CASE WHEN pg_catalog.num_nulls({column}) = 0 THEN pg_catalog.concat({column}) END"

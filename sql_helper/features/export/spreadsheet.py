@@ -26,9 +26,10 @@ class Spreadsheet:
 
     def query(self, sql: str) -> tuple[str, dict[str, object]]:
         """The SQL to run, and COPY's options."""
-        # Quoted, since a spreadsheet may also split at a semicolon or a tab.
-        text = [column.name for column in self._columns if column.type not in _NEVER_TEXT]
-        return sql, {"format": "csv", "force_quote": list(dict.fromkeys(text)) or None}
+        # Text is quoted, since a spreadsheet may also split at a semicolon or a tab. COPY picks those columns by name.
+        named = {f"c{number}": column for number, column in enumerate(self._columns)}
+        text = [alias for alias, column in named.items() if not column.is_one_of(*_NEVER_TEXT)]
+        return f"SELECT * FROM ({sql}) AS q ({', '.join(named)})", {"format": "csv", "force_quote": text or None}
 
     def start(self) -> bytes:
         header = ",".join('"' + column.name.replace('"', '""') + '"' for column in self._columns)

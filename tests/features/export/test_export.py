@@ -50,10 +50,17 @@ async def test_a_csv_keeps_formulas_as_text_and_numbers_as_numbers(export, folde
     reply = await export(
         """SELECT $1 AS "=a", -5 AS n, '张三' AS n, '' AS e, NULL AS z, '-1 day'::interval""", "a.CSV", params=["=1+1"]
     )
-    written = '\ufeff"\'=a","n","n","e","z","interval"\n"\'=1+1","-5",张三,"",,"\'-1 days"\n'.encode()
+    written = '\ufeff"\'=a","n","n","e","z","interval"\n"\'=1+1",-5,"张三","",,"\'-1 days"\n'.encode()
     assert (folder / "a.CSV").read_bytes() == written
     assert reply.status.startswith(f"exported 1 rows, {len(written)} bytes, to {folder / 'a.CSV'}\n3 cells escaped")
     assert reply.rows == [["'=1+1", "-5", "张三", "", None, "'-1 days"]]
+
+
+@pytest.mark.parametrize("value", [r'''"\ud800"''', "[" * 3000 + "]" * 3000], ids=["half a pair", "deep"])
+async def test_json_that_python_cannot_show_is_still_exported(export, folder, value):
+    reply = await export("SELECT $1::json AS j", "a.jsonl", params=[value])
+    assert reply.status.startswith("exported 1 rows")
+    assert (folder / "a.jsonl").read_text() == f'{{"j":{value}}}\n'
 
 
 @pytest.mark.parametrize("seed", range(20))
