@@ -4,14 +4,13 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from sql_helper import dsn
 from sql_helper.demo.cluster import HOST
 from sql_helper.features.health.diagnose import diagnose_database
 from sql_helper.features.health.thresholds import Thresholds
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.registry import Capacity, Registry
-from sql_helper.settings import Settings
+from sql_helper.settings import load
 from tests.support.postgres import Postgres
 from tests.support.waiting import eventually
 
@@ -39,7 +38,7 @@ def diagnose():
     """
 
     async def run(url, topic="health", until=None, **thresholds):
-        database, registry = Database("default", Settings(), dsn.parse(url)), Registry(Capacity())
+        database, registry = Database(load(url).databases[0]), Registry(Capacity())
         await database.pool.open()
         replies = []
 
