@@ -23,7 +23,7 @@ def pairs(text: str) -> Pairs:
     text = pasted[2].strip() if pasted else ""
     if scheme := _SCHEME.match(text):
         return _url(("" if scheme[0].endswith("//") else "/") + text[scheme.end() :])
-    if re.match(r"\w+\s*=", text) and not re.match(r"(?i)(?!password)\w+=[^\s;]*;\s*[\w ]+=", text):
+    if re.match(r"\w+\s*=", text) and not re.match(r"(?i)(?!password=')\w+=[^\s;]*;\s*[\w ]+=", text):
         return _keywords(text)
     if text:
         raise _invalid("is neither a postgresql:// URL nor a list such as host=… dbname=…")

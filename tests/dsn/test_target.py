@@ -37,6 +37,7 @@ def summary(text):
         (" psql 'postgresql://u:p@h/d?options=endpoint%3Dx'\n", "u|p|h:5432|d", {"options": "endpoint=x"}),
         ('export DATABASE_URL="postgresql+psycopg2://u:p@h"', "u|p|h:5432|u", {}),
         (r"host = h port=1 user=u dbname='a b' password='it\'s \\' sslmode=''", "u|it's \\|h:1|a b", {}),
+        ("password='a;b=c' host=h user=u", "u|a;b=c|h:5432|u", {}),
         ("host=h hostaddr=127.0.0.2 user=u keepalives=1", "u|None|127.0.0.2:5432|u", {"hostaddr": "127.0.0.2"}),
         (
             "jdbc:postgresql://h/d?user=u&password=p&ssl=true&currentSchema=a,b&prepareThreshold=0",
@@ -84,6 +85,7 @@ def test_any_password_is_read_rightly_or_refused_without_being_shown():
         ("host=h password=a s3c", "quotes"),
         ("host=h password='s3c", "not closed"),
         ("Host=h;Password=s3c", "neither"),
+        ("Password=s3c;Host=h", "neither"),
         ("u:s3c@h/d", "neither"),
         ("host=h user= password=s3c", "inside another value"),
         ("postgresql://h/d&password=s3c", "inside another value"),
