@@ -19,7 +19,7 @@ from typing import Any, Self
 
 from benchmarks.failure import Failure
 
-PROTOCOL_VERSION = "2025-06-18"
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmarks", "version": "1"}}
 REPLY_TIMEOUT_SECONDS = 60
 PIPE_BUFFER_BYTES = 1 << 20
 
@@ -62,9 +62,8 @@ class Client:
         )
         threading.Thread(target=self._kill_when_overdue, daemon=True).start()
         try:
-            client = {"name": "benchmarks", "version": "1"}
-            self.request("initialize", {"protocolVersion": PROTOCOL_VERSION, "capabilities": {}, "clientInfo": client})
-            self._write(_frame(method="notifications/initialized"))
+            self.request("initialize", HELLO)
+            self._write(encode_frame(method="notifications/initialized"))
         except BaseException:
             self.__exit__()
             raise
@@ -97,7 +96,7 @@ class Client:
         """Keeps `width` calls under way. Gives each one's texts, and the seconds for all."""
         ids = [next(self._ids) for _ in calls]
         frames = [
-            _frame(id=n, method="tools/call", params={"name": tool, "arguments": a})
+            encode_frame(id=n, method="tools/call", params={"name": tool, "arguments": a})
             for n, a in zip(ids, calls, strict=True)
         ]
         self._deadline, results = time.monotonic() + REPLY_TIMEOUT_SECONDS, {}
@@ -113,7 +112,7 @@ class Client:
     def request(self, method: str, params: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
         """The result, and the seconds that it took."""
         request_id = next(self._ids)
-        frame = _frame(id=request_id, method=method, params=params)
+        frame = encode_frame(id=request_id, method=method, params=params)
         self._deadline = time.monotonic() + REPLY_TIMEOUT_SECONDS
         start = time.perf_counter()
         self._write(frame)
@@ -149,5 +148,5 @@ class Client:
                 self._process.kill()
 
 
-def _frame(**fields: Any) -> bytes:
+def encode_frame(**fields: Any) -> bytes:
     return json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n"

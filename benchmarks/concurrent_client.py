@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any, Self
 
-from benchmarks.client import PROTOCOL_VERSION
+from benchmarks.client import HELLO, encode_frame
 
 
 class ConcurrentClient:
@@ -27,10 +27,7 @@ class ConcurrentClient:
             *command, stdin=pipe, stdout=pipe, env=self._env, limit=1 << 24
         )
         self._reader = asyncio.create_task(self._read())
-        client = {"name": "benchmarks", "version": "1"}
-        await self._send("initialize", {"protocolVersion": PROTOCOL_VERSION, "capabilities": {}, "clientInfo": client})[
-            1
-        ]
+        await self._send("initialize", HELLO)[1]
         return self
 
     async def kill(self) -> None:
@@ -60,7 +57,7 @@ class ConcurrentClient:
 
     def _write(self, **fields: Any) -> None:
         if not self.process.stdin.is_closing():
-            self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n")
+            self.process.stdin.write(encode_frame(**fields))
 
     async def _read(self) -> None:
         while (line := await self.process.stdout.readline()).endswith(b"\n"):

@@ -1,9 +1,13 @@
 """Runs another program to its end, and never leaves it running."""
 
 import asyncio
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE
+
+# -P keeps a sql_helper folder in the working directory from being imported in our place.
+AS_MODULE = sys.executable, "-P", "-m", "sql_helper"
 
 
 async def output_of(command: Sequence[str], given: bytes, seconds: float) -> tuple[int, bytes]:

@@ -3,7 +3,7 @@
 import os
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -93,12 +93,22 @@ def variable(field: str) -> str:
     return PREFIX + field.upper()
 
 
+def unknown_variables(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """A fault and its fix for each name that has our prefix and is no setting."""
+    known = [variable(field) for field in Settings.model_fields]
+    for name in names:
+        if name.upper().startswith(PREFIX) and name.upper() not in known:
+            yield f"unknown setting {name}", did_you_mean(name.upper(), [*known, "DB_URL"])
+
+
+def url_from_environment() -> str | None:
+    return os.environ.get("DB_URL") or os.environ.get("DATABASE_URL")
+
+
 def load(url: str | None = None, file: Path | None = None) -> Config:
     """`url` and `file` are from the command line."""
-    known = [variable(field) for field in Settings.model_fields]
-    for name in map(str.upper, os.environ):
-        if name.startswith(PREFIX) and name not in known:
-            raise _invalid(f"unknown setting {name}", did_you_mean(name, [*known, "DB_URL"]))
+    for fault, advice in unknown_variables(map(str.upper, os.environ)):
+        raise _invalid(fault, advice)
     shared = _read(file) if file else {}
     _check_keys(shared, [*Settings.model_fields, "db_url", "databases"], str(file))
     tables, file_url = shared.pop("databases", {}), shared.pop("db_url", "")
@@ -109,7 +119,7 @@ def load(url: str | None = None, file: Path | None = None) -> Config:
         raise _invalid(f"{file} names its own databases, so no URL can be given beside it")
     if file and tables:
         return Config(settings, [_database(name, table, shared, file) for name, table in tables.items()])
-    url = url or os.environ.get("DB_URL") or os.environ.get("DATABASE_URL") or str(file_url)
+    url = url or url_from_environment() or str(file_url)
     return Config(settings, [DatabaseConfig("default", "", dsn.parse(url), settings)])
 
 

@@ -10,7 +10,6 @@ from sql_helper.results.copy_text import Column
 from sql_helper.sql.guard import Fact
 from sql_helper.sql.uses import Name
 
-_FIRST_USER_OID = 16384
 _QUERY = query(__package__, "facts").replace("{token}", TOKEN)
 
 
@@ -24,7 +23,7 @@ class KnownFacts:
 
     async def named(self, session: Session, columns: list[Column]) -> list[Column]:
         """The driver's names for types will do for built-in ones only: it remembers them through a rename."""
-        unsure = {oid for _, name, oid in columns if not name or oid >= _FIRST_USER_OID or "vector" in name}
+        unsure = {c.oid for c in columns if not c.type or not c.is_built_in or "vector" in c.type}
         if not unsure:
             return columns
         if missing := unsure.difference(self.type_names):

@@ -36,12 +36,12 @@ class Index:
                 if text:
                     self._holders[text][weight].append(number)
         self._texts_with: dict[str, list[str]] = defaultdict(list)
-        for text in self._holders:
-            for word in set(words.split(text)):
+        self._words = {text: words.split(text) for text in self._holders}
+        for text, parts in self._words.items():
+            for word in set(parts):
                 self._texts_with[word].append(text)
         self._vocabulary = [word for word in self._texts_with if not word.isdigit()]
         self._priors = list(map(_prior, self._entries))
-        self._words = {text: words.split(text) for text in self._holders}
 
     def search(self, search: str) -> Matches:
         typed = list(dict.fromkeys(words.split(search[:1000])))[:_MOST_TERMS]

@@ -20,7 +20,7 @@ def candidates(snapshot: Snapshot, typed: str) -> list[Relation]:
     """Every relation that `typed` could mean, the one that SQL would take it for first."""
     found = []
     for *schemas, name in _readings(typed):
-        exact = snapshot.lookup(schemas[-1] if schemas else None, name)
+        exact = snapshot.named([*schemas, name])
         found += [exact] if exact else []
         same_name = snapshot.by_lower_name.get(name.lower(), ())
         found += [r for r in same_name if not schemas or r.schema.lower() == schemas[-1].lower()]
@@ -29,16 +29,14 @@ def candidates(snapshot: Snapshot, typed: str) -> list[Relation]:
 
 def resolve(snapshot: Snapshot, typed: str) -> tuple[Relation, list[Relation]]:
     """The relation that is meant, and others of that name. Raises if there is none, or no telling which."""
-    found = candidates(snapshot, typed)
+    found, parts = candidates(snapshot, typed), _readings(typed)[0]
     if not found:
-        parts = _readings(typed)[0]
         raise Error(
             Code.UNKNOWN_TABLE,
             f"no table or view that this role may read is named {typed[:200]}",
             next_step=offer(near_relations(snapshot, parts[-1])) or "Find it with search_schema.",
         )
-    *schemas, name = _readings(typed)[0]
-    if not snapshot.lookup(schemas[-1] if schemas else None, name):
+    if not snapshot.named(parts):
         found = [relation for relation in found if not relation.internal] or found
         if len(found) > 1:
             listed = ", ".join(map(str, found[:20])) + (f" and {len(found) - 20} more" if found[20:] else "")

@@ -48,6 +48,10 @@ class Snapshot:
         named = (relation for relation in self.by_lower_name.get(name.lower(), ()) if relation.name == name)
         return next((r for r in named if (r.schema == schema if schema else r.on_search_path)), None)
 
+    def named(self, parts: Sequence[str]) -> Relation | None:
+        """`parts` are those of a dotted name."""
+        return self.lookup(parts[-2] if parts[1:] else None, parts[-1])
+
     def _add_relations(self, relations: Rows, comments: Rows) -> dict[int, dict[int, str]]:
         """Gives each relation's column names by number."""
         notes = {(oid, number): text for oid, number, text in comments}

@@ -86,7 +86,7 @@ def _tables_used(tokens: Sequence[Token], snapshot: Snapshot) -> dict[str, Relat
     for index, token in enumerate(tokens):
         if token.is_name and at(tokens, index - 1).key in ("from", "join", ",", "(", "update", "into", "only", "using"):
             parts, end = dotted_name(tokens, index)
-            if relation := snapshot.lookup(parts[-2] if parts[1:] else None, parts[-1]):
+            if relation := snapshot.named(parts):
                 alias = at(tokens, end + (at(tokens, end).key == "as"))
                 is_alias = alias.kind == "quoted" or (alias.is_name and quote.identifier(alias.value) == alias.value)
                 used[alias.value if is_alias and alias.key != "set" else relation.name] = relation

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 import asyncpg
 
+from sql_helper import OLDEST_VERSION
 from sql_helper.db import failures, freshness
 from sql_helper.db.limits import Limits
 from sql_helper.db.password_command import password_from
@@ -17,8 +18,6 @@ from sql_helper.db.wire import FilteredConnection
 from sql_helper.dsn import Host, Target
 from sql_helper.errors import Code, Error
 from sql_helper.sql import quote
-
-OLDEST_VERSION = 14
 
 _PROFILE = """
 SELECT (SELECT setting::int FROM pg_catalog.pg_settings WHERE name = 'statement_timeout'),

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from sql_helper import OLDEST_VERSION
 from sql_helper.errors import Code, Error
 
-OLDEST_VERSION = 14
 _PROGRAMS = "postgres", "initdb", "pg_ctl", "psql"
 _UNIX_PLACES = (
     "usr/lib/postgresql/*/bin",

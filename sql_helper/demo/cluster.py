@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
+from sql_helper import OLDEST_VERSION
 from sql_helper.demo import binaries
 from sql_helper.errors import Code, Error
 
@@ -33,9 +34,7 @@ class Cluster:
     def __init__(self, bin_dir: str | Path | None = None, settings: Mapping[str, str] | None = None) -> None:
         self.bin_dir = Path(bin_dir).resolve() if bin_dir else binaries.find()
         if bin_dir and not binaries.is_server(self.bin_dir):
-            raise Error(
-                Code.INVALID_SETTING, f"{bin_dir} holds no PostgreSQL server, {binaries.OLDEST_VERSION} or later"
-            )
+            raise Error(Code.INVALID_SETTING, f"{bin_dir} holds no PostgreSQL server, {OLDEST_VERSION} or later")
         self.password = secrets.token_hex(16)
         self._settings = dict(settings or {})
 

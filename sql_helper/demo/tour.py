@@ -12,6 +12,7 @@ import click
 from mcp import Client, StdioServerParameters, types
 
 from sql_helper.errors import Code, Error
+from sql_helper.programs import AS_MODULE
 
 _CALL_SECONDS = 60
 
@@ -68,8 +69,7 @@ STEPS = (
 
 
 async def show_tour(url: str) -> None:
-    # -P keeps the current folder, which could hold anything, off the import path.
-    server = StdioServerParameters(command=sys.executable, args=["-P", "-m", "sql_helper"], env={"DB_URL": url})
+    server = StdioServerParameters(command=AS_MODULE[0], args=list(AS_MODULE[1:]), env={"DB_URL": url})
     try:
         async with Client(server) as client:
             failed = await _first_failure(client)

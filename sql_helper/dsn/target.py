@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +18,8 @@ from sql_helper.errors import Code, Error
 APPLICATION_NAME = "sql-helper"
 _CONNECT_SECONDS = 10
 _SOCKET_FOLDERS = "/run/postgresql", "/var/run/postgresql", "/tmp"
-_SESSION_VARIABLES = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle", "PGGEQO": "geqo"}
-_FILES = "sslcert", "sslkey", "sslrootcert", "sslcrl"
+SESSION_VARIABLES = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle", "PGGEQO": "geqo"}
+TLS_FILES = "sslcert", "sslkey", "sslrootcert", "sslcrl"
 
 
 class Host(NamedTuple):
@@ -40,7 +41,7 @@ class Target:
     options: Mapping[str, str] = field(repr=False)
     """In libpq's terms. Holds the password, if one was given."""
 
-    @property
+    @cached_property
     def place(self) -> str:
         """Safe to show."""
         return ", ".join(map(str, self.hosts))
@@ -63,12 +64,12 @@ class Target:
     @property
     def driver_options(self) -> dict[str, str]:
         given = {key: self.options[key] for key in FOR_DRIVER if key in self.options}
-        return given | {key: str(Path(given[key]).expanduser()) for key in _FILES if key in given}
+        return given | {key: str(Path(given[key]).expanduser()) for key in TLS_FILES if key in given}
 
     @property
     def startup_settings(self) -> dict[str, str]:
         settings = {
-            name: os.environ[variable] for variable, name in _SESSION_VARIABLES.items() if os.environ.get(variable)
+            name: os.environ[variable] for variable, name in SESSION_VARIABLES.items() if os.environ.get(variable)
         }
         # Our default name is set later: PgBouncer would leave it on the backend for a client that gives none.
         return settings | {

@@ -10,7 +10,7 @@ from contextlib import suppress
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.database import Database
-from sql_helper.jobs.spool import Spool
+from sql_helper.jobs.spool import Quota, Spool
 from sql_helper.results.page import Extent
 from sql_helper.results.reply import Reply
 
@@ -24,7 +24,7 @@ Work = Callable[["Job"], Awaitable[Outcome]]
 class Job:
     def __init__(self, database: Database, work: Work, make_room: Callable[[int], str | None], *, long: bool) -> None:
         self.id = secrets.token_urlsafe(12)
-        self.database, self.long, self.make_room = database, long, make_room
+        self.database, self.long, self._make_room = database, long, make_room
         self.started = self.last_used = time.monotonic()
         self.outcome: Outcome | None = None
         self.spool: Spool | None = None
@@ -67,6 +67,12 @@ class Job:
         if self._stopping:
             raise asyncio.CancelledError
         self._committing = True
+
+    def new_spool(self, quota: Quota) -> Spool:
+        """In place of any rows that it has."""
+        self.discard_rows()
+        self.spool = Spool(quota, self.database.settings.max_reply_bytes, self._make_room)
+        return self.spool
 
     def discard_rows(self) -> None:
         if self.spool:

@@ -10,7 +10,7 @@ from sql_helper.db.session import Session, Sink
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.schema import with_fix
-from sql_helper.jobs.spool import Quota, Spool
+from sql_helper.jobs.spool import Quota
 from sql_helper.jobs.vet import analysed, guarded
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
@@ -88,7 +88,7 @@ async def opened(job: Job, read: Read, limits: Limits) -> AsyncIterator[Cursor]:
 async def keep_rows(job: Job, read: Read, limits: Limits, quota: Quota) -> Extent:
     """Runs a read into the job's spool."""
     async with opened(job, read, limits) as cursor:
-        spool = job.spool = Spool(quota, job.database.settings.max_reply_bytes, job.make_room)
+        spool = job.new_spool(quota)
 
         async def finish() -> Extent:
             await spool.seal()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+_FIRST_USER_OID = 16384
 CUT_MARK = "…".encode()
 
 _ESCAPES = str.maketrans({"\\": r"\\", "\b": r"\b", "\f": r"\f", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\v": r"\v"})
@@ -16,9 +17,13 @@ class Column(NamedTuple):
     type: str
     oid: int = 0
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.oid < _FIRST_USER_OID
+
     def is_one_of(self, *built_in_types: str) -> bool:
         """A type in another schema may have the name of a built-in one."""
-        return self.type in built_in_types and self.oid < 16384
+        return self.type in built_in_types and self.is_built_in
 
 
 def line(cells: Iterable[str | None]) -> str:

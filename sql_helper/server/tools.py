@@ -11,6 +11,7 @@ from sql_helper.features import query, tasks
 from sql_helper.features.charts import chart
 from sql_helper.features.export import export
 from sql_helper.features.health import diagnose
+from sql_helper.features.health.checks import TOPICS
 from sql_helper.features.review import review
 from sql_helper.features.schema import describe, search
 from sql_helper.features.writes import execute
@@ -142,7 +143,7 @@ TOOLS = [
         "diagnose_database",
         "Call when the database is slow or stuck. Returns what is wrong now, worst first, with the SQL that a person "
         "could run to fix it. Changes nothing.",
-        [Text("topic", "Default: all three.", choices=["locks", "slow_queries", "health"])],
+        [Text("topic", "Default: all three.", choices=list(TOPICS))],
         READS,
         diagnose.diagnose_database,
     ),

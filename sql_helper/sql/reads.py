@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from sql_helper.errors import Code, Error, did_you_mean
 from sql_helper.sql.keywords import words
-from sql_helper.sql.shape import QUERIES, ROW_CHANGES, explained, steps
+from sql_helper.sql.shape import QUERIES, ROW_CHANGES, explained, intos, steps
 from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import at, is_label
+from sql_helper.sql.tokens import at
 
 OTHER_COMMANDS = ROW_CHANGES | words("""
     abort alter analyse analyze begin call checkpoint close cluster comment commit copy create deallocate declare
@@ -39,10 +39,9 @@ def check_read(statement: Statement) -> None:
         if step.verb in OTHER_COMMANDS:
             raise _not_a_read(("EXPLAIN ANALYZE " if start and runs else "") + step.verb.upper())
         raise statement.locate(not_understood(statement, step.start, {*QUERIES, "with", "show", "explain"}))
-    for index, token in enumerate(tokens):
-        # EXPLAIN ANALYZE would create the table even in a read-only transaction.
-        if token.key == "into" and runs and not is_label(tokens, index):
-            raise _not_a_read("SELECT INTO")
+    # EXPLAIN ANALYZE would create the table even in a read-only transaction.
+    if runs and intos(tokens):
+        raise _not_a_read("SELECT INTO")
 
 
 def plans_a_write(statement: Statement) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sql_helper.sql.keywords import words
-from sql_helper.sql.tokens import Token, after_group, at, find
+from sql_helper.sql.tokens import Token, after_group, at, find, is_label
 
 QUERIES = words("select values table")
 ROW_CHANGES = words("insert update delete merge")
@@ -48,6 +48,11 @@ def explained(tokens: Sequence[Token]) -> tuple[int, bool]:
         for i in range(index)
     )
     return index, runs
+
+
+def intos(tokens: Sequence[Token]) -> list[int]:
+    """Where INTO stands as a key word."""
+    return [index for index, token in enumerate(tokens) if token.key == "into" and not is_label(tokens, index)]
 
 
 def _cte(tokens: Sequence[Token], start: int, end: int) -> Step:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sql_helper.errors import Code, Error
 from sql_helper.sql.keywords import words
 from sql_helper.sql.reads import OTHER_COMMANDS, not_understood
-from sql_helper.sql.shape import QUERIES, ROW_CHANGES, steps
+from sql_helper.sql.shape import QUERIES, ROW_CHANGES, intos, steps
 from sql_helper.sql.statement import Statement, parse
 from sql_helper.sql.tokens import Token, at, find, is_label
 from sql_helper.sql.uses import Use, changes, scan
@@ -52,8 +52,8 @@ def classify(statement: Statement, level: str) -> Write:
     statement = _as_set(statement)
     tokens = statement.tokens
     main, *ctes = steps(tokens)
-    verb, creates = main.verb, any(t.key == "into" and not is_label(tokens, i) for i, t in enumerate(tokens))
-    only_rows = verb in ROW_CHANGES or (verb in QUERIES and not (creates and not _inserts(tokens)))
+    verb = main.verb
+    only_rows = verb in ROW_CHANGES or (verb in QUERIES and _inserts(tokens))
     only_rows |= verb == "set" and at(tokens, 1).key == "constraints"
     if verb not in OTHER_COMMANDS | QUERIES | {"show", "explain"}:
         raise statement.locate(not_understood(statement, main.start, ROW_CHANGES | _DDL))
@@ -125,8 +125,7 @@ def _as_set(statement: Statement) -> Statement:
 
 def _inserts(tokens: Sequence[Token]) -> bool:
     """Whether every INTO belongs to an INSERT or a MERGE."""
-    intos = (i for i, token in enumerate(tokens) if token.key == "into" and not is_label(tokens, i))
-    return all(tokens[i - 1].key in ("insert", "merge") and at(tokens, i - 2).key == "(" for i in intos)
+    return all(tokens[i - 1].key in ("insert", "merge") and at(tokens, i - 2).key == "(" for i in intos(tokens))
 
 
 def _never(verb: str, tokens: Sequence[Token]) -> tuple[str, str] | None:

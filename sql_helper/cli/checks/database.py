@@ -9,7 +9,7 @@ from sql_helper.cli.checks.finding import Finding, fail, from_error, ok, warn
 from sql_helper.db.limits import Timeout
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
-from sql_helper.features.writes.migrate import migrations
+from sql_helper.features.writes.migrate import ledger_version, migrations
 from sql_helper.jobs.database import open_database
 from sql_helper.settings import DatabaseConfig
 from sql_helper.sql import quote
@@ -105,7 +105,7 @@ async def _ledger(session: Session, facts: Any) -> Finding:
     if not facts["may_use_ledger"]:
         fix = f"GRANT USAGE ON SCHEMA sql_helper TO {role}; GRANT SELECT, INSERT, UPDATE, DELETE ON sql_helper.write_ledger TO {role};"
         return fail("ledger", f"writes are on, but {role} may not use the ledger", fix)
-    [(version,)] = await session.fetch("SELECT coalesce(max(version), 0) FROM sql_helper.migrations")
+    version = await ledger_version(session)
     if version > len(migrations()):
         return fail("ledger", f"its version, {version}, is newer than this sql-helper's", "Upgrade sql-helper.")
     if version < len(migrations()):

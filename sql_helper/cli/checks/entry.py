@@ -8,8 +8,7 @@ from sql_helper.cli.checks import command_line
 from sql_helper.cli.checks.finding import Finding, fail, warn
 from sql_helper.cli.checks.host_file import Listed
 from sql_helper.cli.hosts import table
-from sql_helper.errors import did_you_mean
-from sql_helper.settings import PREFIX, Settings, variable
+from sql_helper.settings import PREFIX, unknown_variables
 
 _TOKEN_IN_URL = re.compile(r"^\w+://[^/]*@|[?&#][\w-]*(?:token|key|secret|auth|bearer|password)[\w-]*=", re.IGNORECASE)
 _STAND_INS = table.PASSWORD, table.PASSWORD_COMMAND, table.TOKEN, "/absolute/path/to/", "USER:PASSWORD@"
@@ -86,10 +85,8 @@ def own_faults(entry: Listed) -> Iterator[Finding]:
     for name, value in values.items():
         if any(stand_in in str(value) for stand_in in _STAND_INS):
             yield fail("entry", f"{name} still holds a placeholder", "Put the real value in its place.")
-    known = [variable(field) for field in Settings.model_fields]
-    for name in env:
-        if name.upper().startswith(PREFIX) and name.upper() not in known:
-            yield fail("env", f"unknown setting {name}", did_you_mean(name.upper(), [*known, "DB_URL"]))
+    for fault, advice in unknown_variables(env):
+        yield fail("env", fault, advice)
     if "command" not in fields:
         yield from _remote_faults(entry)
         return

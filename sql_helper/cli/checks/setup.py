@@ -8,8 +8,8 @@ from pathlib import Path
 from sql_helper import settings
 from sql_helper.cli.checks import database, handshake
 from sql_helper.cli.checks.finding import Finding, from_error, ok
-from sql_helper.cli.hosts.install import AS_MODULE
 from sql_helper.errors import Error
+from sql_helper.programs import AS_MODULE
 
 
 async def check(url: str | None, file: Path | None) -> AsyncIterator[Finding]:

@@ -6,20 +6,20 @@ from urllib.parse import quote, urlencode
 
 from sql_helper.cli.hosts.table import PASSWORD, PASSWORD_COMMAND
 from sql_helper.dsn import options, syntax
-from sql_helper.settings import PREFIX, variable
+from sql_helper.dsn.target import SESSION_VARIABLES, TLS_FILES
+from sql_helper.settings import PREFIX, url_from_environment, variable
 
-_URL_VARIABLES = "DB_URL", "DATABASE_URL"
-_FILE_OPTIONS = "sslcert", "sslkey", "sslrootcert", "sslcrl", "passfile"
+_FILE_OPTIONS = *TLS_FILES, "passfile"
 _PATH_VARIABLES = {
     *(options.VARIABLES[option] for option in _FILE_OPTIONS),
     *("PGSERVICEFILE", "PGSYSCONFDIR", variable("log_file"), variable("export_dir")),
 }
-_LIBPQ_VARIABLES = {*options.VARIABLES.values(), "PGSERVICEFILE", "PGSYSCONFDIR", "PGTZ", "PGDATESTYLE", "PGGEQO"}
+_LIBPQ_VARIABLES = {*options.VARIABLES.values(), "PGSERVICEFILE", "PGSYSCONFDIR", *SESSION_VARIABLES}
 _STAND_INS = {"PGPASSWORD": PASSWORD, "PGSSLPASSWORD": PASSWORD, variable("password_command"): PASSWORD_COMMAND}
 
 
 def connection(*, with_url: bool, show_secrets: bool) -> dict[str, str]:
-    url = next(filter(None, map(os.environ.get, _URL_VARIABLES)), None) if with_url else None
+    url = url_from_environment() if with_url else None
     found = {"DB_URL": _portable_url(url, show_secrets)} if url else {}
     return found | _carried([name for name in os.environ if name in _LIBPQ_VARIABLES], show_secrets)
 

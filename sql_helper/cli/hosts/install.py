@@ -13,9 +13,7 @@ from urllib.request import url2pathname
 
 from sql_helper.cli.hosts.table import NAME
 from sql_helper.errors import Code, Error
-
-# -P keeps a sql_helper folder in the host's working directory from being imported in our place.
-AS_MODULE = sys.executable, "-P", "-m", "sql_helper"
+from sql_helper.programs import AS_MODULE
 
 
 def command() -> list[str]:

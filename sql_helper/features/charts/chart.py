@@ -38,11 +38,13 @@ async def chart_query(call: Call, sql: str, kind: str, params: Params = (), titl
     most = _MOST_VALUES if kind == "histogram" else _MOST_POINTS
 
     async def work(job: Job) -> Reply:
-        text = bytearray()
+        text, lines = bytearray(), 0
 
         async def sink(chunk: bytes) -> None:
+            nonlocal lines
+            lines += chunk.count(b"\n")
             text.extend(chunk[: _MOST_BYTES + 1 - len(text)])
-            if len(text) > _MOST_BYTES or text.count(b"\n") > most:
+            if len(text) > _MOST_BYTES or lines > most:
                 job.finish(_too_many(kind, most))
                 job.stop()
 
@@ -51,7 +53,7 @@ async def chart_query(call: Call, sql: str, kind: str, params: Params = (), titl
             sent = await cursor.stream(sink)
         if job.outcome:
             raise _too_many(kind, most)
-        check_count(sent, text.count(b"\n"))
+        check_count(sent, lines)
         summary, drawing = await asyncio.to_thread(_plan, kind, cursor.columns, text.decode(), title, most)
         return Reply(summary, png=await _draw(drawing))
 

@@ -11,29 +11,23 @@ from sql_helper.features.charts.series import Data
 _WIDTH, _HEIGHT = 640, 340
 _SURELY_SHOWN = 28  # characters of a label, before an axis or a legend cuts it
 _DAY = 86_400_000
+_FONTS = {"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal"}
 _STYLE = {
     "background": "white",
     "padding": 16,
     "view": {"stroke": None},
     "title": {"anchor": "start", "fontSize": 16, "offset": 14, "limit": 860},
     "axis": {
-        **{"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal", "titlePadding": 10},
-        **{
-            "labelLimit": 300,
-            "maxExtent": 320,
-            "titleLimit": 330,
-            "gridColor": "#e8e8e8",
-            "domainColor": "#999",
-            "tickColor": "#999",
-        },
+        **_FONTS,
+        "titlePadding": 10,
+        "labelLimit": 300,
+        "maxExtent": 320,
+        "titleLimit": 330,
+        "gridColor": "#e8e8e8",
+        "domainColor": "#999",
+        "tickColor": "#999",
     },
-    "legend": {
-        "labelFontSize": 12,
-        "titleFontSize": 13,
-        "titleFontWeight": "normal",
-        "labelLimit": 220,
-        "symbolOpacity": 1,
-    },
+    "legend": {**_FONTS, "labelLimit": 220, "symbolOpacity": 1},
 }
 
 Spec = dict[str, Any]

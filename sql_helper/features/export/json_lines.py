@@ -14,8 +14,6 @@ _NAME_BYTES = 63
 
 
 class JsonLines:
-    escaped = 0
-
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
         self._keys = _distinct([column.name for column in columns])

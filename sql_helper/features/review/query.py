@@ -101,6 +101,10 @@ class Frame:
         clause = self.node.args.get("where")
         return conjuncts(clause.this) if clause else []
 
+    @property
+    def is_presorted(self) -> bool:
+        return any(source.inner and source.inner.node.args.get("order") for source in self.sources)
+
     @cached_property
     def conditions(self) -> list[Node]:
         ons = (source.join.args.get("on") for source in self.sources if source.join)

@@ -26,9 +26,8 @@ from sql_helper.jobs.vet import analysed, guarded
 from sql_helper.results.findings import Finding, Severity, report
 from sql_helper.results.reply import Reply
 from sql_helper.sql.guard import Policy
-from sql_helper.sql.shape import QUERIES, ROW_CHANGES, explained, steps
+from sql_helper.sql.shape import QUERIES, ROW_CHANGES, explained, intos, steps
 from sql_helper.sql.statement import Params, Statement, parse
-from sql_helper.sql.tokens import is_label
 from sql_helper.sql.uses import changes, scan
 
 # Waiting would queue us behind a migration, and others behind us.
@@ -203,6 +202,5 @@ def _unwrapped(statement: Statement) -> Statement:
 
 def _is_plannable(statement: Statement) -> bool:
     tokens = statement.tokens
-    intos = (i for i, token in enumerate(tokens) if token.key == "into" and not is_label(tokens, i))
-    creates_table = any(tokens[index - 1].key not in ("insert", "merge") for index in intos)
+    creates_table = any(tokens[index - 1].key not in ("insert", "merge") for index in intos(tokens))
     return steps(tokens)[0].verb in QUERIES | ROW_CHANGES and not creates_table

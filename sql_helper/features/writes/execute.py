@@ -13,7 +13,6 @@ from sql_helper.features.writes.script import RETURNED_ROWS, Script
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job, Outcome
 from sql_helper.jobs.schema import with_fix
-from sql_helper.jobs.spool import Spool
 from sql_helper.jobs.transaction import transaction
 from sql_helper.jobs.vet import analysed, guarded
 from sql_helper.results.page import Extent
@@ -172,7 +171,7 @@ async def _replayed(job: Job, entry: ledger.Entry) -> Outcome:
     job.discard_rows()
     if entry.rows is None:
         return Reply(f"{status}\nits {entry.returned} returned rows expired after {ledger.KEPT_DAYS} days")
-    spool = job.spool = Spool(RETURNED_ROWS, job.database.settings.max_reply_bytes, job.make_room)
+    spool = job.new_spool(RETURNED_ROWS)
     await spool.add(entry.rows)
     if spool.rows < entry.returned:
         spool.left_out = (

@@ -20,13 +20,16 @@ def migrations() -> list[Path]:
     return sorted(package.glob("migrations/*.sql")) or sorted(package.parent.glob("migrations/*.sql"))
 
 
+async def ledger_version(session: Session) -> int:
+    [(version,)] = await session.fetch("SELECT coalesce(max(version), 0) FROM sql_helper.migrations")
+    return int(version)
+
+
 async def migrate(session: Session) -> int:
     """Commits the session's transaction, and gives the version that was there before."""
     try:
         await session.execute(f"SELECT pg_catalog.pg_advisory_xact_lock({_LOCK})")
-        found = 0
-        if await session.fetch(_EXISTS):
-            [(found,)] = await session.fetch("SELECT coalesce(max(version), 0) FROM sql_helper.migrations")
+        found = await ledger_version(session) if await session.fetch(_EXISTS) else 0
         if found > len(migrations()):
             raise Error(
                 Code.LEDGER_ERROR,

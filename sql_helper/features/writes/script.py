@@ -8,7 +8,7 @@ from sql_helper.features.writes import counting, ledger
 from sql_helper.features.writes.request import Request
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.read import check_count
-from sql_helper.jobs.spool import Quota, Spool
+from sql_helper.jobs.spool import Quota
 from sql_helper.jobs.vet import Guard
 from sql_helper.results.copy_text import Column
 from sql_helper.results.listing import one_line
@@ -118,9 +118,7 @@ class Script:
 
     async def _copy(self, write: Write, columns: list[Column]) -> int:
         """The rows of the last statement that returns any are the ones shown."""
-        job = self._job
-        job.discard_rows()
-        spool = job.spool = Spool(RETURNED_ROWS, job.database.settings.max_reply_bytes, job.make_room)
+        spool = self._job.new_spool(RETURNED_ROWS)
         kept, lines = bytearray(), 0
 
         async def sink(chunk: bytes) -> None:

@@ -27,7 +27,7 @@ async def exposed(session: Session, snapshot: Snapshot, statements: Sequence[Sta
     tables: dict[str, _Table] = {}
 
     async def state(name: Name) -> _Table | None:
-        relation = snapshot.lookup(name[-2] if name[1:] else None, name[-1])
+        relation = snapshot.named(name)
         if name[-1] not in tables and relation and relation.relkind in "rp":
             for row in await session.fetch(query(__package__, "table"), relation.oid, []):
                 tables[name[-1]] = _Table(name, set(row["open_to"]), row["row_security"])

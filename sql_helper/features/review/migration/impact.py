@@ -83,7 +83,7 @@ class Impact:
         if change.kind in ("drop index", "reindex index"):
             rows = await self.session.fetch(_INDEXED_TABLE, _written(change))
             return self.snapshot.by_oid.get(rows[0][0]) if rows else None
-        return self.snapshot.lookup(change.name[-2] if change.name[1:] else None, change.name[-1])
+        return self.snapshot.named(change.name)
 
     async def _missing(self, change: Change) -> list[Finding]:
         if await self.session.fetch(_EXISTS, _written(change)):

@@ -29,8 +29,7 @@ def check(frame: Frame) -> Iterator[Finding]:
     refs = [
         value if isinstance(value, Ref) else frame.ref(value) for value in frame.outputs.values() if value not in keys
     ]
-    is_presorted = any(source.inner and source.inner.node.args.get("order") for source in frame.sources)
-    if is_presorted or (frame.outputs and all(ref and (ref in fixed or ref.source in settled) for ref in refs)):
+    if frame.is_presorted or (frame.outputs and all(ref and (ref in fixed or ref.source in settled) for ref in refs)):
         return
     newest = [
         exp.Ordered(this=Ref(source, name).node(), desc=True, nulls_first=True)

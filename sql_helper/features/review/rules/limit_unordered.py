@@ -24,10 +24,9 @@ def check(frame: Frame) -> Iterator[Finding]:
     node, limit = frame.node, frame.node.args.get("limit")
     if not limit or node.args.get("order") or isinstance(node.parent, exp.Exists):
         return
-    is_presorted = any(source.inner and source.inner.node.args.get("order") for source in frame.sources)
     is_one = is_total(frame) or len(determined(frame, [])) == len(frame.sources)
     is_constant = not any(item.find(exp.Column, exp.Star) for item in node.expressions)
-    if not (is_presorted or is_one or is_constant or limit.text("expression").upper() in ("0", "ALL")):
+    if not (frame.is_presorted or is_one or is_constant or limit.text("expression").upper() in ("0", "ALL")):
         yield Finding(
             Severity.NOTE,
             "LIMIT with no ORDER BY returns arbitrary rows, which may differ from run to run",
