@@ -1,9 +1,9 @@
 """Failures that a user or a model can act on."""
 
-from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from difflib import get_close_matches
 from enum import StrEnum, auto
+
+from sql_helper.text.wording import shorten
 
 
 class Code(StrEnum):
@@ -43,6 +43,41 @@ class Code(StrEnum):
     DISK_ERROR = auto()
     CONNECTION_FAILED = auto()
     INTERNAL_ERROR = auto()
+
+
+class SqlState(StrEnum):
+    """The SQLSTATEs that we act on, under PostgreSQL's names. A class is the first two characters."""
+
+    CLASS_DATA_EXCEPTION = "22"
+    DIVISION_BY_ZERO = "22012"
+    INVALID_TEXT_REPRESENTATION = "22P02"
+    CLASS_INTEGRITY_CONSTRAINT_VIOLATION = "23"
+    UNIQUE_VIOLATION = "23505"
+    ACTIVE_SQL_TRANSACTION = "25001"
+    READ_ONLY_SQL_TRANSACTION = "25006"
+    CLASS_INVALID_AUTHORIZATION = "28"
+    INVALID_CATALOG_NAME = "3D000"
+    INVALID_SCHEMA_NAME = "3F000"
+    CLASS_TRANSACTION_ROLLBACK = "40"
+    INSUFFICIENT_PRIVILEGE = "42501"
+    SYNTAX_ERROR = "42601"
+    AMBIGUOUS_COLUMN = "42702"
+    UNDEFINED_COLUMN = "42703"
+    UNDEFINED_OBJECT = "42704"
+    AMBIGUOUS_FUNCTION = "42725"
+    GROUPING_ERROR = "42803"
+    DATATYPE_MISMATCH = "42804"
+    CANNOT_COERCE = "42846"
+    UNDEFINED_FUNCTION = "42883"
+    UNDEFINED_TABLE = "42P01"
+    DUPLICATE_TABLE = "42P07"
+    AMBIGUOUS_PARAMETER = "42P08"
+    INVALID_COLUMN_REFERENCE = "42P10"
+    INDETERMINATE_DATATYPE = "42P18"
+    TOO_MANY_CONNECTIONS = "53300"
+    CLASS_PROGRAM_LIMIT_EXCEEDED = "54"
+    LOCK_NOT_AVAILABLE = "55P03"
+    QUERY_CANCELED = "57014"
 
 
 @dataclass(eq=False)
@@ -86,15 +121,3 @@ class Unconfirmed(Error):
     """The call may go ahead once a person has said yes to `question`."""
 
     question: str = ""
-
-
-def shorten(text: str, limit: int) -> str:
-    """`text` as valid Unicode of at most `limit` bytes, ending in an ellipsis if it was cut."""
-    data = text.encode(errors="replace")
-    return data.decode() if len(data) <= limit else data[: limit - 3].decode(errors="ignore") + "…"
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest of a few fixed names."""
-    nearest = get_close_matches(word[:100], list(choices), n=1, cutoff=0)
-    return f"Did you mean {nearest[0]}?" if nearest else ""

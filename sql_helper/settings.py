@@ -12,7 +12,8 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from sql_helper import dsn
-from sql_helper.errors import Code, Error, did_you_mean
+from sql_helper.errors import Code, Error
+from sql_helper.text.near import did_you_mean
 
 PREFIX = "SQL_HELPER_"
 _WHOLE_SERVER = "log_level", "log_file", "http_token", "http_hosts", "http_origins"

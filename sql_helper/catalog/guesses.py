@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sql_helper.catalog import words
-from sql_helper.catalog.model import Column, ForeignKey, Relation
+from sql_helper.catalog.model import ForeignKey, Relation, TableColumn
+from sql_helper.text import words
 
 _KEY_SUFFIXES = {"id", "key", "sk", "fk", "pk", "code", "no", "number", "uuid"}
 _TABLE_AFFIXES = {"dim", "dimension", "fact", "fct", "tbl", "stg", "ref", "lkp", "d", "f", "t"}
@@ -41,7 +41,7 @@ def _subject(relation: Relation) -> Words:
 
 
 def _by_name(
-    source: Relation, column: Column, by_subject: dict[tuple[str, Words], list[Relation]]
+    source: Relation, column: TableColumn, by_subject: dict[tuple[str, Words], list[Relation]]
 ) -> tuple[Relation, str] | None:
     """`ship_date_key` may point to a table of ship dates, or else of dates."""
     name = words.split(column.name)
@@ -62,5 +62,5 @@ def _by_name(
     return None
 
 
-def _comparable(one: Column, other: Column) -> bool:
+def _comparable(one: TableColumn, other: TableColumn) -> bool:
     return one.type == other.type or any(family.match(one.type) and family.match(other.type) for family in _FAMILIES)

@@ -20,7 +20,7 @@ _SHORT_TYPES = [
 ]
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     name: str
     type: str
     not_null: bool
@@ -36,7 +36,7 @@ class Relation:
     on_search_path: bool
     internal: bool
     """Part of PostgreSQL or of an extension."""
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     comment: str | None = None
     own_rows: int | None = None
     primary_key: tuple[str, ...] = ()
@@ -73,7 +73,7 @@ class Relation:
         for child in self.children:
             yield from child.family()
 
-    def column(self, name: str) -> Column | None:
+    def column(self, name: str) -> TableColumn | None:
         return next((column for column in self.columns if column.name == name), None)
 
     def is_unique(self, columns: Sequence[str]) -> bool:

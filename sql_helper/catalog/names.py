@@ -1,17 +1,13 @@
-"""Finds a relation from its name as a person would type it, and the nearest names to a wrong one."""
+"""Finds a relation from its name as a person would type it."""
 
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import TypeVar
+from collections.abc import Sequence
 
-from sql_helper.catalog import words
 from sql_helper.catalog.model import Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error
-from sql_helper.sql.tokens import dotted_name, tokenize
-
-T = TypeVar("T")
+from sql_helper.sql import mentions
+from sql_helper.text.near import nearest, offer
 
 _OTHER_QUOTES = re.compile(r"`([^`]*)`|\[([^\]]*)\]|^'(.*)'$")
 
@@ -50,33 +46,8 @@ def near_relations(snapshot: Snapshot, name: str) -> list[Relation]:
     return snapshot.by_lower_name.get(name.lower(), [])[:5] or nearest(name, pool, lambda relation: relation.name)
 
 
-def nearest(wrong: str, choices: Iterable[T], name_of: Callable[[T], str]) -> list[T]:
-    """Up to three, best first. Case, underscores and plurals make no difference."""
-    from rapidfuzz import fuzz, process
-
-    def plain(name: str) -> str:
-        return "".join(words.split(name)) or name
-
-    def likeness(one: str, other: str, **_: object) -> float:
-        contained = min(len(one), len(other)) >= 4 and (one in other or other in one)
-        return max(fuzz.ratio(one, other), 70 + fuzz.ratio(one, other) / 10 if contained else 0)
-
-    items = list(choices)
-    found = process.extract(plain(wrong), [plain(name_of(item)) for item in items], scorer=likeness, limit=3)
-    return [items[index] for _, score, index in found if score >= max(65, found[0][1] - 12)]
-
-
-def offer(names: Iterable[object]) -> str | None:
-    listed = " or ".join(dict.fromkeys(map(str, names)))
-    return f"Did you mean {listed}?" if listed else None
-
-
-def _readings(typed: str) -> list[list[str]]:
+def _readings(typed: str) -> list[Sequence[str]]:
     """As SQL, then as bare text with and without a schema."""
     typed = typed.strip().removesuffix(";")
-    readings = []
-    with suppress(Error):
-        tokens = tokenize(_OTHER_QUOTES.sub(lambda quoted: f'"{quoted[quoted.lastindex or 0]}"', typed))
-        parts, end = dotted_name(tokens, 0)
-        readings += [parts] if parts and end == len(tokens) else []
-    return [*readings, [typed], typed.split(".", 1)]
+    as_sql = mentions.as_name(_OTHER_QUOTES.sub(lambda quoted: f'"{quoted[quoted.lastindex or 0]}"', typed))
+    return [reading for reading in (as_sql, [typed], typed.split(".", 1)) if reading]

@@ -10,11 +10,9 @@ FROM pg_catalog.pg_class c
 JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_catalog.pg_inherits parent ON parent.inhrelid = c.oid AND parent.inhseqno = 1
 CROSS JOIN LATERAL (
-  SELECT
-    pg_catalog.array_agg(attnum) AS numbers,
-    pg_catalog.array_agg(attname::text) AS names,
-    pg_catalog.array_agg(pg_catalog.format_type(atttypid, atttypmod)) AS types,
-    pg_catalog.array_agg(attnotnull) AS not_null
+  SELECT pg_catalog.array_to_json(pg_catalog.array_agg(
+    pg_catalog.json_build_array(attnum, attname, pg_catalog.format_type(atttypid, atttypmod), attnotnull)
+  ))
   FROM (
     SELECT * FROM pg_catalog.pg_attribute
     WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND (

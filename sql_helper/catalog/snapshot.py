@@ -1,23 +1,19 @@
-"""Everything that one role can see of the schema, held in memory and checked for freshness on every use."""
+"""Everything that one role can see of the schema, held in memory."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from sql_helper.catalog.guesses import guess_keys
-from sql_helper.catalog.index import Index
-from sql_helper.catalog.model import Column, ForeignKey, Function, Relation, short_type
-from sql_helper.catalog.queries import query
-from sql_helper.db.freshness import TOKEN
-from sql_helper.db.session import Session
+from sql_helper.catalog.model import ForeignKey, Function, Relation, TableColumn, short_type
 
+T = TypeVar("T")
 Rows = Sequence[Any]
 
 
 class Snapshot:
     def __init__(self, relations: Rows, comments: Rows, keys: Rows, functions: Rows, enums: Rows) -> None:
+        self._derived: dict[object, object] = {}
         self.by_oid: dict[int, Relation] = {}
         self.by_lower_name: dict[str, list[Relation]] = defaultdict(list)
         self.functions = sorted(Function(*row) for row in functions if row[4] is not None)
@@ -34,9 +30,11 @@ class Snapshot:
         for guess in list(guess_keys(self.listed)):
             _link(guess)
 
-    @cached_property
-    def index(self) -> Index:
-        return Index(self.listed, [function for function in self.functions if not function.internal], self.enums)
+    def derived(self, build: Callable[["Snapshot"], T]) -> T:
+        """What `build` makes of it, such as an index to search. That is made once, and lasts as long as this does."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        return cast(T, self._derived[build])
 
     def in_schema(self, schema: str) -> list[Relation]:
         """Internals too, if the schema holds nothing else."""
@@ -55,19 +53,20 @@ class Snapshot:
     def _add_relations(self, relations: Rows, comments: Rows) -> dict[int, dict[int, str]]:
         """Gives each relation's column names by number."""
         notes = {(oid, number): text for oid, number, text in comments}
-        shared: dict[tuple[Any, ...], Column] = {}
-        names = {}
-        for oid, schema, name, relkind, on_search_path, internal, _, *arrays in relations:
+        shared: dict[tuple[Any, ...], TableColumn] = {}
+        names: dict[int, dict[int, str]] = {}
+        for oid, schema, name, relkind, on_search_path, internal, _, described in relations:
             columns = []
-            for number, *fields in zip(*(array or () for array in arrays), strict=True):
-                key: tuple[Any, ...] = (*fields, notes.get((oid, number)))
-                if key not in shared:
-                    shared[key] = Column(key[0], short_type(key[1]), *key[2:])
+            names[oid] = {}
+            for number, column_name, type_name, not_null in described or ():
+                key = column_name, type_name, not_null, notes.get((oid, number))
+                if key not in shared:  # large schemas repeat their columns
+                    shared[key] = TableColumn(column_name, short_type(type_name), not_null, key[3])
                 columns.append(shared[key])
+                names[oid][number] = shared[key].name
             relation = Relation(oid, schema, name, relkind, on_search_path, internal, columns, notes.get((oid, 0)))
             self.by_oid[oid] = relation
             self.by_lower_name[name.lower()].append(relation)
-            names[oid] = {number: column.name for number, column in zip(arrays[0] or (), columns, strict=True)}
         for row in relations:
             if parent := self.by_oid.get(row["inhparent"]):
                 self.by_oid[row["oid"]].parent = parent
@@ -96,35 +95,3 @@ def _link(key: ForeignKey) -> None:
         key.source.references.append(key)
         if not (key.source.parent and key.source.root.relkind == "p"):
             key.target.referenced_by.append(key)
-
-
-class SnapshotCache:
-    def __init__(self) -> None:
-        self.lock = asyncio.Lock()
-        """Held around `refresh`, so that callers who arrive together share one load."""
-        self.token = ""
-        self.on_change: Callable[[], None] = lambda: None
-        self._structure = self._row_estimates = None
-        self.latest: Snapshot | None = None
-
-    async def refresh(self, session: Session) -> Snapshot:
-        """`session` began with this cache's token."""
-        if self.latest and session.unchanged:
-            return self.latest
-        # These queries look costly to the planner, and compiling them would take longer than running them.
-        await session.execute("SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0")
-        [(token, estimates, structure)] = await session.fetch(
-            query(__package__, "fingerprint").replace("{token}", TOKEN)
-        )
-        snapshot = self.latest
-        if not snapshot or structure != self._structure:
-            parts = "relations", "comments", "keys", "functions", "enums"
-            snapshot = await asyncio.to_thread(Snapshot, *[await session.fetch(query(__package__, p)) for p in parts])
-        if snapshot is not self.latest or estimates != self._row_estimates:
-            rows = dict(await session.fetch(query(__package__, "estimates")))
-            for oid, relation in snapshot.by_oid.items():
-                relation.own_rows = rows.get(oid)
-        if self.latest and snapshot is not self.latest:
-            self.on_change()
-        self.latest, self.token, self._structure, self._row_estimates = snapshot, token, structure, estimates
-        return snapshot

@@ -1,16 +1,20 @@
 """Adds the fix to an error about a name that does not exist."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sql_helper.catalog.model import Relation
-from sql_helper.catalog.names import near_relations, nearest, offer
+from sql_helper.catalog.names import near_relations
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.errors import Code, Error
-from sql_helper.sql import quote
+from sql_helper.errors import Code, Error, SqlState
+from sql_helper.sql import mentions, quote
+from sql_helper.sql.classify import classify
+from sql_helper.sql.commands import Select
+from sql_helper.sql.mentions import NameInText
 from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import Token, at, dotted_name
+from sql_helper.text.near import nearest, offer
 
+_MOST_LISTED = 40
 _QUOTES_MATTER = " Keep the double quotes: without them PostgreSQL reads a name in lower case."
 # Models bring these along from other databases.
 _ELSEWHERE = {
@@ -28,46 +32,49 @@ _ELSEWHERE = {
 
 
 def can_help(error: Error) -> bool:
-    names = Code.UNKNOWN_SCHEMA, Code.UNKNOWN_TABLE, Code.UNKNOWN_COLUMN, Code.UNKNOWN_FUNCTION
-    return (
-        error.code in names
-        or error.sqlstate == "42501"
-        or (error.sqlstate == "22P02" and "enum" in error.message.lower())
-    )
+    about_a_name = Code.UNKNOWN_SCHEMA, Code.UNKNOWN_TABLE, Code.UNKNOWN_COLUMN, Code.UNKNOWN_FUNCTION
+    about_a_label = error.sqlstate == SqlState.INVALID_TEXT_REPRESENTATION and "enum" in error.message.lower()
+    return error.code in about_a_name or error.code is Code.PERMISSION_DENIED or about_a_label
 
 
-def next_step(error: Error, statement: Statement, snapshot: Snapshot) -> str | None:
-    tokens = statement.tokens
-    # The place is the same in any language; the message is for errors that have none.
-    start = tokens[0].start + (error.position if error.position is not None else -1)
-    index = next((i for i, token in enumerate(tokens) if token.start == start), len(tokens))
+def add_advice(error: Error, statement: Statement, snapshot: Snapshot) -> None:
+    advice = _advice(error, statement, snapshot)
+    if advice:
+        error.next_step = advice
+        # PostgreSQL's own guess ignores grants and quoting, and ours covers it.
+        if "Perhaps" in (error.hint or "") or error.code is Code.UNKNOWN_FUNCTION:
+            error.hint = None
+
+
+def _advice(error: Error, statement: Statement, snapshot: Snapshot) -> str | None:
     quoted = re.findall(r'"(.*?)"', error.message)
-    parts, end = dotted_name(tokens, index)
     if error.code is Code.PERMISSION_DENIED:
-        tables = (r for r in _tables_used(tokens, snapshot).values() if error.message.endswith(f" {r.name}"))
-        readable = (f"Of {r}, this role may read: {quote.identifiers(c.name for c in r.columns)}." for r in tables)
-        return next(readable, None) if tokens[0].key in ("select", "with", "table") else None
+        return _readable_columns(error, statement, snapshot)
     if error.code is Code.INVALID_VALUE:
         return _enum_label(error.message, quoted[-1] if quoted else "", snapshot)
-    if not (parts := parts or (quoted[0].split(".") if quoted and error.position is None else [])):
+    # The position is the same in any language. The message is for errors that have none.
+    if error.position is not None:
+        name = mentions.name_at(statement, error.position)
+    else:
+        name = NameInText(tuple(quoted[0].split(".")) if quoted else ())
+    if not name.parts:
         return None
     if error.code is Code.UNKNOWN_COLUMN:
-        if any(token.key == "user" and at(tokens, i - 1).key in ("from", "join") for i, token in enumerate(tokens)):
-            return f"Unquoted, USER is the name of the current role, not a table. {_table(['user'], snapshot)}"
-        labels = [
-            t.value
-            for i, t in enumerate(tokens)
-            if t.is_name and at(tokens, i - 1).key == "as" and t.value != parts[-1]
-        ]
-        used = _tables_used(tokens, snapshot)
-        if near := nearest(parts[-1], set(labels) - set(used), str):
-            return offer(map(quote.identifier, near))
-        return _column(parts, at(tokens, index), used, snapshot, qualify=error.position is not None)
-    if error.code is Code.UNKNOWN_FUNCTION or (at(tokens, end).key == "(" and error.code is Code.UNKNOWN_SCHEMA):
-        return _function(parts[-1], snapshot)
+        return _column(name, statement, snapshot, may_qualify=error.position is not None)
+    if error.code is Code.UNKNOWN_FUNCTION or (error.code is Code.UNKNOWN_SCHEMA and name.is_called):
+        return _function(name.parts[-1], snapshot)
     if error.code is Code.UNKNOWN_SCHEMA:
-        return offer(map(quote.identifier, nearest(parts[0], snapshot.schemas, str)))
-    return None if "FROM" in error.message.split('"')[0] else _table(parts, snapshot)
+        return offer(map(quote.identifier, nearest(name.parts[0], snapshot.schemas)))
+    is_about_an_alias = "FROM" in error.message.split('"')[0]
+    return None if is_about_an_alias else _table(name.parts, snapshot)
+
+
+def _readable_columns(error: Error, statement: Statement, snapshot: Snapshot) -> str | None:
+    if isinstance(classify(statement), Select):
+        for table in _tables_used(statement, snapshot).values():
+            if error.message.endswith(f" {table.name}"):
+                return f"Of {table}, this role may read: {quote.identifiers(column.name for column in table.columns)}."
+    return None
 
 
 def _table(parts: Sequence[str], snapshot: Snapshot) -> str:
@@ -80,47 +87,62 @@ def _table(parts: Sequence[str], snapshot: Snapshot) -> str:
     return advice
 
 
-def _tables_used(tokens: Sequence[Token], snapshot: Snapshot) -> dict[str, Relation]:
+def _tables_used(statement: Statement, snapshot: Snapshot) -> dict[str, Relation]:
     """By the name that the statement knows each by."""
     used = {}
-    for index, token in enumerate(tokens):
-        if token.is_name and at(tokens, index - 1).key in ("from", "join", ",", "(", "update", "into", "only", "using"):
-            parts, end = dotted_name(tokens, index)
-            if relation := snapshot.named(parts):
-                alias = at(tokens, end + (at(tokens, end).key == "as"))
-                is_alias = alias.kind == "quoted" or (alias.is_name and quote.identifier(alias.value) == alias.value)
-                used[alias.value if is_alias and alias.key != "set" else relation.name] = relation
+    for name, alias in mentions.tables(statement):
+        relation = snapshot.named(name)
+        if relation:
+            used[alias or relation.name] = relation
     return used
 
 
-def _column(
-    parts: Sequence[str], token: Token, used: dict[str, Relation], snapshot: Snapshot, *, qualify: bool
-) -> str | None:
-    name = parts[-1]
+def _column(wrong: NameInText, statement: Statement, snapshot: Snapshot, *, may_qualify: bool) -> str | None:
+    *qualifiers, name = wrong.parts
+    if mentions.takes_user_for_a_table(statement):
+        return f"Unquoted, USER is the name of the current role, not a table. {_table(['user'], snapshot)}"
+    used = _tables_used(statement, snapshot)
+    near_labels = nearest(name, sorted(mentions.labels(statement) - {name, *used}))
+    if near_labels:
+        return offer(map(quote.identifier, near_labels))
+    asked = {alias: table for alias, table in used.items() if not qualifiers or alias == qualifiers[-1]}
+    exact_elsewhere = [(alias, name) for alias, table in used.items() if alias not in asked and table.column(name)]
+    found = exact_elsewhere or _near_columns(name, asked) or _near_columns(name, used)
+    if not found:
+        return _where_columns_are(wrong, asked, snapshot)
+    best_alias, best_name = found[0]
+    if best_name == name and not qualifiers:
+        return f"{used[best_alias]} has this column, but is not in scope at this place."
+    if may_qualify and len(used) > 1:
+        advice = offer(quote.qualified(alias, column) for alias, column in found)
+    else:
+        advice = offer(quote.identifier(column) for _, column in found)
+    differs_only_in_case = best_name != name and best_name.lower() == name
+    return advice + _QUOTES_MATTER if differs_only_in_case else advice
 
-    def near(tables: dict[str, Relation]) -> list[tuple[str, str]]:
-        columns = [(alias, column.name) for alias, relation in tables.items() for column in relation.columns]
-        return nearest(name, columns, lambda found: found[1])
 
-    asked = {alias: relation for alias, relation in used.items() if parts[-2:-1] in ([], [alias])}
-    exact_elsewhere = [
-        (alias, name) for alias, relation in used.items() if alias not in asked and relation.column(name)
-    ]
-    if found := exact_elsewhere or near(asked) or near(used):
-        if found[0][1] == name and len(parts) == 1:
-            return f"{used[found[0][0]]} has this column, but is not in scope at this place."
-        advice = offer(
-            quote.qualified(*pair) if qualify and used.keys() - {pair[0]} else quote.identifier(pair[1])
-            for pair in found
-        )
-        return f"{advice}{_QUOTES_MATTER if found[0][1] != name == found[0][1].lower() else ''}"
-    advice = "Double quotes make a name; text takes single quotes. " if token.kind == "quoted" and not parts[1:] else ""
-    for relation in list(dict.fromkeys(asked.values()))[:4]:
-        names = [quote.identifier(column.name) for column in relation.columns]
-        advice += f"{relation} has: {', '.join(names[:40])}{', …' if names[40:] else ''}. "
-    if holders := [str(relation) for relation in snapshot.listed if relation.column(name)][:5]:
-        advice += f"{quote.identifier(name)} is a column of {', '.join(holders)}."
-    return advice.strip() or None
+def _near_columns(name: str, tables: Mapping[str, Relation]) -> list[tuple[str, str]]:
+    """Each is an alias and a column's name."""
+    columns = [(alias, column.name) for alias, table in tables.items() for column in table.columns]
+    return nearest(name, columns, lambda found: found[1])
+
+
+def _where_columns_are(wrong: NameInText, asked: Mapping[str, Relation], snapshot: Snapshot) -> str:
+    name = wrong.parts[-1]
+    sentences = []
+    if wrong.is_quoted and len(wrong.parts) == 1:
+        sentences.append("Double quotes make a name; text takes single quotes.")
+    for table in list(dict.fromkeys(asked.values()))[:4]:
+        sentences.append(f"{table} has: {_listed([quote.identifier(column.name) for column in table.columns])}.")
+    holders = [str(table) for table in snapshot.listed if table.column(name)][:5]
+    if holders:
+        sentences.append(f"{quote.identifier(name)} is a column of {', '.join(holders)}.")
+    return " ".join(sentences)
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = ["…"] if len(names) > _MOST_LISTED else []
+    return ", ".join([*names[:_MOST_LISTED], *more])
 
 
 def _function(name: str, snapshot: Snapshot) -> str | None:
@@ -137,6 +159,6 @@ def _function(name: str, snapshot: Snapshot) -> str | None:
 def _enum_label(message: str, value: str, snapshot: Snapshot) -> str | None:
     for enum, labels in snapshot.enums.items():
         if f" {enum}:" in message:
-            listed = ", ".join(map(quote.shown, labels[:40])) + (", …" if labels[40:] else "")
-            return f"{offer(map(quote.shown, nearest(value, labels, str))) or ''} {enum} has: {listed}".strip()
+            question = offer(map(quote.shown, nearest(value, labels)))
+            return f"{question} {enum} has: {_listed(list(map(quote.shown, labels)))}".strip()
     return None

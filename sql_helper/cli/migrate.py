@@ -24,10 +24,12 @@ def migrate(url: str | None, file: Path | None) -> None:
 
 
 async def _migrate(config: settings.DatabaseConfig) -> None:
-    from sql_helper.features.writes.migrate import migrate, migrations
+    from sql_helper.db.profile import Purpose
+    from sql_helper.features.writes.migrate import ledger_version, migrate, migrations
     from sql_helper.jobs.database import open_database
 
-    async with open_database(config) as database, database.pool.transaction(database.limits(), writes=True) as session:
-        before = await migrate(session)
+    async with open_database(config) as database, database.pool.session(Purpose.WRITE, database.limits()) as session:
+        before = await ledger_version(session)
+        await migrate(session, before)
     state = "is already at" if before == len(migrations()) else "is now at"
     click.echo(f"The write ledger of {config.name} {state} version {len(migrations())}.")

@@ -9,7 +9,8 @@ import click
 
 from sql_helper import settings
 from sql_helper.cli.options import config_option
-from sql_helper.errors import Code, Error, did_you_mean
+from sql_helper.errors import Code, Error
+from sql_helper.text.near import did_you_mean
 
 if TYPE_CHECKING:
     from sql_helper.features.role.catalog import Catalog
@@ -64,8 +65,9 @@ def role(name: str, schemas: list[str], hide: list[str], writes: str, database: 
 
 
 async def _read(config: settings.DatabaseConfig, name: str) -> "Catalog":
+    from sql_helper.db.profile import Purpose
     from sql_helper.features.role import catalog
     from sql_helper.jobs.database import open_database
 
-    async with open_database(config) as database, database.pool.transaction(database.limits()) as session:
+    async with open_database(config) as database, database.pool.session(Purpose.CATALOG, database.limits()) as session:
         return await catalog.read(session, name)

@@ -1,71 +1,90 @@
-"""Turns the driver's exceptions into errors that name the cause."""
+"""Turns what PostgreSQL, the network and the driver report into errors that name the cause."""
 
 import os
 import socket
 import ssl
+from collections.abc import Mapping
 
 import asyncpg
 
-from sql_helper.errors import Code, Error
+from sql_helper.db.limits import Lane, Limits
+from sql_helper.errors import Code, Error, SqlState
 
 DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
 # By SQLSTATE, else by its class.
-_CODES = {
-    "42601": Code.SYNTAX_ERROR,
-    "3F000": Code.UNKNOWN_SCHEMA,
-    "42P01": Code.UNKNOWN_TABLE,
-    "42703": Code.UNKNOWN_COLUMN,
-    "42883": Code.UNKNOWN_FUNCTION,
-    "42704": Code.UNKNOWN_OBJECT,
-    "42702": Code.AMBIGUOUS_NAME,
-    "42725": Code.AMBIGUOUS_NAME,
-    "42501": Code.PERMISSION_DENIED,
-    "25006": Code.NOT_READ_ONLY,
-    "55P03": Code.TIMEOUT,
-    "57014": Code.CANCELLED,
-    "22": Code.INVALID_VALUE,
-    "23": Code.CONSTRAINT_VIOLATION,
-    "40": Code.TRANSACTION_CONFLICT,
-    "54": Code.TOO_LARGE,
+_CODES: dict[str, Code] = {
+    SqlState.SYNTAX_ERROR: Code.SYNTAX_ERROR,
+    SqlState.INVALID_SCHEMA_NAME: Code.UNKNOWN_SCHEMA,
+    SqlState.UNDEFINED_TABLE: Code.UNKNOWN_TABLE,
+    SqlState.UNDEFINED_COLUMN: Code.UNKNOWN_COLUMN,
+    SqlState.UNDEFINED_FUNCTION: Code.UNKNOWN_FUNCTION,
+    SqlState.UNDEFINED_OBJECT: Code.UNKNOWN_OBJECT,
+    SqlState.AMBIGUOUS_COLUMN: Code.AMBIGUOUS_NAME,
+    SqlState.AMBIGUOUS_FUNCTION: Code.AMBIGUOUS_NAME,
+    SqlState.INSUFFICIENT_PRIVILEGE: Code.PERMISSION_DENIED,
+    SqlState.READ_ONLY_SQL_TRANSACTION: Code.NOT_READ_ONLY,
+    SqlState.LOCK_NOT_AVAILABLE: Code.TIMEOUT,
+    SqlState.QUERY_CANCELED: Code.CANCELLED,
+    SqlState.CLASS_DATA_EXCEPTION: Code.INVALID_VALUE,
+    SqlState.CLASS_INTEGRITY_CONSTRAINT_VIOLATION: Code.CONSTRAINT_VIOLATION,
+    SqlState.CLASS_TRANSACTION_ROLLBACK: Code.TRANSACTION_CONFLICT,
+    SqlState.CLASS_PROGRAM_LIMIT_EXCEEDED: Code.TOO_LARGE,
 }
 _NEXT_STEPS = {
     Code.PERMISSION_DENIED: "Use what this role may read, or ask the database's owner for a grant.",
     Code.TRANSACTION_CONFLICT: "Another transaction got in the way and nothing was changed. Send the call again.",
     Code.CANCELLED: "The database stopped the statement, as when an administrator cancels it. It can be sent again.",
 }
+_CHECK_THE_ADDRESS = (
+    "Check that PostgreSQL is running and that the URL names its host and port, then send the call again."
+)
 
 
-def from_server(failure: asyncpg.PostgresError, wrapper_length: int = 0) -> Error:
-    """`wrapper_length` is how much SQL of ours preceded the caller's."""
-    fields = failure.as_dict()
-    sqlstate = fields.get("sqlstate", "")
-    code = _CODES.get(sqlstate) or _CODES.get(sqlstate[:2], Code.SQL_ERROR)
+class Silence(Error):
+    """The database did not answer in time."""
+
+
+def from_server(fields: Mapping[str, str]) -> Error:
+    """`fields` are those of PostgreSQL's ErrorResponse."""
+    state = fields.get("C", "")
+    code = _CODES.get(state) or _CODES.get(state[:2], Code.SQL_ERROR)
     return Error(
         code,
-        fields.get("message") or str(failure),
-        sqlstate=sqlstate,
-        position=max(0, int(fields["position"]) - 1 - wrapper_length) if "position" in fields else None,
-        detail=fields.get("detail"),
-        hint=fields.get("hint"),
-        context=fields.get("context"),
+        fields.get("M", ""),
+        sqlstate=state,
+        position=int(fields["P"]) - 1 if "P" in fields else None,
+        detail=fields.get("D"),
+        hint=fields.get("H"),
+        context=fields.get("W"),
         next_step=_NEXT_STEPS.get(code),
     )
 
 
-def connection_lost(failure: BaseException, place: str) -> Error:
-    cause = failure.__cause__ or failure
-    said = isinstance(cause, asyncpg.PostgresError) and not isinstance(cause, asyncpg.ConnectionDoesNotExistError)
+def name_the_limit(error: Error, limits: Limits, elapsed: float) -> None:
+    """Says which of our limits stopped a statement. It goes by the clock, as messages may be in any language."""
+    statement, lock = limits.statement, limits.lock
+    if error.sqlstate == SqlState.QUERY_CANCELED and elapsed >= statement.seconds * 0.99:
+        error.code = Code.TIMEOUT
+        error.message = f"the statement was stopped after {statement.seconds:g} s, the limit set by {statement.source}"
+        longer = ", or run it with start_long_query" if limits.lane is Lane.SHORT else ""
+        error.next_step = f"Narrow it with a filter on an indexed column{longer}."
+    elif error.sqlstate == SqlState.LOCK_NOT_AVAILABLE and elapsed >= lock.seconds * 0.99:
+        error.message = f"gave up waiting for a lock after {lock.seconds:g} s, the limit set by {lock.source}"
+        error.next_step = "Send the call again once the transaction that holds the lock has ended."
+
+
+def connection_lost(place: str, last_error: Error | None) -> Error:
     return Error(
         Code.CONNECTION_FAILED,
-        f"the connection to {place} was lost" + (f": {cause.args[0]}" if said else ""),
-        sqlstate=getattr(cause, "sqlstate", None),
+        f"the connection to {place} was lost" + (f": {last_error.message}" if last_error else ""),
+        sqlstate=last_error.sqlstate if last_error else None,
         next_step="Send the call again: a new connection will be opened.",
     )
 
 
-def silent(place: str, seconds: float) -> Error:
-    return Error(
+def silent(place: str, seconds: float) -> Silence:
+    return Silence(
         Code.CONNECTION_FAILED,
         f"the database at {place} did not answer in {seconds:g} s",
         next_step="Check the network, VPN or firewall, then send the call again.",
@@ -74,38 +93,47 @@ def silent(place: str, seconds: float) -> Error:
 
 def cannot_connect(failure: BaseException, place: str, *, has_password: bool) -> Error:
     """The driver is never given a string with the password in it, so what it says can be shown."""
-    advice = "Check that PostgreSQL is running and that the URL names its host and port, then send the call again."
-    cause, sqlstate = str(failure.args[0]) if failure.args else type(failure).__name__, None
+    said = str(failure.args[0]) if failure.args else type(failure).__name__
     if isinstance(failure, asyncpg.PostgresError):
         sqlstate = failure.sqlstate
-        if sqlstate == "53300":
-            advice = "The database has no free connection. Try again soon, or lower SQL_HELPER_MAX_CONNECTIONS."
-        elif not has_password and ("password" in cause or "SASL" in cause):
-            advice = "No password was given. Put it in the URL, PGPASSWORD or a password file that only you can read."
-        elif sqlstate.startswith("28") or "authentication" in cause:
-            advice = "Check the user and password, and that pg_hba.conf admits this machine, with or without TLS."
-        elif sqlstate == "3D000":
-            advice = "Check the database's name in the URL."
-        elif "startup parameter" in cause:
-            advice = "A pooler refuses it. Remove it from the URL and PGOPTIONS, and use ALTER ROLE … SET instead."
-    elif isinstance(failure, socket.gaierror):
-        cause, advice = "the host name is unknown", "Check its spelling, and any VPN that it needs."
-    elif isinstance(failure, ssl.SSLCertVerificationError):
-        cause = f"TLS certificate verification failed: {failure.verify_message}"
-        advice = "Set sslrootcert to the file of the server's CA, and connect by a name that the certificate has."
-    elif isinstance(failure, ssl.SSLError):
-        cause, advice = (
-            f"TLS failed: {failure.reason or failure}",
-            "Check sslrootcert, sslcert, sslkey and sslpassword.",
-        )
-    elif isinstance(failure, FileNotFoundError | PermissionError) and not place.startswith("/"):
-        cause, advice = f"a TLS file cannot be read: {failure.strerror}", "Check sslrootcert, sslcert and sslkey."
-    elif isinstance(failure, OSError) and failure.errno:
-        cause = os.strerror(failure.errno).lower()
-    elif "root certificate" in cause:
-        advice = "Set sslrootcert to the file of the server's CA, or to `system` for a public one."
-    elif "SSL" in cause:
-        advice = "The server offers no TLS. Turn it on there, or lower sslmode if the network is trusted."
-    elif isinstance(failure, asyncpg.TargetServerAttributeNotMatched):
-        cause, advice = "it is not what target_session_attrs asks for", "Check which host is the primary."
+        cause, advice = said, _advice_on_refusal(sqlstate, said, has_password)
+    else:
+        sqlstate = None
+        cause, advice = _cause_and_advice(failure, said, place)
     return Error(Code.CONNECTION_FAILED, f"cannot connect to {place}: {cause}", sqlstate=sqlstate, next_step=advice)
+
+
+def _advice_on_refusal(sqlstate: str, said: str, has_password: bool) -> str:
+    if sqlstate == SqlState.TOO_MANY_CONNECTIONS:
+        return "The database has no free connection. Try again soon, or lower SQL_HELPER_MAX_CONNECTIONS."
+    if not has_password and ("password" in said or "SASL" in said):
+        return "No password was given. Put it in the URL, PGPASSWORD or a password file that only you can read."
+    if sqlstate.startswith(SqlState.CLASS_INVALID_AUTHORIZATION) or "authentication" in said:
+        return "Check the user and password, and that pg_hba.conf admits this machine, with or without TLS."
+    if sqlstate == SqlState.INVALID_CATALOG_NAME:
+        return "Check the database's name in the URL."
+    if "startup parameter" in said:
+        return "A pooler refuses it. Remove it from the URL and PGOPTIONS, and use ALTER ROLE … SET instead."
+    return _CHECK_THE_ADDRESS
+
+
+def _cause_and_advice(failure: BaseException, said: str, place: str) -> tuple[str, str]:
+    if isinstance(failure, socket.gaierror):
+        return "the host name is unknown", "Check its spelling, and any VPN that it needs."
+    if isinstance(failure, ssl.SSLCertVerificationError):
+        advice = "Set sslrootcert to the file of the server's CA, and connect by a name that the certificate has."
+        return f"TLS certificate verification failed: {failure.verify_message}", advice
+    if isinstance(failure, ssl.SSLError):
+        return f"TLS failed: {failure.reason or failure}", "Check sslrootcert, sslcert, sslkey and sslpassword."
+    is_socket = place.startswith("/")
+    if isinstance(failure, FileNotFoundError | PermissionError) and not is_socket:
+        return f"a TLS file cannot be read: {failure.strerror}", "Check sslrootcert, sslcert and sslkey."
+    if isinstance(failure, OSError) and failure.errno:
+        return os.strerror(failure.errno).lower(), _CHECK_THE_ADDRESS
+    if "root certificate" in said:
+        return said, "Set sslrootcert to the file of the server's CA, or to `system` for a public one."
+    if "SSL" in said:
+        return said, "The server offers no TLS. Turn it on there, or lower sslmode if the network is trusted."
+    if isinstance(failure, asyncpg.TargetServerAttributeNotMatched):
+        return "it is not what target_session_attrs asks for", "Check which host is the primary."
+    return said, _CHECK_THE_ADDRESS

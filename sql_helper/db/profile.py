@@ -1,17 +1,26 @@
-"""What is known of the server behind one connection, and the settings that its transactions run under."""
+"""What is known of the server behind one connection, and the settings that its transactions run under.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Every setting is local to its transaction and goes out with it. So nothing of ours reaches a pooler's other clients,
+and nothing rests on knowing whether there is a pooler.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from sql_helper.db.limits import Limits
+from sql_helper.db.query import Query, clean_up, set_up
 from sql_helper.sql import quote
 
-_ALWAYS = (
-    "standard_conforming_strings = on",  # off, strings would end where the lexer does not expect it
-    "extra_float_digits = 1",  # the default; any lower, and floats are rounded
-    "client_min_messages = warning",
-    "idle_in_transaction_session_timeout = 60000",  # frees our locks if this process is suspended
-)
+# Ends a query whose client has gone, as after kill -9. Servers on Windows lack it.
+LOST_CLIENT_CHECK = "client_connection_check_interval", "500"
+
+
+class Purpose(Enum):
+    READ = auto()
+    WRITE = auto()
+    CATALOG = auto()
+    """Runs our own queries alone."""
 
 
 @dataclass(frozen=True)
@@ -19,36 +28,82 @@ class Profile:
     version: int
     pid: int | None
     """None behind a pooler such as PgBouncer, where each transaction may have another backend."""
+    label: str | None
+    """The application name by which pg_stat_activity knows us where there is no pid."""
     statement_timeout_ms: int
     lock_timeout_ms: int
     """The role's own limits, or 0."""
-    optional_settings: Sequence[str]
-    usual: Limits
-    application_name: str
+    checks_for_lost_client: bool
+    is_sql_ascii: bool
+    search_path: Sequence[str]
+    """From the URL. A pooler would refuse it at start-up."""
+    session_settings: Mapping[str, str]
+    """Those that a pooler keeps for each of its clients, as they were when we connected."""
+    _openings: dict[tuple[Purpose, Limits], list[Query]] = field(default_factory=dict)
 
     @property
-    def pooled(self) -> bool:
+    def is_pooled(self) -> bool:
         return self.pid is None
 
-    def bound(self, limits: Limits) -> Limits:
+    def tighten(self, limits: Limits) -> Limits:
+        """With the role's own limits, where those are stricter."""
         if not self.statement_timeout_ms and not self.lock_timeout_ms:
             return limits
         statement = limits.statement.within(self.statement_timeout_ms, "statement_timeout")
-        return Limits(limits.lane, statement, limits.lock.within(self.lock_timeout_ms, "lock_timeout"))
+        lock = limits.lock.within(self.lock_timeout_ms, "lock_timeout")
+        return Limits(limits.lane, statement, lock)
 
-    def session_settings(self) -> str:
-        """For a connection that is ours alone, so that its usual transaction has nothing to set."""
-        return f"SET application_name = {quote.literal(self.application_name)};" + self._script(
-            "SET", self.bound(self.usual)
-        )
+    def opening(self, purpose: Purpose, limits: Limits) -> list[Query]:
+        """BEGIN and the settings."""
+        if (purpose, limits) not in self._openings:
+            self._openings[purpose, limits] = self._opening(purpose, limits)
+        return self._openings[purpose, limits]
 
-    def local_settings(self, limits: Limits) -> str:
-        """Behind a pooler everything is local, so that no setting of ours reaches another client."""
-        return self._script("SET LOCAL", limits) if self.pooled or limits != self.bound(self.usual) else ""
+    def catalog_settings(self) -> list[Query]:
+        # Our queries look costly to the planner, and compiling them would take longer than running them.
+        settings = ["jit = off", "max_parallel_workers_per_gather = 0", "standard_conforming_strings = on"]
+        if self.is_sql_ascii:
+            # Otherwise PostgreSQL refuses to send a whole result for one byte that is not UTF-8.
+            settings.append("client_encoding = 'SQL_ASCII'")
+        return _local(settings)
 
-    def _script(self, command: str, limits: Limits) -> str:
-        timeouts = (
-            f"statement_timeout = {round(limits.statement.seconds * 1000)}",
-            f"lock_timeout = {round(limits.lock.seconds * 1000)}",
-        )
-        return "".join(f"{command} {setting};" for setting in (*_ALWAYS, *self.optional_settings, *timeouts))
+    def lasting_settings(self, limits: Limits) -> list[Query]:
+        """For a statement that cannot run in a transaction, on a connection that is closed afterwards."""
+        return [set_up(f"SET {setting}") for setting in self._settings(limits)]
+
+    def restoring(self) -> list[Query]:
+        """Follows DISCARD ALL, after which a pooler would take the server's defaults for our choice."""
+        sql = "SELECT pg_catalog.set_config($1, $2, false)"
+        return [clean_up(sql, name, value) for name, value in self.session_settings.items()]
+
+    def _opening(self, purpose: Purpose, limits: Limits) -> list[Query]:
+        if purpose is Purpose.WRITE:
+            # At a higher level, a write that waited for another with its key could not read that one's outcome.
+            queries = [set_up("BEGIN ISOLATION LEVEL READ COMMITTED"), *_local(["client_min_messages = notice"])]
+        else:
+            queries = [set_up("BEGIN READ ONLY")]
+        queries += _local(self._settings(limits))
+        if purpose is Purpose.CATALOG:
+            queries += self.catalog_settings()
+        if self.label:
+            queries.append(set_up("SELECT pg_catalog.set_config('application_name', $1, true)", self.label))
+        return queries
+
+    def _settings(self, limits: Limits) -> list[str]:
+        settings = [
+            f"statement_timeout = {limits.statement.milliseconds}",
+            f"lock_timeout = {limits.lock.milliseconds}",
+            "idle_in_transaction_session_timeout = 60000",  # frees our locks if this process is suspended
+            "extra_float_digits = 1",  # the default; any lower, and floats are rounded
+        ]
+        if self.checks_for_lost_client:
+            settings.append(" = ".join(LOST_CLIENT_CHECK))
+        if self.search_path:
+            settings.append("search_path = " + ", ".join(map(quote.literal, self.search_path)))
+        return settings
+
+
+def _local(settings: Sequence[str]) -> list[Query]:
+    # One statement for each: Pgpool-II sends a lone SET to every server that may run the query, but a script of
+    # several, or a call of set_config(), only to the primary.
+    return [set_up(f"SET LOCAL {setting}") for setting in settings]

@@ -1,208 +1,218 @@
-"""One transaction on one connection: statements with deadlines, and rows as PostgreSQL's own text."""
+"""A connection on loan: it puts queries in a transaction, and leaves nothing behind for the next borrower."""
 
-import csv
-import math
-import secrets
+import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from enum import IntEnum, auto
 
-import asyncpg
-
-from sql_helper.db import failures, freshness
+from sql_helper.db import failures
 from sql_helper.db.connect import Connection
-from sql_helper.db.limits import Lane, Limits
+from sql_helper.db.limits import Limits
+from sql_helper.db.pipeline import DISCARD_ALL
+from sql_helper.db.profile import Purpose
+from sql_helper.db.query import Answer, Mark, Query, Step, clean_up, own, raise_first_error, set_up
+from sql_helper.db.records import Record
 from sql_helper.errors import Code, Error
-from sql_helper.results.copy_text import Column
-from sql_helper.sql import quote
 
-T = TypeVar("T")
-Sink = Callable[[bytes], Coroutine[Any, Any, None]]
-"""Takes COPY text in chunks, which need not end with a row."""
-
-# How long past PostgreSQL's own timeout its answer is awaited, before the network is taken for dead.
-_GRACE_SECONDS = 2
+# A connection that does not answer BEGIN in this time is taken for dead.
 _BEGIN_SECONDS = 5
-_ROLLBACK_SECONDS = 0.8
+# How long past PostgreSQL's own timeout its answer is awaited.
+_GRACE_SECONDS = 2
+# Most results that are no longer wanted end by themselves in this time, which is cheaper than a cancel request.
+_DRAIN_SECONDS = 0.02
+_CANCEL_AGAIN_SECONDS = 0.25
+_STOP_SECONDS = 5
+
+_ROLLBACK = set_up("ROLLBACK")
+_COMMIT = own("COMMIT")
+_DISCARD_SEQUENCES = clean_up("DISCARD SEQUENCES")
+_DISCARD_TEMP = clean_up("DISCARD TEMP")
+SAVEPOINT = set_up("SAVEPOINT sql_helper")
+BACK_TO_SAVEPOINT = set_up("ROLLBACK TO sql_helper")
+RELEASE_SAVEPOINT = set_up("RELEASE sql_helper")
+
+
+class Leftovers(IntEnum):
+    """What a transaction may leave in its backend, whether it commits or not. Each takes in those before it."""
+
+    NONE = auto()
+    SEQUENCE_VALUES = auto()
+    TEMPORARY_TABLES = auto()
+    SETTINGS_AND_LOCKS = auto()
+    ANYTHING = auto()
+    """Even DISCARD ALL may not remove it, so the connection is closed too."""
 
 
 class Session:
-    def __init__(self, connection: Connection, limits: Limits, place: str) -> None:
-        self._connection, self._place = connection, place
-        self._filter, self._profile = connection.filter, connection.profile
-        self.limits = self._profile.bound(limits)
-        self.version = self._profile.version
-        self._deadline = math.inf
-        self._gave_up = self._committed = False
-        # How pg_stat_activity knows this transaction: by process, or behind a pooler by a name of its own.
-        self.pid = self._profile.pid
-        self.label = None
-        if self._profile.pooled:
-            self.label = f"{self._profile.application_name[:40]} {secrets.token_hex(6)}"
-        self.warnings = self._filter.warnings
-        self.unchanged = False
-        self.reusable = True
-        """Cleared when the connection may hold something that ROLLBACK does not undo."""
+    """The first query begins a transaction. One that is still open when the session ends is rolled back."""
 
-    async def begin(self, token: str = "", *, writes: bool = False) -> None:
-        # At a higher level, a write that waited for another with its key could not read that one's outcome.
-        mode = "ISOLATION LEVEL READ COMMITTED" if writes else "READ ONLY"
-        script = f"BEGIN {mode};" + self._profile.local_settings(self.limits)
-        if self.label:
-            script += f"SELECT pg_catalog.set_config('application_name', {quote.literal(self.label)}, true);"
-        if token:
-            script += freshness.probe(token, prepared=not self._profile.pooled)
-        self._filter.drops_rows = False
-        self.warnings.clear()
-        tag = await self._run(self._connection.execute(script), patience=_BEGIN_SECONDS)
-        self.unchanged = bool(token) and tag == "SELECT 1"
+    def __init__(
+        self, connection: Connection, purpose: Purpose, limits: Limits, reconnect: Callable[[], Awaitable[Connection]]
+    ) -> None:
+        self._use(connection)
+        self._purpose = purpose
+        self._reconnect: Callable[[], Awaitable[Connection]] | None = reconnect
+        self._in_transaction = False
+        self._leftovers = Leftovers.NONE
+        self.limits = self.profile.tighten(limits)
+        self.is_running = False
+        """A flight has been sent, and its end has not been read."""
+        self.is_reusable = True
 
-    @asynccontextmanager
-    async def savepoint(self) -> AsyncIterator[None]:
-        """Undoes what is done inside, so that an error there leaves the transaction usable."""
-        await self.execute("SAVEPOINT attempt")
-        try:
-            yield
-        except Error as error:
-            if error.code is not Code.CONNECTION_FAILED:
-                await self.execute("ROLLBACK TO attempt; RELEASE attempt")
-            raise
-        await self.execute("ROLLBACK TO attempt; RELEASE attempt")
+    async def send(self, *steps: Step, last: bool = False) -> list[Answer]:
+        """One round trip. Gives an answer for each query that is not quiet, and raises the first error.
 
-    async def commit(self) -> None:
-        # A transaction that has failed answers COMMIT with this tag, and with no error.
-        if await self.execute("COMMIT") != "COMMIT":
-            raise Error(Code.SQL_ERROR, "the transaction had failed, and was rolled back")
-        self._committed = True
-
-    async def end(self) -> None:
-        """Leaves the connection clean or closed. After an interruption, this also waits for the cancel request."""
-        clean = False
-        try:
-            if self._committed:
-                clean = self.reusable
-            elif not self._closed():
-                # Even on success: COMMIT would keep a changed setting for the next caller.
-                await self._run(self._connection.execute("ROLLBACK"), patience=_ROLLBACK_SECONDS)
-                clean = self.reusable
-        except Error:
-            pass
-        finally:
-            if not clean:
-                self.close()
-
-    def close_if_overdue(self) -> None:
-        """The pool calls this now and then, which is cheaper than a timer for each statement."""
-        if time.monotonic() > self._deadline:
-            self._gave_up = True
-            self.close()
-
-    def close(self) -> None:
-        if not self._closed():
-            self._connection.terminate()
-
-    def drop_rows(self) -> None:
-        """Call this a turn of the event loop before cancelling the task that uses the session.
-
-        asyncpg sends PostgreSQL a cancel request only if it is waiting at that moment, and it is not while it hands
-        rows over.
+        With `last`, the ROLLBACK goes out in the same flight.
         """
-        self._filter.drops_rows = True
-        # A pooler may deliver the request late, to whatever the connection runs next.
-        self.reusable &= not self._profile.pooled
+        answers = await self.try_send(*steps, last=last)
+        raise_first_error(answers)
+        return answers
 
-    async def execute(self, sql: str) -> str:
-        return await self._run(self._connection.execute(sql))
+    async def try_send(self, *steps: Step, last: bool = False) -> list[Answer]:
+        """As `send`, but a query's error is left in its answer."""
+        answers = await self._fly([*steps, *self._ending(_ROLLBACK)] if last else steps)
+        wanted = []
+        has_failed = False
+        for answer in answers:
+            if not answer.query.is_quiet:
+                wanted.append(answer)
+            elif answer.error and not has_failed:
+                raise answer.error
+            has_failed = has_failed or bool(answer.error)
+        return wanted
 
-    async def fetch(self, sql: str, *values: object) -> Sequence[Any]:
-        """For our own queries. A caller's values would be altered by the driver's decoders."""
-        return await self._run(self._connection.fetch(sql, *values))
+    async def try_each(self, queries: Sequence[Query]) -> list[Answer]:
+        """One round trip, with a transaction for each query, so that no failure or lock of one affects the next."""
+        steps: list[Step] = []
+        for query in queries:
+            if steps:
+                steps += Mark.SYNC, _ROLLBACK, *self.profile.opening(self._purpose, self.limits)
+            steps.append(query)
+        answers = await self.try_send(*steps, last=True)
+        self.roll_back()  # if the last one failed
+        return answers
 
-    async def describe(self, sql: str) -> list[Column]:
-        """Has PostgreSQL prove that `sql` is one valid statement. COPY would run whatever it is given."""
+    async def fetch(self, query: Query, *, last: bool = False) -> list[Record]:
+        [answer] = await self.send(query, last=last)
+        return answer.records
+
+    async def commit(self, *queries: Query) -> list[Answer]:
+        """Sends the queries and COMMIT together."""
+        answers = await self._fly([*queries, *self._ending(_COMMIT)])
+        # A transaction that has failed answers COMMIT with another tag, and with no error.
+        if not any(answer.query is _COMMIT and answer.tag == "COMMIT" for answer in answers):
+            raise_first_error(answers)
+            raise Error(Code.SQL_ERROR, "the transaction had failed, and was rolled back")
+        return [answer for answer in answers if answer.query in queries]
+
+    async def run_outside_transaction(self, query: Query) -> Answer:
+        """For VACUUM and the like, after `commit`."""
+        self.is_reusable = False
+        steps: list[Step] = [query]
+        # Behind a pooler, a setting that outlives a transaction would reach other clients.
+        if not self.profile.is_pooled:
+            steps[:0] = *self.profile.lasting_settings(self.limits), Mark.SYNC
+        answers = await self._land(self._pipeline.send(steps), time.monotonic())
+        raise_first_error(answers)
+        return answers[-1]
+
+    def as_catalog(self, *queries: Query) -> list[Query]:
+        """Steps that run our own queries under their own settings, within a caller's transaction."""
+        return [SAVEPOINT, *self.profile.catalog_settings(), *queries, BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT]
+
+    def may_leave(self, leftovers: Leftovers) -> None:
+        """Call this before sending the statement. The clean-up goes out with the end of the transaction."""
+        self._leftovers = max(self._leftovers, leftovers)
+        if leftovers is Leftovers.ANYTHING:
+            self.is_reusable = False
+            self._pipeline.forget_statements()  # it could deallocate them
+
+    def roll_back(self) -> None:
+        """Takes no round trip: the answer is read with the next flight's. The next query begins anew."""
+        if self._in_transaction:
+            self._pipeline.send(self._ending(_ROLLBACK))
+            self._in_transaction = False
+
+    async def wind_up(self) -> None:
+        """Stops any statement, rolls back, and waits for all that. Leaves the connection idle or closed."""
+        is_idle = False
         try:
-            prepared = await self._run(self._connection.prepare(sql, name=""))
-        except asyncpg.UnsupportedClientFeatureError:
-            return await self._describe_in_sql(sql)
-        return [Column(column.name, column.type.name, column.type.oid) for column in prepared.get_attributes()]
-
-    async def copy(self, sql: str, sink: Sink, **options: Any) -> int:
-        """Streams the rows of a described query, and gives PostgreSQL's count of them."""
-        tag = await self._run(self._connection.copy_from_query(sql, output=sink, **options), wrapper="COPY (")
-        return int(tag.split()[1])
-
-    async def fetch_once(self, sql: str) -> Sequence[Any]:
-        """For SHOW and EXPLAIN, whose cells are all strings. Unlike `fetch`, it keeps no statement prepared."""
-        prepared = await self._run(self._connection.prepare(sql, name=""))
-        return await self._run(prepared.fetch())
-
-    async def parameter_types(self, sql: str) -> list[str]:
-        prepared = await self._run(self._connection.prepare(sql, name=""))
-        oids = [parameter.oid for parameter in prepared.get_parameters()]
-        return [name for (name,) in await self.fetch("SELECT pg_catalog.unnest($1::oid[])::regtype::text", oids)]
-
-    async def _describe_in_sql(self, sql: str) -> list[Column]:
-        """For a query that PostgreSQL accepted, with a type that asyncpg will not describe."""
-
-        async def first_line(query: str, *, header: bool) -> list[str]:
-            chunks = []
-
-            async def keep(chunk: bytes) -> None:
-                chunks.append(chunk)
-
-            await self._run(self._connection.copy_from_query(query, output=keep, format="csv", header=header))
-            return next(csv.reader([b"".join(chunks).decode()]))
-
-        names = await first_line(f"WITH q AS ({sql}) SELECT * FROM q LIMIT 0", header=True)
-        aliases = [f"c{number}" for number in range(len(names))]
-        types = await first_line(
-            f"WITH q ({', '.join(aliases)}) AS ({sql}) SELECT "
-            + ", ".join(f"pg_catalog.pg_typeof({alias})::oid" for alias in aliases)
-            + " FROM (SELECT) one LEFT JOIN (SELECT * FROM q LIMIT 0) q ON true",
-            header=False,
-        )
-        return [Column(name, "", int(oid)) for name, oid in zip(names, types, strict=True)]
-
-    async def _run(self, operation: Awaitable[T], *, patience: float | None = None, wrapper: str = "") -> T:
-        limit, started = self.limits.statement, time.monotonic()
-        patience = patience or limit.seconds + _GRACE_SECONDS
-        self._deadline, self._committed = started + patience, False
-        try:
-            return await operation
-        except asyncpg.UnsupportedClientFeatureError:
-            raise
-        except (*failures.DRIVER_ERRORS, RuntimeError) as failure:  # uvloop's error for a socket that has just closed
-            if self._gave_up:
-                error = failures.silent(self._place, patience)
-                if patience > limit.seconds:
-                    error.detail = f"It should have stopped the statement at the limit set by {limit.source}."
-                raise error from None
-            if self._filter.overflowed:
-                raise Error(Code.TOO_LARGE, "PostgreSQL sent a plan or a value of more than 16 MB") from None
-            if self._closed() or not isinstance(failure, asyncpg.PostgresError):
-                self.close()
-                raise failures.connection_lost(failure, self._place) from None
-            raise self._name_limit(failures.from_server(failure, len(wrapper)), time.monotonic() - started) from None
+            with suppress(Error, TimeoutError):
+                async with asyncio.timeout(_STOP_SECONDS):
+                    if self.is_running:
+                        await self._stop_statement()
+                    self.roll_back()
+                    is_idle = await self._pipeline.receive(_STOP_SECONDS)
         finally:
-            self._deadline = math.inf
+            if not (is_idle and self.is_reusable):
+                self._pipeline.close()
 
-    def _name_limit(self, error: Error, elapsed: float) -> Error:
-        # By the clock, since the server's messages may be in any language.
-        if error.code is Code.CANCELLED and elapsed >= self.limits.statement.seconds * 0.99:
-            limit = self.limits.statement
-            error.code = Code.TIMEOUT
-            error.message = f"the statement was stopped after {limit.seconds:g} s, the limit set by {limit.source}"
-            longer = ", or run it with start_long_query" if self.limits.lane is Lane.SHORT else ""
-            error.next_step = f"Narrow it with a filter on an indexed column{longer}."
-        elif error.sqlstate == "55P03" and elapsed >= self.limits.lock.seconds * 0.99:
-            limit = self.limits.lock
-            error.message = f"gave up waiting for a lock after {limit.seconds:g} s, the limit set by {limit.source}"
-            error.next_step = "Send the call again once the transaction that holds the lock has ended."
-        return error
+    async def _stop_statement(self) -> None:
+        wait = _DRAIN_SECONDS
+        # PostgreSQL ignores a cancel request that comes between two statements, so it may take several.
+        while not await self._drain(wait):
+            # A pooler may deliver the request late, to whatever the connection runs next.
+            if self.profile.is_pooled:
+                self.is_reusable = False
+            await self.connection.request_cancel()
+            wait = _CANCEL_AGAIN_SECONDS
+        self.is_running = False
+        self._in_transaction = self._pipeline.in_transaction
 
-    def _closed(self) -> bool:
+    async def _drain(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                return await self._pipeline.receive(_STOP_SECONDS, drop_rows=True)
+        return False
+
+    async def _fly(self, steps: Sequence[Step]) -> list[Answer]:
+        if self.is_running:  # its sink has had enough
+            await self._stop_statement()
+            self.roll_back()
+        started = time.monotonic()
+        if self._in_transaction:
+            return await self._land(self._pipeline.send(steps), started)
+        reconnect, self._reconnect = self._reconnect, None
+        # The flush brings BEGIN's answer at once, which tells a slow statement from a dead connection.
+        answers = self._pipeline.send([*self.profile.opening(self._purpose, self.limits), Mark.FLUSH, *steps])
+        self.is_running = True
         try:
-            return self._connection.is_closed()
-        except asyncpg.InterfaceError:  # the pool takes a lost connection back at once
-            return True
+            await self._pipeline.receive(_BEGIN_SECONDS, until=answers[0])
+        except Error:
+            if not reconnect:
+                raise
+            # It died while it was idle. A flight that begins a transaction can safely be sent again.
+            self.is_running = False
+            self._use(await reconnect())
+            return await self._fly(steps)
+        return await self._land(answers, started)
+
+    async def _land(self, answers: list[Answer], started: float) -> list[Answer]:
+        limit = self.limits.statement
+        self.is_running = True
+        try:
+            self.is_running = not await self._pipeline.receive(limit.seconds + _GRACE_SECONDS)
+        except failures.Silence as silence:
+            silence.detail = f"It should have stopped the statement at the limit set by {limit.source}."
+            raise
+        self._in_transaction = self._pipeline.in_transaction
+        for answer in answers:
+            if answer.error:
+                failures.name_the_limit(answer.error, self.limits, time.monotonic() - started)
+        return answers
+
+    def _ending(self, last_word: Query) -> list[Query]:
+        """With no Sync before the clean-up, a pooler cannot hand the backend to another client first."""
+        if self._leftovers is Leftovers.NONE:
+            return [last_word]
+        if self._leftovers is Leftovers.SEQUENCE_VALUES:
+            return [last_word, _DISCARD_SEQUENCES]
+        if self._leftovers is Leftovers.TEMPORARY_TABLES:
+            return [last_word, _DISCARD_SEQUENCES, _DISCARD_TEMP]
+        return [last_word, DISCARD_ALL, *self.profile.restoring()]
+
+    def _use(self, connection: Connection) -> None:
+        self.connection = connection
+        self.profile = connection.profile
+        self._pipeline = connection.pipeline

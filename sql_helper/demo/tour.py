@@ -18,7 +18,7 @@ _CALL_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Step:
+class TourStop:
     title: str
     tool: str
     arguments: Mapping[str, object]
@@ -28,18 +28,18 @@ class Step:
 
 
 STEPS = (
-    Step("Find tables by what they hold", "search_schema", {"search": "unit prices"}),
-    Step(
+    TourStop("Find tables by what they hold", "search_schema", {"search": "unit prices"}),
+    TourStop(
         "Ask in SQL; get a status, typed columns and rows",
         "run_read_query",
         {"sql": "SELECT category, sum(revenue) AS revenue FROM monthly_revenue GROUP BY 1 ORDER BY 2 DESC"},
     ),
-    Step(
+    TourStop(
         "Every value is the text that psql shows: nothing is rounded, and NULL is \\N",
         "run_read_query",
         {"sql": "SELECT 9007199254740993 AS id, 0.10 + 0.20 AS total, interval '1 mon 36 hours' AS wait, NULL AS note"},
     ),
-    Step(
+    TourStop(
         "Values go in params, where a quote is only a quote",
         "run_read_query",
         {
@@ -47,19 +47,19 @@ STEPS = (
             "params": ["%O'Neil", "2"],
         },
     ),
-    Step(
+    TourStop(
         "A long result comes in pages, and the status names the next call",
         "run_read_query",
         {"sql": "SELECT order_id, status, ordered_at FROM orders ORDER BY order_id", "max_rows": 3},
     ),
-    Step("The next page does not run the query again", "get_query_result", {"max_rows": 3}, continues=True),
-    Step(
+    TourStop("The next page does not run the query again", "get_query_result", {"max_rows": 3}, continues=True),
+    TourStop(
         "An error names the fix",
         "run_read_query",
         {"sql": "SELECT count(*) FROM payments WHERE method = 'Gift Card'"},
         refused=True,
     ),
-    Step(
+    TourStop(
         "A read has no side effect, even as a superuser, and even one that a read-only transaction allows",
         "run_read_query",
         {"sql": "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"},
@@ -80,7 +80,7 @@ async def show_tour(url: str) -> None:
         raise Error(Code.INTERNAL_ERROR, f"the tour did not expect that reply from {failed.tool}")
 
 
-async def _first_failure(client: Client) -> Step | None:
+async def _first_failure(client: Client) -> TourStop | None:
     reply = ""
     for number, step in enumerate(STEPS, 1):
         arguments = {**(_next_call(reply) if step.continues else {}), **step.arguments}

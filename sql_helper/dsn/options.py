@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from sql_helper.errors import Code, Error, did_you_mean
+from sql_helper.errors import Code, Error
+from sql_helper.text.near import did_you_mean
 
 _TLS_VERSIONS = "ssl_min_protocol_version", "ssl_max_protocol_version"
 FOR_DRIVER = (

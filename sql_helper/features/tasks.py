@@ -1,8 +1,8 @@
 """Later pages of a result, and cancelling."""
 
 from sql_helper.errors import Code, Error
-from sql_helper.jobs.call import PAGE_ROWS, Call
-from sql_helper.results.reply import Reply
+from sql_helper.jobs.call import PAGE_ROWS, Call, reply_for
+from sql_helper.results.reply import Reply, get_result, with_next_call
 
 # Hosts give up on a call after about a minute.
 _LONGEST_WAIT = 50
@@ -15,7 +15,7 @@ async def get_query_result(
     job = call.registry.find(task_id)
     usual = job.database.settings.wait_seconds
     await call.wait(job, usual if wait_seconds is None else min(wait_seconds, max(usual, _LONGEST_WAIT)))
-    return await call.answer(job, offset, max_rows)
+    return await reply_for(job, offset, max_rows)
 
 
 async def cancel_query(call: Call, task_id: str) -> Reply:
@@ -23,9 +23,11 @@ async def cancel_query(call: Call, task_id: str) -> Reply:
     if job.outcome is None:
         job.stop()
         await job.wait(_STOP_SECONDS)
-    if job.outcome is None:
-        return Reply(f'cancelling; next: get_query_result(task_id="{job.id}")')
-    if isinstance(job.outcome, Error):
-        stopped = job.outcome.code is Code.CANCELLED
-        return Reply(f"cancelled: {job.outcome.message}" if stopped else f"already failed: {job.outcome}")
-    return Reply(f'already finished, so nothing was stopped; next: get_query_result(task_id="{job.id}")')
+    match job.outcome:
+        case None:
+            return Reply([with_next_call("cancelling", get_result(job.id))])
+        case Error(code=Code.CANCELLED, message=message):
+            return Reply([f"cancelled: {message}"])
+        case Error() as error:
+            return Reply([f"already failed: {error}"])
+    return Reply([with_next_call("already finished, so nothing was stopped", get_result(job.id))])

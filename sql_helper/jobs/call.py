@@ -6,13 +6,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sql_helper.errors import Code, Error
+from sql_helper.errors import Error
 from sql_helper.jobs import locks
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.job import Job, Work
 from sql_helper.jobs.registry import Registry
-from sql_helper.results.page import page
-from sql_helper.results.reply import Reply
+from sql_helper.jobs.spool import expired
+from sql_helper.results.page import KeptRows, page
+from sql_helper.results.reply import Reply, get_result, with_next_call
+from sql_helper.text.wording import size
 
 PAGE_ROWS = 100
 _PROGRESS_SECONDS = 1
@@ -28,18 +30,18 @@ class Call:
     confirmed: bool = False
     """A person has agreed to this very call."""
 
-    async def run(self, work: Work, max_rows: int = PAGE_ROWS, *, long: bool = False) -> Reply:
+    async def run(self, work: Work, max_rows: int = PAGE_ROWS, *, is_long: bool = False) -> Reply:
         """The work's result, or its task id if it outlasts the wait setting."""
-        job = self.registry.start(self.database, work, long=long)
+        job = self.registry.start(self.database, work, is_long=is_long)
         try:
             await self.wait(job, self.database.settings.wait_seconds)
-            reply = await self.answer(job, 0, max_rows)
+            reply = await reply_for(job, 0, max_rows)
         except BaseException:
-            # The host cancelled the call, so nobody will ever learn this job's id.
+            # The call has failed, or the host has cancelled it. Either way nobody will learn this job's id.
             job.stop()
             job.discard_rows()
             raise
-        if job.id in reply.text[: reply.text.find("\n\n")]:
+        if reply.names_a_task:
             self.registry.keep(job)
         else:
             job.discard_rows()
@@ -50,46 +52,55 @@ class Call:
         while self.progress and not job.outcome and deadline - time.monotonic() > _PROGRESS_SECONDS:
             await job.wait(_PROGRESS_SECONDS)
             if not job.outcome:
-                await self.progress(time.monotonic() - job.started, status(job))
+                await self.progress(time.monotonic() - job.started, _progress(job))
         await job.wait(deadline - time.monotonic())
 
-    async def answer(self, job: Job, offset: int, max_rows: int) -> Reply:
-        lock = await _lock_wait(job) if job.session and not job.outcome else None
-        outcome = job.outcome
-        if outcome is None:
-            return running(job, lock)
-        if isinstance(outcome, Error):
-            raise outcome.with_traceback(None)
-        if isinstance(outcome, Reply):
-            return outcome
-        if not job.spool:
-            raise Error(Code.UNKNOWN_TASK, "this result has just expired", next_step="Run the query again.")
-        cap = job.database.settings.max_reply_bytes
-        try:
-            return page(outcome, await job.spool.read(offset, max_rows, cap), offset, job.id, cap)
-        except Error as error:
-            if not outcome.preface:
-                raise
-            # A write that has committed must not read as a failure.
-            return Reply(f"{outcome.preface}\nits rows cannot be shown: {error.message}")
+
+async def reply_for(job: Job, offset: int, max_rows: int) -> Reply:
+    """A page of its rows, its own reply, or word that it is still running. Raises its error."""
+    lock = None if job.outcome else await _lock_waited_for(job)
+    match job.outcome:
+        case KeptRows() as kept:
+            return await _page(job, kept, offset, max_rows)
+        case Reply() as reply:
+            return reply
+        case Error() as error:
+            raise error.with_traceback(None)
+    return still_running(job, lock)
 
 
-def running(job: Job, waits_for: str | None = None) -> Reply:
-    return Reply(f'{status(job, waits_for)}; next: get_query_result(task_id="{job.id}")')
+def still_running(job: Job, lock: str | None = None) -> Reply:
+    return Reply([with_next_call(_progress(job, lock), get_result(job.id))], is_running=True)
 
 
-def status(job: Job, waits_for: str | None = None) -> str:
-    done = f"{job.bytes_written / 1e6:.0f} MB" if job.bytes_written else f"{job.spool.rows if job.spool else 0} rows"
+async def _page(job: Job, kept: KeptRows, offset: int, max_rows: int) -> Reply:
+    if not job.spool:
+        raise expired()
+    cap = job.database.settings.max_reply_bytes
+    try:
+        return page(kept, await job.spool.read(offset, max_rows, cap), offset, job.id, cap)
+    except Error as error:
+        if not kept.before:
+            raise
+        # A write that has committed must not read as a failure.
+        return Reply([*kept.before, f"its rows cannot be shown: {error.message}", *kept.after])
+
+
+def _progress(job: Job, lock: str | None = None) -> str:
     seconds = time.monotonic() - job.started
-    waits_for = waits_for or job.waits_for
+    rows = job.spool.rows if job.spool else 0
+    done = size(job.bytes_written) if job.bytes_written else f"{rows} rows"
+    waits_for = lock or job.waits_for
     if not waits_for and not job.session and seconds > _PROGRESS_SECONDS:
         waits_for = "the database to answer"
-    return f"running for {seconds:.1f} s; {done} so far" + (f"; waiting for {waits_for}" if waits_for else "")
+    text = f"running for {seconds:.1f} s; {done} so far"
+    return f"{text}; waiting for {waits_for}" if waits_for else text
 
 
-async def _lock_wait(job: Job) -> str | None:
-    with suppress(Error, TimeoutError):
-        async with asyncio.timeout(_LOOK_SECONDS):
-            if job.session and (held_by := await locks.holders(job.database, job.session)):
-                return f"a lock held by {held_by}"
-    return None
+async def _lock_waited_for(job: Job) -> str | None:
+    held_by = None
+    if job.session:
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(_LOOK_SECONDS):
+                held_by = await locks.holders(job.database, job.session)
+    return f"a lock held by {held_by}" if held_by else None

@@ -10,43 +10,35 @@ from contextlib import suppress
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.database import Database
-from sql_helper.jobs.spool import Quota, Spool
-from sql_helper.results.page import Extent
+from sql_helper.jobs.spool import MakeRoom, Quota, Spool
+from sql_helper.results.page import KeptRows
 from sql_helper.results.reply import Reply
 
 log = logging.getLogger(__name__)
 
-Outcome = Extent | Reply | Error
-"""An `Extent` describes the rows in the job's spool."""
+Outcome = KeptRows | Reply | Error
+"""`KeptRows` describes the rows in the job's spool."""
 Work = Callable[["Job"], Awaitable[Outcome]]
 
 
 class Job:
-    def __init__(self, database: Database, work: Work, make_room: Callable[[int], str | None], *, long: bool) -> None:
+    def __init__(self, database: Database, work: Work, make_room: MakeRoom, *, is_long: bool) -> None:
         self.id = secrets.token_urlsafe(12)
-        self.database, self.long, self._make_room = database, long, make_room
+        self.database = database
+        self.is_long = is_long
         self.started = self.last_used = time.monotonic()
         self.outcome: Outcome | None = None
         self.spool: Spool | None = None
+        # These three are for the status of a job that is still running.
         self.session: Session | None = None
         self.bytes_written = 0
         self.waits_for: str | None = None
-        self.accepted = asyncio.Event()
-        """Set once the SQL is known to be valid, or the job has ended."""
+        self._make_room = make_room
         self._ended = asyncio.Event()
-        self._stopping = self._committing = False
+        self._can_be_stopped = True
         self.task = asyncio.create_task(self._run(work))
         # A task that is cancelled before its first step never enters `_run`.
-        self.task.add_done_callback(self._cancelled)
-
-    def finish(self, outcome: Outcome) -> None:
-        """The first outcome stands. Work may call this early, so that the reply does not wait for its clean-up."""
-        if self.outcome is None:
-            self.outcome, self.last_used = outcome, time.monotonic()
-            if self.spool and not isinstance(outcome, Extent):
-                self.discard_rows()
-            self._ended.set()
-            self.accepted.set()
+        self.task.add_done_callback(self._note_cancel)
 
     async def wait(self, seconds: float) -> None:
         if self.outcome is None:
@@ -55,18 +47,14 @@ class Job:
                     await self._ended.wait()
 
     def stop(self) -> None:
-        """Stops the statement in PostgreSQL too. `task` ends when the connection is clean or closed."""
-        if not self._stopping and not self._committing and not self.task.done():
-            self._stopping = True
-            if self.session:
-                self.session.drop_rows()
-            asyncio.get_running_loop().call_soon(self.task.cancel)
+        """Cancels the work. As that unwinds, the pool stops its statement in PostgreSQL."""
+        if self._can_be_stopped:
+            self._can_be_stopped = False  # a second cancel would cut the unwinding short
+            self.task.cancel()
 
     def refuse_to_stop(self) -> None:
         """Called before COMMIT, which would be left with an unknown outcome if it were interrupted."""
-        if self._stopping:
-            raise asyncio.CancelledError
-        self._committing = True
+        self._can_be_stopped = False
 
     def new_spool(self, quota: Quota) -> Spool:
         """In place of any rows that it has."""
@@ -81,17 +69,24 @@ class Job:
 
     async def _run(self, work: Work) -> None:
         try:
-            self.finish(await work(self))
+            self._finish(await work(self))
         except Error as error:
-            # Its traceback would keep the work's frames, and their rows, for as long as the task is kept.
+            # Its traceback would keep the work's frames, and their rows, for as long as the job is kept.
             error.__context__ = None
-            self.finish(error.with_traceback(None))
+            self._finish(error.with_traceback(None))
         except Exception as bug:
-            self.finish(internal_error(bug))
+            self._finish(internal_error(bug))
 
-    def _cancelled(self, task: "asyncio.Task[None]") -> None:
+    def _note_cancel(self, task: "asyncio.Task[None]") -> None:
         if task.cancelled():
-            self.finish(Error(Code.CANCELLED, "the task was cancelled and its transaction rolled back"))
+            self._finish(Error(Code.CANCELLED, "the task was cancelled and its transaction rolled back"))
+
+    def _finish(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.last_used = time.monotonic()
+        if not isinstance(outcome, KeptRows):
+            self.discard_rows()
+        self._ended.set()
 
 
 def internal_error(bug: Exception) -> Error:

@@ -1,119 +1,149 @@
 """The one path by which a caller's read reaches PostgreSQL."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+from sql_helper.catalog.type_names import TypeNames
 from sql_helper.db.limits import Limits
-from sql_helper.db.session import Session, Sink
-from sql_helper.errors import Code, Error
+from sql_helper.db.profile import Purpose
+from sql_helper.db.query import Action, Answer, Query, Sink, Step, set_up
+from sql_helper.db.session import Leftovers, Session
+from sql_helper.errors import Error
+from sql_helper.jobs.database import Database
+from sql_helper.jobs.guard import leftovers_of
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.schema import with_fix
+from sql_helper.jobs.schema import with_advice
+from sql_helper.jobs.sessions import borrow
 from sql_helper.jobs.spool import Quota
-from sql_helper.jobs.vet import analysed, guarded
-from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
-from sql_helper.results.page import Extent
-from sql_helper.sql import quote
-from sql_helper.sql.guard import Policy
-from sql_helper.sql.reads import plans_a_write, single_read
-from sql_helper.sql.statement import Params, Statement, parse
-from sql_helper.sql.uses import Use, changes, scan
+from sql_helper.results.page import KeptRows
+from sql_helper.sql.binding import Binding, bind
+from sql_helper.sql.reads import Read
 
-# Past the quota, most results end within this time by themselves, which is cheaper than a cancel request.
-_DRAIN_SECONDS = 0.02
+T = TypeVar("T")
 
-
-@dataclass(frozen=True)
-class Read:
-    statement: Statement
-    uses: frozenset[Use]
-    policy: Policy = Policy.READ
+_LONG_SQL = 10_000
+# pg_stat_statements keeps each distinct COPY with its literals. Only a superuser may turn that off.
+_KEEP_OUT_OF_STATISTICS = set_up("""
+    SELECT pg_catalog.set_config('pg_stat_statements.track_utility', 'off', true)
+    WHERE pg_catalog.current_setting('is_superuser')::bool
+      AND pg_catalog.current_setting('pg_stat_statements.track_utility', true) = 'on'
+""")
 
 
 @dataclass(frozen=True)
-class Cursor:
-    """A read that the guard and PostgreSQL have both accepted, and that has not run yet."""
+class Sent:
+    """A read that the guard has passed, and that PostgreSQL has answered."""
 
-    session: Session
-    statement: Statement
-    columns: list[Column]
-
-    @property
-    def is_query(self) -> bool:
-        """SHOW and EXPLAIN are not: neither COPY nor a subquery can wrap them."""
-        return self.statement.tokens[0].key not in ("show", "explain")
-
-    async def stream(self, sink: Sink) -> int:
-        """Runs it, and gives PostgreSQL's count of the rows."""
-        if self.is_query:
-            return await self.session.copy(self.statement.text, sink)
-        rows = await self.session.fetch_once(self.statement.text)
-        await sink("".join(copy_text.line(row) + "\n" for row in rows).encode())
-        return len(rows)
-
-    async def as_query(self) -> str:
-        """SQL that gives its rows and can be wrapped. For SHOW and EXPLAIN, that means running it now."""
-        if self.is_query:
-            return self.statement.text
-        rows = await self.session.fetch_once(self.statement.text)
-        values = (", ".join("NULL" if cell is None else quote.literal(cell) for cell in row) for row in rows)
-        return (
-            f"SELECT * FROM (VALUES ({'), ('.join(values)})) AS t ({quote.identifiers(c.name for c in self.columns)})"
-        )
+    binding: Binding
+    answers: Sequence[Answer]
+    type_names: TypeNames
+    columns: Sequence[Column]
+    leftovers: Leftovers
 
 
-async def parse_read(sql: str, params: Params) -> Read:
-    def analyse() -> Read:
-        statement = single_read(parse(sql, params))
-        if plans_a_write(statement):  # it does not run, but planning may run what it names
-            return Read(statement, scan(statement.tokens) | changes(statement.tokens), Policy.WRITE)
-        return Read(statement, scan(statement.tokens))
+async def run_read(
+    job: Job, read: Read, limits: Limits, quota: Quota, *, first: Sequence[Query] = (), is_bulk: bool = False
+) -> KeptRows:
+    """Runs a read into the job's spool.
 
-    return await analysed(len(sql), analyse)
+    `first` are settings for it. `is_bulk` says that a great many of its rows will be shown at once.
+    """
+    spool = job.new_spool(quota)
 
+    def steps(binding: Binding) -> list[Step]:
+        if is_bulk and read.can_be_wrapped and not binding.values:
+            return [*first, describing(binding), *copying(binding.sql, spool)]
+        return [*first, running(binding, spool)]
 
-@asynccontextmanager
-async def opened(job: Job, read: Read, limits: Limits) -> AsyncIterator[Cursor]:
     try:
-        async with guarded(job, limits) as (session, guard):
-            await guard.check(read.uses, read.policy)
-            columns = await guard.describe(read.statement)
-            yield Cursor(session, read.statement, columns)
+        async with borrow(job, Purpose.READ, limits) as session:
+            sent = await send_read(job.database, session, read, steps, last=True)
     except Error as error:
-        raise await with_fix(job, error, read.statement) from None
+        raise await with_advice(job, error, read.statement) from None
+    await spool.seal()
+    notices = sent.answers[-1].notices.lines(job.database.settings.max_reply_bytes)
+    return KeptRows(sent.columns, spool.rows, spool.left_out, after=notices)
 
 
-async def keep_rows(job: Job, read: Read, limits: Limits, quota: Quota) -> Extent:
-    """Runs a read into the job's spool."""
-    async with opened(job, read, limits) as cursor:
-        spool = job.new_spool(quota)
+async def send_read(
+    database: Database, session: Session, read: Read, steps: Callable[[Binding], Sequence[Step]], *, last: bool
+) -> Sent:
+    """Has the guard judge a read, then sends `steps`, whose first answer must be to the caller's own text.
 
-        async def finish() -> Extent:
-            await spool.seal()
-            job.finish(extent := Extent(cursor.columns, spool.rows, spool.left_out))
-            return extent
+    With names that the guard knows, all this is one flight: BEGIN, the settings, the test of the guard's facts, the
+    steps and, if they are the `last`, ROLLBACK.
+    """
+    binding = bind(read.statement)
+    type_names = TypeNames(database.built_in_types)
+    recalled = database.guard.recall(read.uses, read.policy)
+    verdict = recalled.verdict if recalled else await database.guard.look_up(session, read.uses, read.policy)
+    while True:
+        if verdict.refusal:
+            raise verdict.refusal
+        session.may_leave(leftovers_of(verdict))
+        test = [recalled.stopping_test] if recalled else []
+        naming = type_names.queries(verdict.types)
+        answers = await session.try_send(*test, *naming, *steps(binding), last=last)
+        if recalled and answers[0].error:
+            # The catalog has changed, and PostgreSQL has skipped the statement.
+            session.roll_back()
+            recalled = None
+            verdict = await database.guard.look_up(session, read.uses, read.policy)
+            continue
+        type_names.learn(answers[len(test) : len(test) + len(naming)])
+        answers = answers[len(test) + len(naming) :]
+        first = answers[0]
+        other_binding = binding.after(first.error) if first.error and not first.was_parsed else None
+        if not other_binding:
+            break
+        session.roll_back()
+        binding = other_binding
+    _raise_errors(binding, answers)
+    # Next time, a type that the guard did not foresee is named in the same flight.
+    verdict.types.update(column.oid for column in first.columns)
+    return Sent(binding, answers, type_names, await type_names.label(session, first.columns), leftovers_of(verdict))
 
-        async def sink(chunk: bytes) -> None:
-            await spool.add(chunk)
-            if spool.left_out and not job.outcome:
-                await finish()
-                asyncio.get_running_loop().call_later(_DRAIN_SECONDS, _stop_if_streaming, job)
 
-        sent = await cursor.stream(sink)
-        check_count(sent, spool.rows if not spool.left_out else sent)
-        extent = await finish()
-        # Lets the reply go out before the ROLLBACK does.
-        await asyncio.sleep(0)
-        return extent
+def running(binding: Binding, sink: Sink | None = None) -> Query:
+    return Query(binding.sql, binding.values, binding.types, sink=sink)
 
 
-def check_count(sent: int, received: int) -> None:
-    if sent != received:
-        raise Error(Code.INTERNAL_ERROR, f"PostgreSQL sent {sent} rows, but {received} arrived")
+def describing(binding: Binding) -> Query:
+    return Query(binding.sql, types=binding.types, action=Action.DESCRIBE)
 
 
-def _stop_if_streaming(job: Job) -> None:
-    if job.session:
-        job.stop()
+def copying(sql: str, sink: Sink, options: str = "") -> list[Query]:
+    """PostgreSQL writes the text itself, which is quicker than our doing it. COPY takes no parameters.
+
+    `sql` must have been described first, since only that proves that it cannot close the bracket.
+    """
+    return [_KEEP_OUT_OF_STATISTICS, Query(f"COPY ({sql}) TO STDOUT {options}", sink=sink)]
+
+
+async def send_wrapped(session: Session, *steps: Query) -> Answer:
+    """Ends the transaction of `send_read` with a query of ours that has the caller's text inside it."""
+    [answer] = await session.try_send(*steps, last=True)
+    if answer.error:
+        raise _without_position(answer.error)
+    return answer
+
+
+async def analyse(sql: str, analysis: Callable[[], T]) -> T:
+    """Long SQL is analysed in a thread, so that other calls go on meanwhile."""
+    return await asyncio.to_thread(analysis) if len(sql) > _LONG_SQL else analysis()
+
+
+def _raise_errors(binding: Binding, answers: Sequence[Answer]) -> None:
+    for answer in answers:
+        if answer.error and answer is answers[0]:
+            raise binding.locate(answer.error)
+        if answer.error:
+            raise _without_position(answer.error)
+
+
+def _without_position(error: Error) -> Error:
+    error.position = None  # it is a place in our text, not the caller's
+    return error

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.job import Job, Work
-from sql_helper.jobs.spool import size_in_words
+from sql_helper.text.wording import GB, MB, size
 
 
 @dataclass(frozen=True)
@@ -15,11 +15,11 @@ class Capacity:
     queued: int = 64
     """Long queries that wait for a slot, for each database."""
     unfinished: int = 1000
-    task_bytes: int = 1 << 30
-    total_bytes: int = 2 << 30
-    export_bytes: int = 10 << 30
+    task_bytes: int = GB
+    total_bytes: int = 2 * GB
+    export_bytes: int = 10 * GB
     idle_seconds: float = 30 * 60
-    memory_bytes: int = 32_000_000
+    memory_bytes: int = 32 * MB
     finished: int = 200
     """Each may hold a file open, and macOS allows a process 256."""
 
@@ -28,27 +28,29 @@ class Registry:
     def __init__(self, capacity: Capacity) -> None:
         self.capacity = capacity
         self._active: set[Job] = set()
-        self._tasks: dict[str, Job] = {}  # the jobs whose id a caller was given
+        self._tasks: dict[str, Job] = {}
         self._sweeper = asyncio.create_task(self._sweep())
 
-    def start(self, database: Database, work: Work, *, long: bool = False) -> Job:
-        if long:
-            ahead = sum(job.long and job.database is database and not job.outcome for job in self._active)
+    def start(self, database: Database, work: Work, *, is_long: bool = False) -> Job:
+        if is_long:
+            ahead = sum(job.is_long and job.database is database and not job.outcome for job in self._active)
             if ahead >= database.pool.long_slots + self.capacity.queued:
                 raise _busy(f"{self.capacity.queued} long queries are already queued")
         if len(self._active) >= self.capacity.unfinished:
             raise _busy(f"{self.capacity.unfinished} calls are already under way")
-        job = Job(database, work, self._make_room, long=long)
+        job = Job(database, work, self._make_room, is_long=is_long)
         self._active.add(job)
         job.task.add_done_callback(lambda _: self._ended(job))
         return job
 
     def keep(self, job: Job) -> None:
+        """Makes it a task: a job whose id a caller has been given."""
         self._tasks[job.id] = job
         self._make_room(0)
 
     def find(self, task_id: str) -> Job:
-        if not (job := self._tasks.get(task_id.strip().strip("\"'"))):
+        job = self._tasks.get(task_id.strip().strip("\"'"))
+        if not job:
             raise Error(
                 Code.UNKNOWN_TASK,
                 "no task has this id",
@@ -82,16 +84,18 @@ class Registry:
 
     def _make_room(self, wanted: int) -> str | None:
         """Drops finished results, least recently used first. Names the limit if `wanted` bytes still do not fit."""
-        size = wanted + sum(job.spool.size for job in self._active.union(self._tasks.values()) if job.spool)
+        most = self.capacity
+        jobs = self._active.union(self._tasks.values())
+        total = wanted + sum(job.spool.size for job in jobs if job.spool)
         finished = sorted((job for job in self._tasks.values() if job.outcome), key=lambda job: -job.last_used)
         memory = sum(job.spool.memory for job in finished if job.spool)
-        most = self.capacity
-        while finished and (size > most.total_bytes or memory > most.memory_bytes or len(finished) > most.finished):
+        while finished and (total > most.total_bytes or memory > most.memory_bytes or len(finished) > most.finished):
             oldest = finished.pop()
             if oldest.spool:
-                size, memory = size - oldest.spool.size, memory - oldest.spool.memory
+                total -= oldest.spool.size
+                memory -= oldest.spool.memory
             self._forget(oldest)
-        return f"{size_in_words(most.total_bytes)} for all tasks together" if size > most.total_bytes else None
+        return f"{size(most.total_bytes)} for all tasks together" if total > most.total_bytes else None
 
     async def _sweep(self) -> None:
         while True:

@@ -5,25 +5,24 @@ from contextlib import suppress
 
 from sql_helper.catalog import suggest
 from sql_helper.catalog.snapshot import Snapshot
+from sql_helper.db.profile import Purpose
 from sql_helper.errors import Error
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.transaction import transaction
+from sql_helper.jobs.sessions import borrow
 from sql_helper.sql.statement import Statement
 
 
 async def current_schema(job: Job) -> Snapshot:
-    cache = job.database.schema
-    async with cache.lock, transaction(job, job.database.limits(), cache.token) as session:
-        return await cache.refresh(session)
+    """Takes one round trip, or two if the schema has changed."""
+    database = job.database
+    async with database.schema.lock, borrow(job, Purpose.CATALOG, database.limits()) as session:
+        return await database.schema.refresh(session)
 
 
-async def with_fix(job: Job, error: Error, statement: Statement) -> Error:
-    """An error about a caller's statement, with its place and the nearest real names. Call it outside a transaction."""
+async def with_advice(job: Job, error: Error, statement: Statement) -> Error:
+    """An error about a caller's statement, with its place and the nearest real names. The job must hold no session."""
     if suggest.can_help(error):
         with suppress(Error):
             snapshot = await current_schema(job)
-            if advice := await asyncio.to_thread(suggest.next_step, error, statement, snapshot):
-                # PostgreSQL's own guess ignores grants and quoting, and ours covers it.
-                keeps_hint = error.hint and "Perhaps" not in error.hint and error.sqlstate != "42883"
-                error.next_step, error.hint = advice, error.hint if keeps_hint else None
+            await asyncio.to_thread(suggest.add_advice, error, statement, snapshot)
     return statement.locate(error)

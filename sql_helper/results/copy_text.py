@@ -4,48 +4,73 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-_FIRST_USER_OID = 16384
+FIRST_USER_OID = 16384
+"""Objects with a lower one were made by initdb."""
+NULL = rb"\N"
 CUT_MARK = "…".encode()
 
-_ESCAPES = str.maketrans({"\\": r"\\", "\b": r"\b", "\f": r"\f", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\v": r"\v"})
-_UNESCAPES = {str(escape): chr(code) for code, escape in _ESCAPES.items()}
-_ESCAPED = re.compile(r"\\[\\bfnrtv]")
+# The backslash comes first, so that no escape is escaped again.
+_ESCAPES = {b"\\": rb"\\", b"\b": rb"\b", b"\f": rb"\f", b"\n": rb"\n", b"\r": rb"\r", b"\t": rb"\t", b"\v": rb"\v"}
+_UNESCAPES = {escaped: plain for plain, escaped in _ESCAPES.items()}
+_ESCAPED = re.compile(rb"\\[\\bfnrtv]")
 
 
 class Column(NamedTuple):
+    """A column of a result."""
+
     name: str
     type: str
     oid: int = 0
 
     @property
     def is_built_in(self) -> bool:
-        return self.oid < _FIRST_USER_OID
+        return self.oid < FIRST_USER_OID
 
     def is_one_of(self, *built_in_types: str) -> bool:
         """A type in another schema may have the name of a built-in one."""
         return self.type in built_in_types and self.is_built_in
 
 
+def escape(text: bytes) -> bytes:
+    for plain, escaped in _ESCAPES.items():
+        text = text.replace(plain, escaped)
+    return text
+
+
+def unescape(text: bytes) -> bytes:
+    return _ESCAPED.sub(lambda found: _UNESCAPES[found[0]], text)
+
+
 def line(cells: Iterable[str | None]) -> str:
-    return "\t".join([r"\N" if cell is None else _escaped(cell) for cell in cells])
-
-
-def _escaped(text: str) -> str:
-    return text if text.isprintable() and "\\" not in text else text.translate(_ESCAPES)
+    return "\t".join([_written(cell) for cell in cells])
 
 
 def cells(row: str) -> list[str | None]:
     """The reverse of `line`."""
-    return [
-        None if cell == r"\N" else _ESCAPED.sub(lambda found: _UNESCAPES[found[0]], cell) for cell in row.split("\t")
-    ]
+    return [_read(cell) if "\\" in cell else cell for cell in row.split("\t")]
+
+
+def _written(cell: str | None) -> str:
+    if cell is None:
+        return r"\N"
+    is_plain = cell.isprintable() and "\\" not in cell
+    return cell if is_plain else escape(cell.encode()).decode()
+
+
+def _read(cell: str) -> str | None:
+    return None if cell == r"\N" else unescape(cell.encode()).decode()
+
+
+def length_of(rows: bytes, count: int) -> int:
+    """How many bytes the first `count` rows take."""
+    return len(rows) - len(rows.split(b"\n", count)[-1]) if count else 0
 
 
 def header(columns: Sequence[Column]) -> str:
     return line(f"{name}:{type_name}" for name, type_name, _ in columns)
 
 
-def level(cells: Sequence[bytes], room: int) -> int:
+def longest_cell_that_fits(cells: Sequence[bytes], room: int) -> int:
     """The greatest cell length at which the row, tabs included, fits in `room` bytes."""
     room -= len(cells)
     for done, length in enumerate(sorted(map(len, cells))):

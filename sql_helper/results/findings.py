@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from sql_helper.errors import shorten
-from sql_helper.results.reply import Reply
+from sql_helper.results.reply import Reply, status_size
+from sql_helper.text.wording import count, shorten
+
+_SPARE = 10
+_LEAST_BACKGROUND_BYTES = 100
 
 
 class Severity(IntEnum):
@@ -27,18 +30,24 @@ class Finding:
         return "\n".join(filter(None, parts)).replace("\n", "\n  ")
 
 
-def report(status: str, findings: Iterable[Finding], cap: int, after: Sequence[str] = ()) -> Reply:
-    """`after` is background, such as a plan, and is the first to give way to the cap."""
+def report(status: Sequence[str], findings: Iterable[Finding], cap: int, background: Sequence[str] = ()) -> Reply:
+    """`background`, such as a plan, is the first to give way to the cap."""
     ordered = sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
-    status = shorten(status, cap // 3)
-    left_out = "\n{} less serious finding(s) left out: deal with these, then call again"
-    room, shown = cap - len(status.encode()) - len(left_out) - 10, list[str]()
+    lines = [shorten("\n".join(status), cap // 3)]
+    room = cap - status_size([*lines, _left_out(len(ordered))]) - _SPARE
+    shown: list[str] = []
     for finding in ordered:
         text = shorten(str(finding), cap // 2)
         if len(text.encode()) >= room:
-            status += left_out.format(len(ordered) - len(shown))
+            lines.append(_left_out(len(ordered) - len(shown)))
             break
         room -= len(text.encode()) + 1
         shown.append(text)
-    background = shorten("\n".join(after), room) if after and room > 100 else ""
-    return Reply("\n\n".join(filter(None, [status, "\n".join(shown), background])))
+    parts = ["\n".join(shown)]
+    if room > _LEAST_BACKGROUND_BYTES:
+        parts.append(shorten("\n".join(background), room))
+    return Reply(lines, "\n\n".join(filter(None, parts)) or None)
+
+
+def _left_out(number: int) -> str:
+    return f"{count(number, 'less serious finding')} left out: deal with these, then call again"

@@ -1,45 +1,38 @@
 """Fits lines of text under the cap on a reply, and says how to get the rest."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
-from sql_helper.errors import shorten
-from sql_helper.results.reply import Reply
+from sql_helper.results.reply import Line, Reply, ToolCall, render_status, status_size, with_next_call
+from sql_helper.text.wording import shorten
 
 # Room for line ends, and for the name of a database in the calls that the status suggests.
 _SPARE = 120
 
 
-def one_line(text: str, limit: int) -> str:
-    """Text from the database, which must not pass for lines of ours."""
-    return shorten(" ".join(text.split()), limit)
+def listing(status: Sequence[Line], items: Iterable[str], offset: int, total: int, cap: int, call: ToolCall) -> Reply:
+    """`items` start at `offset`, and are made only as far as they are shown. `call` is the one being answered."""
 
+    def more(next_offset: int) -> Line:
+        showing = f"showing {offset + 1}-{next_offset} of {total}"
+        next_call = call._replace(arguments={**call.arguments, "offset": next_offset})
+        if len(next_call.render().encode()) > cap // 4:
+            return f"{showing}; next: the same call with offset={next_offset}"
+        return with_next_call(showing, next_call)
 
-def call_text(tool: str, arguments: Mapping[str, object]) -> str:
-    return f"{tool}({', '.join(f'{k}={json.dumps(v, ensure_ascii=False)}' for k, v in arguments.items() if v)})"
-
-
-def listing(
-    status: str, items: Iterable[str], offset: int, total: int, cap: int, tool: str, arguments: Mapping[str, object]
-) -> Reply:
-    """`items` start at `offset`, and are made only as far as they are shown."""
-
-    def more(next_offset: int) -> str:
-        call = call_text(tool, {**arguments, "offset": next_offset})
-        if len(call.encode()) > cap // 4:
-            call = f"the same call with offset={next_offset}"
-        return f"showing {offset + 1}-{next_offset} of {total}; next: {call}"
-
-    status = shorten(status, cap // 3) if status else ""
-    room = cap - len(status.encode()) - len(more(total).encode()) - _SPARE
+    lines = list(status)
+    if status_size(lines) > cap // 3:
+        lines = [shorten(render_status(lines), cap // 3)]
+    room = cap - status_size([*lines, more(total)]) - _SPARE
     shown: list[str] = []
     for item in items:
-        item = item if shown else shorten(item, room - 1)
+        if not shown:
+            item = shorten(item, room - 1)
         room -= len(item.encode()) + 1
         if room < 0:
             break
         shown.append(item)
-    paging = more(offset + len(shown)) if offset + len(shown) < total else ""
     if offset and not shown:
-        paging = f"the offset is past the end: there are {total}"
-    return Reply("\n\n".join(filter(None, ["\n".join(filter(None, [status, paging])), "\n".join(shown)])))
+        lines.append(f"the offset is past the end: there are {total}")
+    elif offset + len(shown) < total:
+        lines.append(more(offset + len(shown)))
+    return Reply(lines, "\n".join(shown) or None)

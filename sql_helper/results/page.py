@@ -3,85 +3,88 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sql_helper.errors import Code, Error, shorten
+from sql_helper.errors import Code, Error
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
-from sql_helper.results.reply import Reply
+from sql_helper.results.reply import Line, Reply, get_result, status_size, with_next_call
+from sql_helper.text.wording import shorten
 
 _SHORTEST_CUT = 8
+_CUT_NOTE = "cut: this row alone is over the reply cap, so cells of {} end in …; read on with substr(column::text, n)"
+_CUT_NAMES_BYTES = 120
 
 
 @dataclass(frozen=True)
-class Extent:
-    """What is known of a whole result."""
+class KeptRows:
+    """What is known of a whole result. The rows themselves are in a spool."""
 
     columns: Sequence[Column]
-    kept: int
+    count: int
     left_out: str | None = None
     """Why later rows were not kept, if there were any, and how to get them."""
-    preface: str = ""
-    """Status lines that come before those about rows."""
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
+    """Status lines to go before and after those about the rows."""
 
 
-def page(extent: Extent, rows: bytes, offset: int, task_id: str, cap: int) -> Reply:
+def page(kept: KeptRows, rows: bytes, offset: int, task_id: str, cap: int) -> Reply:
     """`rows` are the candidates from `offset` on, each ended by a newline."""
-    header = copy_text.header(extent.columns)
-    if not rows:
-        return Reply(_fit_header(_status(extent, offset, 0, task_id), header, cap))
-    count = rows.count(b"\n")
+    header = copy_text.header(kept.columns)
     # The last newline is not sent, which pays for the one after the header.
-    fixed = len(header.encode()) + 2
-    status = _status(extent, offset, count, task_id)
-    if fixed + len(status.encode()) + len(rows) > cap:
-        longest_status = _status(extent, offset, count, task_id, more=True)
-        room = max(0, cap - fixed - len(longest_status.encode()))
-        if end := rows.rfind(b"\n", 0, room) + 1:
-            rows, count = rows[:end], rows.count(b"\n", 0, end)
-            status = _status(extent, offset, count, task_id)
-        else:
-            status, count = _status(extent, offset, 1, task_id), 1
-            rows, note = _cut_row(extent.columns, rows[: rows.index(b"\n")], cap - fixed - len(status.encode()))
-            status += note
-    return Reply(f"{status}\n\n{header}\n{str(memoryview(rows)[:-1], 'utf-8')}", count)
+    room = cap - len(header.encode()) - len("\n\n")
+    count = rows.count(b"\n")
+    status = _status(kept, offset, count, task_id)
+    if status_size(status) + len(rows) > room:
+        if not rows:
+            raise _too_wide(kept.columns)
+        longest_status = _status(kept, offset, count, task_id, has_more=True)
+        end = rows.rfind(b"\n", 0, max(0, room - status_size(longest_status))) + 1
+        rows = rows[: end or rows.index(b"\n") + 1]
+        count = rows.count(b"\n")
+        status = _status(kept, offset, count, task_id)
+        if status_size(status) + len(rows) > room:
+            rows, note = _cut_row(kept.columns, rows[:-1], room - status_size(status))
+            status.append(note)
+    if not rows:
+        return Reply(status, header)
+    return Reply(status, f"{header}\n{str(memoryview(rows)[:-1], 'utf-8')}", count)
 
 
-def _status(extent: Extent, offset: int, count: int, task_id: str, *, more: bool = False) -> str:
-    total = f"more than {extent.kept}" if extent.left_out else str(extent.kept)
+def _status(kept: KeptRows, offset: int, count: int, task_id: str, *, has_more: bool = False) -> list[Line]:
     if count:
-        status = f"rows {offset + 1}-{offset + count} of {total}"
+        total = f"more than {kept.count}" if kept.left_out else kept.count
+        span = f"rows {offset + 1}-{offset + count} of {total}"
+    elif kept.count:
+        span = f"0 rows: the offset is past the {kept.count} kept"
     else:
-        status = f"0 rows: the offset is past the {extent.kept} kept" if extent.kept else "0 rows"
-    if more or offset + count < extent.kept:
-        status += f'; next: get_query_result(task_id="{task_id}", offset={offset + count})'
-    return "\n".join(filter(None, [extent.preface, status, extent.left_out]))
+        span = "0 rows"
+    lines: list[Line] = [*kept.before]
+    if has_more or offset + count < kept.count:
+        lines.append(with_next_call(span, get_result(task_id, offset + count)))
+    else:
+        lines.append(span)
+    if kept.left_out:
+        lines.append(kept.left_out)
+    return [*lines, *kept.after]
 
 
 def _cut_row(columns: Sequence[Column], row: bytes, room: int) -> tuple[bytes, str]:
-    if len(row) < room:
-        return row + b"\n", ""
+    """The row with its longest cells cut, and the status line that says so."""
     cells = row.split(b"\t")
-    note = "\ncut: this row alone is over the reply cap, so cells of {} end in …; read on with substr(column::text, n)"
-    names_room = 120
-    length = copy_text.level(cells, room - len(note.encode()) - names_room)
+    length = copy_text.longest_cell_that_fits(cells, room - len(_CUT_NOTE.encode()) - _CUT_NAMES_BYTES)
     if length < _SHORTEST_CUT:
-        raise _too_wide(len(columns))
-    names = ", ".join(
-        copy_text.line([column.name]) for column, cell in zip(columns, cells, strict=True) if len(cell) > length
-    )
-    row = b"\t".join(copy_text.cut(cell, length) if len(cell) > length else cell for cell in cells)
-    return row + b"\n", note.format(shorten(names, names_room))
+        raise _too_wide(columns)
+    names = []
+    for place, cell in enumerate(cells):
+        if len(cell) > length:
+            names.append(copy_text.line([columns[place].name]))
+            cells[place] = copy_text.cut(cell, length)
+    return b"\t".join(cells) + b"\n", _CUT_NOTE.format(shorten(", ".join(names), _CUT_NAMES_BYTES))
 
 
-def _fit_header(status: str, header: str, cap: int) -> str:
-    text = f"{status}\n\n{header}"
-    if len(text.encode()) > cap:
-        raise _too_wide(header.count("\t") + 1)
-    return text
-
-
-def _too_wide(columns: int) -> Error:
+def _too_wide(columns: Sequence[Column]) -> Error:
     return Error(
         Code.TOO_LARGE,
-        f"{columns} columns do not fit in one reply",
+        f"{len(columns)} columns do not fit in one reply",
         next_step="Select fewer columns, or have the server's owner raise SQL_HELPER_MAX_REPLY_BYTES.",
     )

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from sql_helper.errors import Code, Error, did_you_mean
+from sql_helper.errors import Code, Error
+from sql_helper.text.near import did_you_mean
 
 
 class WrittenNumber(float):

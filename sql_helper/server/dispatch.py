@@ -1,9 +1,7 @@
 """A tool call in, one capped text block out."""
 
 import asyncio
-import json
 import logging
-import re
 import time
 from base64 import b64encode
 from collections.abc import Mapping
@@ -12,12 +10,16 @@ from functools import partial
 
 from mcp import types
 
-from sql_helper.errors import Code, Error, did_you_mean, shorten
+from sql_helper.errors import Code, Error
 from sql_helper.jobs.call import Call
+from sql_helper.jobs.database import Database
 from sql_helper.jobs.job import internal_error
+from sql_helper.results.reply import Reply
 from sql_helper.server import arguments, confirmation
 from sql_helper.server.context import Context
 from sql_helper.server.tools import TOOLS, Tool
+from sql_helper.text.near import did_you_mean
+from sql_helper.text.wording import shorten
 
 log = logging.getLogger(__name__)
 
@@ -35,25 +37,19 @@ class Dispatcher:
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        started, rows, outcome = time.monotonic(), 0, "ok"
-        call = self._first
+        started = time.monotonic()
+        call, rows, outcome = self._first, 0, "ok"
         try:
-            tool, given = self._find(params.name), dict(params.arguments or {})
-            if tool.follows_a_task and len(self._calls) > 1:
-                given.pop("database", None)  # the task knows its own
-            values = arguments.decode(tool.arguments, given)
+            tool = self._find(params.name)
+            values = self._decode(tool, params.arguments or {})
             call = self._pick(tool, values)
-            if context.meta and context.meta.get("progress_token") is not None:
-                call = replace(call, progress=partial(_report, context))
-            run = partial(tool.run, **values)
-            reply = await (confirmation.run(run, call, context, params) if tool.hints.destructive_hint else run(call))
+            reply = await _run(tool, call, values, context, params)
             if isinstance(reply, types.InputRequiredResult):
                 outcome = Code.CONFIRMATION_REQUIRED
                 return reply
-            rows, outcome = reply.rows, "running" if reply.text.startswith("running") else "ok"
-            # Pages fit by construction, and encoding a large one again would only cost time.
-            cap = call.database.settings.max_reply_bytes
-            return _result(reply.text if rows else shorten(self._addressed(reply.text, call), cap), png=reply.png)
+            rows = reply.rows
+            outcome = "running" if reply.is_running else "ok"
+            return _result(self._render(reply, call.database), png=reply.png)
         except asyncio.CancelledError:
             outcome = Code.CANCELLED
             raise
@@ -65,6 +61,12 @@ class Dispatcher:
             name = params.name if params.name in self._tools else "?"
             log.info("tool=%s ms=%.1f rows=%d outcome=%s", name, (time.monotonic() - started) * 1000, rows, outcome)
 
+    def _decode(self, tool: Tool, given: Mapping[str, object]) -> dict[str, object]:
+        if tool.follows_a_task and len(self._calls) > 1:
+            # The task knows its own database, but a model may well name it.
+            given = {name: value for name, value in given.items() if name != "database"}
+        return arguments.decode(tool.arguments, given)
+
     def _pick(self, tool: Tool, values: dict[str, object]) -> Call:
         if tool.follows_a_task:
             return self._calls[self._first.registry.find(str(values["task_id"])).database.name]
@@ -74,14 +76,10 @@ class Dispatcher:
             raise Error(code, f"the server's owner has not turned {tool.name} on for database {call.database.name}")
         return call
 
-    def _addressed(self, text: str, call: Call) -> str:
-        """Names the database in the calls that a status suggests, which would otherwise go to the first."""
-        if call.database is self._first.database:
-            return text
-        status, blank, rest = text.partition("\n\n")
-        name = json.dumps(call.database.name)
-        addressed = re.sub(r"\b(search_schema|describe_tables)\(", lambda found: f"{found[0]}database={name}, ", status)
-        return addressed.replace(", )", ")") + blank + rest
+    def _render(self, reply: Reply, database: Database) -> str:
+        text = reply.render(None if database is self._first.database else database.name)
+        # Pages fit by construction, and encoding a large one again would only cost time.
+        return text if reply.rows else shorten(text, database.settings.max_reply_bytes)
 
     def _find(self, name: str) -> Tool:
         if name not in self._tools:
@@ -89,6 +87,16 @@ class Dispatcher:
             advice = "The server's owner has not turned it on." if is_off else did_you_mean(name, self._tools)
             raise Error(Code.UNKNOWN_TOOL, f"no tool is named {name[:100]}", next_step=advice)
         return self._tools[name]
+
+
+async def _run(
+    tool: Tool, call: Call, values: Mapping[str, object], context: Context, params: types.CallToolRequestParams
+) -> Reply | types.InputRequiredResult:
+    if context.meta and context.meta.get("progress_token") is not None:
+        call = replace(call, progress=partial(_report, context))
+    if tool.hints.destructive_hint:
+        return await confirmation.run(partial(tool.run, **values), call, context, params)
+    return await tool.run(call, **values)
 
 
 async def _report(context: Context, seconds: float, status: str) -> None:

@@ -62,7 +62,7 @@ class Resources:
         except Error as error:
             code = types.INVALID_PARAMS if error.code.startswith("unknown") else types.INTERNAL_ERROR
             raise MCPError(code, str(error)) from None
-        content = types.TextResourceContents(uri=params.uri, text=reply.text, mime_type="text/plain")
+        content = types.TextResourceContents(uri=params.uri, text=reply.render(), mime_type="text/plain")
         return types.ReadResourceResult(contents=[content])
 
     async def complete(self, _: Context, params: types.CompleteRequestParams) -> types.CompleteResult:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from mcp import types
 
-from sql_helper.errors import shorten
 from sql_helper.features import query, tasks
 from sql_helper.features.charts import chart
 from sql_helper.features.export import export
@@ -19,6 +18,7 @@ from sql_helper.jobs.database import Database
 from sql_helper.results.reply import Reply
 from sql_helper.server.arguments import Argument, Flag, Names, Number, Text, Values, object_schema
 from sql_helper.settings import Settings
+from sql_helper.text.wording import shorten
 
 _INSTRUCTIONS = """\
 Tools for a live PostgreSQL database. Start with search_schema, and do not guess names.

@@ -1,9 +1,10 @@
 """The commands in the body of a SQL or PL/pgSQL function."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from sql_helper.sql.keywords import words
-from sql_helper.sql.shape import ROW_CHANGES, steps
+from sql_helper.sql.outline import ROW_CHANGES, parts
 from sql_helper.sql.tokens import Token, after_group, at, find
 
 # CALL is here because a procedure's own body is judged like any function's.
@@ -17,18 +18,16 @@ _CONDITION_ENDS = {
 _BEFORE_INNER_QUERY = words("in for is query")
 
 
-def commands(tokens: Sequence[Token], language: str) -> Iterator[tuple[str, int]]:
-    """Each command's verb and index, leaving out control flow, declarations and assignments."""
-    for index in _starts(tokens, language):
-        end = find(tokens, index, ";")
-        for step in steps(tokens[index:end]):
-            yield step.verb or tokens[index].value, index + step.start
-    for index, token in enumerate(tokens):
-        # `FOR r IN`, `OPEN c FOR` and `RETURN QUERY` take a command of their own.
-        if at(tokens, index - 1).key in _BEFORE_INNER_QUERY and (
-            token.key in ("execute", "explain") or (token.key in ROW_CHANGES and tokens[index - 1].key != "for")
-        ):
-            yield token.key, index
+def verbs(tokens: Sequence[Token], language: str) -> Iterator[str]:
+    """Each command's verb, leaving out control flow, declarations and assignments."""
+    for start in _starts(tokens, language):
+        for part in parts(tokens[start : find(tokens, start, ";")]):
+            yield part.verb or tokens[start].value
+    # `FOR r IN`, `OPEN c FOR` and `RETURN QUERY` take a command of their own. FOR UPDATE is none.
+    for before, token in pairwise(tokens):
+        changes_rows = token.key in ROW_CHANGES and before.key != "for"
+        if before.key in _BEFORE_INNER_QUERY and (changes_rows or token.key in ("execute", "explain")):
+            yield token.key
 
 
 def _starts(tokens: Sequence[Token], language: str) -> Iterator[int]:

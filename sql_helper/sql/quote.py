@@ -34,5 +34,9 @@ def identifiers(names: Iterable[str]) -> str:
     return ", ".join(map(identifier, names))
 
 
+def dotted(parts: Iterable[str]) -> str:
+    return ".".join(map(identifier, parts))
+
+
 def qualified(schema: str, name: str) -> str:
     return f"{identifier(schema)}.{identifier(name)}"

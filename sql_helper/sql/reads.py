@@ -1,12 +1,18 @@
 """Tells a read from every other kind of statement."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from sql_helper.errors import Code, Error, did_you_mean
+from sql_helper.errors import Code, Error, SqlState
+from sql_helper.sql.guard import Policy
 from sql_helper.sql.keywords import words
-from sql_helper.sql.shape import QUERIES, ROW_CHANGES, explained, intos, steps
-from sql_helper.sql.statement import Statement
+from sql_helper.sql.outline import QUERIES, ROW_CHANGES, Explained, explained, makes_a_table, parts
+from sql_helper.sql.parameters import parse
+from sql_helper.sql.splice import with_literals
+from sql_helper.sql.statement import Params, Statement
 from sql_helper.sql.tokens import at
+from sql_helper.sql.uses import Use, changes, scan
+from sql_helper.text.near import did_you_mean
 
 OTHER_COMMANDS = ROW_CHANGES | words("""
     abort alter analyse analyze begin call checkpoint close cluster comment commit copy create deallocate declare
@@ -15,54 +21,78 @@ OTHER_COMMANDS = ROW_CHANGES | words("""
 """)
 
 
-def single_read(statements: list[Statement]) -> Statement:
-    """The only statement, which is a read. Raises otherwise."""
-    for statement in statements:
-        check_read(statement)
-    if len(statements) > 1:
+@dataclass(frozen=True)
+class Read:
+    """A statement that will not be allowed to change anything, and what the guard must judge of it."""
+
+    statement: Statement
+    uses: frozenset[Use]
+    policy: Policy = Policy.READ
+
+    @property
+    def can_be_wrapped(self) -> bool:
+        """Neither COPY nor a subquery takes SHOW or EXPLAIN."""
+        return self.statement.tokens[0].key not in ("show", "explain")
+
+
+def parse_read(sql: str, params: Params) -> Read:
+    """Raises unless it is one statement, and a read."""
+    reads = [_as_read(statement) for statement in parse(sql, params)]
+    if len(reads) > 1:
         raise Error(
             Code.MULTIPLE_STATEMENTS,
-            f"sql holds {len(statements)} statements, and a read takes one",
+            f"sql holds {len(reads)} statements, and a read takes one",
             next_step="Send each in its own call, or combine them with WITH or UNION ALL.",
         )
-    return statements[0]
+    return reads[0]
 
 
-def check_read(statement: Statement) -> None:
+def to_plan(statement: Statement, *, changes_rows: bool) -> Read:
+    """A write does not run under EXPLAIN, but planning it may run what it names."""
+    if changes_rows:
+        return Read(statement, scan(statement.tokens) | changes(statement.tokens), Policy.WRITE)
+    return Read(statement, scan(statement.tokens))
+
+
+def uses_when_parsed(statements: Iterable[Statement]) -> frozenset[Use]:
+    """Parsing a statement reads its literals, and so may run a domain's check."""
+    uses = (use for statement in statements for use in scan(with_literals(statement).as_statement().tokens))
+    return frozenset(use for use in uses if use.name.kind in ("type", "backslash"))
+
+
+def _as_read(statement: Statement) -> Read:
     tokens = statement.tokens
     if tokens[0].key == "show":
-        return
-    start, runs = explained(tokens) if tokens[0].key == "explain" else (0, True)
-    for step in steps(tokens, start):
-        if step.verb in QUERIES or (step.verb in ROW_CHANGES and not runs):
+        return Read(statement, scan(tokens))
+    is_explain = tokens[0].key == "explain"
+    start, is_run = explained(tokens) if is_explain else Explained(0, is_run=True)
+    outline = parts(tokens, start)
+    for part in outline:
+        if part.verb in QUERIES or (part.verb in ROW_CHANGES and not is_run):
             continue
-        if step.verb in OTHER_COMMANDS:
-            raise _not_a_read(("EXPLAIN ANALYZE " if start and runs else "") + step.verb.upper())
-        raise statement.locate(not_understood(statement, step.start, {*QUERIES, "with", "show", "explain"}))
+        if part.verb in OTHER_COMMANDS:
+            prefix = "EXPLAIN ANALYZE " if is_explain and is_run else ""
+            raise _not_a_read(prefix + part.verb.upper())
+        raise not_understood(statement, part.start, {*QUERIES, "with", "show", "explain"})
     # EXPLAIN ANALYZE would create the table even in a read-only transaction.
-    if runs and intos(tokens):
+    if is_run and makes_a_table(tokens, outline):
         raise _not_a_read("SELECT INTO")
-
-
-def plans_a_write(statement: Statement) -> bool:
-    tokens = statement.tokens
-    return tokens[0].key == "explain" and any(step.verb in ROW_CHANGES for step in steps(tokens, explained(tokens)[0]))
+    return to_plan(statement, changes_rows=any(part.verb in ROW_CHANGES for part in outline))
 
 
 def not_understood(statement: Statement, index: int, verbs: Iterable[str]) -> Error:
     token = at(statement.tokens, index)
-    if not token.value:
-        return Error(Code.SYNTAX_ERROR, "the statement is unfinished", sqlstate="42601", position=len(statement.text))
-    advice = did_you_mean(token.value.upper(), map(str.upper, verbs))
+    error = Error(Code.SYNTAX_ERROR, "the statement is unfinished", sqlstate=SqlState.SYNTAX_ERROR)
+    error.position = len(statement.text)
+    if token.value:
+        error.message = f"no statement starts with {token.value[:40]!r}"
+        error.position = token.start - statement.start
+        error.next_step = did_you_mean(token.value, sorted(map(str.upper, verbs)))
     if token.value in ("\\", "describe", "desc"):
-        advice = "Commands of psql and of other databases do not work here. Call search_schema or describe_tables."
-    return Error(
-        Code.SYNTAX_ERROR,
-        f"no statement starts with {token.value[:40]!r}",
-        sqlstate="42601",
-        position=token.start - statement.tokens[0].start,
-        next_step=advice,
-    )
+        error.next_step = (
+            "Commands of psql and of other databases do not work here. Call search_schema or describe_tables."
+        )
+    return statement.locate(error)
 
 
 def _not_a_read(what: str) -> Error:

@@ -1,7 +1,7 @@
 """A lexer that ends strings, comments and names exactly where PostgreSQL does.
 
 The guard stands on it: a call that is taken for part of a string here would run unjudged.
-It assumes `standard_conforming_strings=on`, which every transaction pins.
+It assumes `standard_conforming_strings=on`. Where that matters and is not so, the guard refuses the statement.
 """
 
 import re
@@ -9,7 +9,7 @@ import string
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from sql_helper.errors import Code, Error
+from sql_helper.errors import Code, Error, SqlState
 
 Kind = Literal["word", "quoted", "string", "number", "param", "operator", "mark"]
 
@@ -157,7 +157,9 @@ def _comment_end(sql: str, start: int) -> int:
 
 
 def _unclosed(what: str, start: int) -> Error:
-    return Error(Code.SYNTAX_ERROR, f"a {what} is opened and never closed", sqlstate="42601", position=start)
+    return Error(
+        Code.SYNTAX_ERROR, f"a {what} is opened and never closed", sqlstate=SqlState.SYNTAX_ERROR, position=start
+    )
 
 
 def _decode_unicode_names(sql: str, tokens: list[Token]) -> list[Token]:
@@ -176,7 +178,9 @@ def _decode_unicode_names(sql: str, tokens: list[Token]) -> list[Token]:
 
 
 def _unescape(name: Token, escape: str) -> str:
-    invalid = Error(Code.SYNTAX_ERROR, "invalid Unicode escape in a name", sqlstate="42601", position=name.start)
+    invalid = Error(
+        Code.SYNTAX_ERROR, "invalid Unicode escape in a name", sqlstate=SqlState.SYNTAX_ERROR, position=name.start
+    )
     if not (plain := re.fullmatch(r"[eE]?'([^\\])'|'(\\)'|\$\$(.)\$\$", escape)):
         invalid.next_step = "Write the escape character plainly, as in UESCAPE '!'."
         raise invalid

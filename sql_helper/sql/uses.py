@@ -3,18 +3,20 @@
 This errs one way only: it may list a name that turns out to be a column, but it never leaves out a use.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal, NamedTuple
 
 from sql_helper.sql.keywords import NOT_RELATIONS, RESERVED, words
 from sql_helper.sql.tokens import Token, at, dotted_name, is_label
 
-Kind = Literal["function", "relation", "type", "operator", "cast", "insert", "update", "delete", "truncate", "refresh"]
-"""The last five stand for all that happens when that is done to a relation."""
+ChangeKind = Literal["insert", "update", "delete", "truncate", "refresh"]
+"""Each stands for all that happens when that is done to a relation."""
+Kind = Literal["function", "relation", "type", "operator", "cast", "backslash", "foreign", ChangeKind]
 
-SEARCH_PATH, ANY_SCHEMA = "", "*"
+SEARCH_PATH = ""
+"""In place of a schema, for a bare name."""
 
 
 class Name(NamedTuple):
@@ -31,6 +33,26 @@ class Use(NamedTuple):
     """Written `t.f`, which is a call only if `f` takes a whole row."""
 
 
+# What a plain string means, and where it ends, depends on a setting if it has a backslash in it.
+BACKSLASH = Use(Name("backslash", SEARCH_PATH, ""))
+
+# What SQL's own type names are called in the catalog.
+_TYPE_SPELLINGS = {
+    "int": "int4",
+    "integer": "int4",
+    "smallint": "int2",
+    "bigint": "int8",
+    "real": "float4",
+    "float": "float4 float8",
+    "double": "float8",
+    "dec": "numeric",
+    "decimal": "numeric",
+    "boolean": "bool",
+    "bit": "varbit",
+    "time": "timetz",
+    "timestamp": "timestamptz",
+    **dict.fromkeys(["char", "character", "nchar", "national"], "bpchar varchar"),
+}
 # Operators that key words stand for.
 _SPELT_OUT = {
     "like": "~~ !~~",
@@ -112,7 +134,9 @@ class _Scanner:
                 self._group = _Group(index, self._callee, in_tables=group.in_tables and token.key == "(")
                 self._callee = []
             elif token.kind == "operator":
-                self._uses.add(Use(Name("operator", ANY_SCHEMA, token.key)))
+                self._uses.update(map(Use, _names("operator", _schema_of_operator(self._tokens, index), token.key)))
+            elif token.kind == "string" and _has_plain_backslash(token):
+                self._uses.add(BACKSLASH)
             elif token.key == ";":
                 group.in_tables = False
         return index + 1
@@ -138,7 +162,7 @@ class _Scanner:
             is_type = before == "::" or follows_as
             self._add_meanings(parts, index, end, is_type, in_table_position and keyword not in NOT_RELATIONS)
         if keyword in _SPELT_OUT:
-            self._uses.update(Use(Name("operator", ANY_SCHEMA, symbol)) for symbol in _SPELT_OUT[keyword].split())
+            self._uses.update(Use(Name("operator", SEARCH_PATH, symbol)) for symbol in _SPELT_OUT[keyword].split())
         if keyword in _STARTS_TABLES and not _is_distinct_from(tokens, index):
             group.in_tables = True
         elif keyword in ("select", "where") or _is_sort(tokens, index):
@@ -148,7 +172,7 @@ class _Scanner:
     def _add_meanings(self, parts: list[str], index: int, end: int, is_type: bool, may_be_table: bool) -> None:
         tokens, group = self._tokens, self._group
         before, after = at(tokens, index - 1).key, at(tokens, end)
-        schema, name = parts[-2] if len(parts) > 1 else SEARCH_PATH, parts[-1]
+        schema, name = _schema_and_name(parts)
         is_alias = group.in_tables and (index == self._alias_at or _is_alias(tokens, index, self._closed))
         if after.key == "(" and not is_type and not is_alias and not _is_declared(tokens, index):
             self._callee = _names("function", schema, name)
@@ -161,9 +185,11 @@ class _Scanner:
                 self._tables.add(name)
                 self._alias_at = end
         if after.key == "(" or after.kind == "string" or _may_precede_type(tokens, index):
-            self._uses.update(map(Use, _names("type", schema, name)))
-        if after.key == "%" and at(tokens, end + 1).key == "type":
-            self._uses.update(Use(Name("type", ANY_SCHEMA, part)) for part in parts)
+            for spelling in name, *_TYPE_SPELLINGS.get(name, "").split():
+                self._uses.update(map(Use, _names("type", schema, spelling)))
+        if after.key == "%" and at(tokens, end + 1).key == "type" and len(parts) > 1:
+            # A table's own type takes in those of its columns.
+            self._uses.update(map(Use, _names("type", *_schema_and_name(parts[:-1]))))
         if before == ".":  # `(x).f` is `f(x)` for any x, or a cast
             functions = (function for part in parts for function in _names("function", SEARCH_PATH, part))
             self._uses.update(use for function in functions for use in _attribute_call(function))
@@ -175,29 +201,59 @@ class _Scanner:
 def changes(tokens: Sequence[Token]) -> set[Use]:
     """The relations whose rows it may change, and how."""
     uses: set[Use] = set()
-    actions = {after.key for token, after in pairwise(tokens) if token.key in ("then", "do")}
+    # MERGE and ON CONFLICT name further actions on the same table.
+    further_actions = {after.key for token, after in pairwise(tokens) if token.key in ("then", "do")}
     for index, token in enumerate(tokens):
-        if token.key in _CHANGES:
-            # MERGE and ON CONFLICT name further actions on the same table.
-            kinds = [kind for kind in _CHANGES[token.key] if kind == token.key or kind in actions]
-            while at(tokens, index).key in (token.key, ","):
-                index += 1
-                while at(tokens, index).key in ("into", "from", "table", "only", "(", "materialized", "concurrently"):
-                    index += 1 + (tokens[index].key == "materialized")
-                parts, index = dotted_name(tokens, index)
-                schema = parts[-2] if parts[1:] else SEARCH_PATH
-                uses.update(Use(name) for part in parts[-1:] for kind in kinds for name in _names(kind, schema, part))
-                index += at(tokens, index).key == "*"
-                if token.key != "truncate":
-                    break
+        for kind in _CHANGES.get(token.key, ()):
+            if kind == token.key or kind in further_actions:
+                for target in _targets(tokens, index):
+                    uses.update(map(Use, _names(kind, *_schema_and_name(target))))
     return uses
 
 
+def backslashes(tokens: Sequence[Token]) -> frozenset[Use]:
+    """The one use that counts even in a statement that runs nothing."""
+    return frozenset(BACKSLASH for token in tokens if token.kind == "string" and _has_plain_backslash(token))
+
+
+def _targets(tokens: Sequence[Token], verb: int) -> Iterator[list[str]]:
+    """The names after a verb. Only TRUNCATE takes several."""
+    index = verb + 1
+    if tokens[verb].key == "refresh":
+        index += len(["materialized", "view"])
+    while True:
+        while at(tokens, index).key in ("into", "from", "table", "only", "(", "concurrently"):
+            index += 1
+        parts, index = dotted_name(tokens, index)
+        if parts:
+            yield parts
+        while at(tokens, index).key in ("*", ")"):
+            index += 1
+        if tokens[verb].key != "truncate" or at(tokens, index).key != ",":
+            return
+        index += 1
+
+
+def _schema_and_name(parts: Sequence[str]) -> tuple[str, str]:
+    return parts[-2] if len(parts) > 1 else SEARCH_PATH, parts[-1]
+
+
+def _schema_of_operator(tokens: Sequence[Token], index: int) -> str:
+    """Only `OPERATOR(schema.+)` and `OPERATOR(database.schema.+)` name one."""
+    if at(tokens, index - 1).key == "." and "operator" in (at(tokens, index - 4).key, at(tokens, index - 6).key):
+        return tokens[index - 2].value
+    return SEARCH_PATH
+
+
+def _has_plain_backslash(string: Token) -> bool:
+    return "\\" in string.value and string.value[0] in "'nN"
+
+
 def _names(kind: Kind, schema: str, name: str) -> list[Name]:
-    if name.isascii():
-        return [Name(kind, schema if schema.isascii() else ANY_SCHEMA, name)]
+    if schema.isascii() and name.isascii():
+        return [Name(kind, schema, name)]
     # A database in a single-byte encoding folds accented letters too.
-    return [Name(kind, schema if schema.isascii() else ANY_SCHEMA, spelling) for spelling in {name, name.lower()}]
+    return [Name(kind, *spelling) for spelling in product({schema, schema.lower()}, {name, name.lower()})]
 
 
 def _attribute_call(name: Name) -> list[Use]:

@@ -1,187 +1,210 @@
 """Sorts the statements of a write: which are allowed at which level, and which are destructive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 from sql_helper.errors import Code, Error
+from sql_helper.sql import commands
+from sql_helper.sql.actions import DropColumn
+from sql_helper.sql.binding import Binding, bind, bind_as_literals
+from sql_helper.sql.classify import classify
+from sql_helper.sql.commands import Command, OtherCommand, RowChange, Select, SetVariable
 from sql_helper.sql.keywords import words
+from sql_helper.sql.outline import QUERIES, ROW_CHANGES, parts
 from sql_helper.sql.reads import OTHER_COMMANDS, not_understood
-from sql_helper.sql.shape import QUERIES, ROW_CHANGES, intos, steps
-from sql_helper.sql.statement import Statement, parse
-from sql_helper.sql.tokens import Token, at, find, is_label
-from sql_helper.sql.uses import Use, changes, scan
+from sql_helper.sql.splice import with_literals
+from sql_helper.sql.statement import Statement
+from sql_helper.sql.tokens import Token, at, find
+from sql_helper.sql.uses import Use, backslashes, changes, scan
 
-_OPAQUE = words("do call")
+LEDGER_SCHEMA = "sql_helper"
+
 _DDL = words("""
     create alter drop truncate comment grant revoke security reassign refresh import
     vacuum analyze analyse reindex cluster lock notify set
 """)
 _TRANSACTION_CONTROL = words("begin start commit end rollback abort savepoint release")
 # Statements that name functions and views without running them.
-_RUN_NOTHING = _OPAQUE | words("drop comment grant revoke security reassign set lock")
-_DEFINITIONS = words("function procedure routine aggregate trigger view rule policy operator cast")
+_RUN_NOTHING = words("comment security reassign lock")
+_DEFINITIONS = words("function procedure routine aggregate trigger rule policy operator cast")
 # Who the transaction is, how it runs, how its text is read, and what its rows are counted with.
 _FIXED_SETTINGS = words("""
     role authorization session_authorization transaction characteristics names track_counts synchronous_commit
     session_replication_role client_connection_check_interval application_name
+    transaction_isolation transaction_read_only
+    default_transaction_isolation default_transaction_read_only default_transaction_deferrable
 """)
 _USUAL_SETTINGS = {"standard_conforming_strings": ("on", "true"), "client_encoding": ("utf8", "utf-8")}
-_KEEPS_DATA = words("constraint default not identity expression")
+_DUMP_EMPTIES_THE_PATH = "select pg_catalog . set_config ( 'search_path' , '' , false )"
+_BY_HAND = "A person with that right can run it in psql."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Write:
+    """One statement of a call to execute_write."""
+
     statement: Statement
-    verb: str
+    command: Command
+    binding: Binding
     uses: frozenset[Use]
-    only_rows: bool
-    """It leaves the catalog and the settings as they are."""
-    in_ctes: bool = False
-    """Its CTEs change rows, which its own count leaves out."""
-    unbounded: bool = False
-    """It takes every row of a table."""
-    danger: str | None = None
 
     @property
-    def opaque(self) -> bool:
-        return self.verb in _OPAQUE
+    def only_changes_rows(self) -> bool:
+        """It leaves the catalog and the settings as they are."""
+        return _only_changes_rows(self.command)
+
+    @property
+    def is_opaque(self) -> bool:
+        return isinstance(self.command, commands.Do | commands.CallProcedure)
+
+    @property
+    def changes_rows_in_ctes(self) -> bool:
+        """Its own count leaves those out."""
+        return any(change is not self.command for change in commands.row_changes(self.command))
+
+    @property
+    def takes_every_row(self) -> str | None:
+        """How, if it does."""
+        for change in commands.row_changes(self.command):
+            match change:
+                case commands.Update(where=None):
+                    return "UPDATE with no WHERE"
+                case commands.Delete(where=None):
+                    return "DELETE with no WHERE"
+        return "TRUNCATE" if isinstance(self.command, commands.Truncate) else None
+
+    @property
+    def danger(self) -> str | None:
+        """Why a person must agree to it, if one must."""
+        match self.command:
+            case commands.Drop():
+                return "DROP"
+            case commands.Do():
+                return "DO, whose effects cannot be seen beforehand"
+            case commands.CallProcedure():
+                return "CALL, whose effects cannot be seen beforehand"
+            case commands.AlterTable(actions=actions) if any(isinstance(action, DropColumn) for action in actions):
+                return "a dropped column"
+        return self.takes_every_row
 
 
-def classify(statement: Statement, level: str) -> Write:
+class _Refusal(NamedTuple):
+    message: str
+    next_step: str = "Leave it out."
+
+
+def as_write(statement: Statement, level: str) -> Write:
     """Raises if it may not run at this level."""
-    statement = _as_set(statement)
-    tokens = statement.tokens
-    main, *ctes = steps(tokens)
-    verb = main.verb
-    only_rows = verb in ROW_CHANGES or (verb in QUERIES and _inserts(tokens))
-    only_rows |= verb == "set" and at(tokens, 1).key == "constraints"
-    if verb not in OTHER_COMMANDS | QUERIES | {"show", "explain"}:
-        raise statement.locate(not_understood(statement, main.start, ROW_CHANGES | _DDL))
-    if refusal := _never(verb, tokens):
-        raise Error(
-            Code.WRITE_NOT_ALLOWED, refusal[0], place=statement.source.place(tokens[0].start), next_step=refusal[1]
-        )
-    if not only_rows and verb != "set" and _names_ledger(tokens):
-        raise untouchable()
-    if not only_rows and level != "all":
-        raise Error(
-            Code.WRITE_NOT_ALLOWED,
-            f"{'SELECT INTO' if verb in QUERIES else verb.upper()} is not allowed: this server may only change rows",
-            next_step="Use INSERT, UPDATE, DELETE or MERGE. The owner can allow more with SQL_HELPER_WRITES=all.",
-        )
-    uses = frozenset() if _runs_nothing(verb, tokens) else scan(tokens)
-    if verb in ROW_CHANGES | QUERIES | {"truncate", "refresh"} or (uses and at(tokens, find(tokens, 0, "as")).key):
-        uses |= changes(tokens)
-    write = Write(statement, verb, uses, only_rows, any(step.verb in ROW_CHANGES for step in ctes))
-    if verb == "create" and uses and at(tokens, (query := find(tokens, 0, "as") + 1)).key in ("with", "("):
-        ctes = steps(tokens, query)
-        write = replace(write, in_ctes=any(step.verb in ROW_CHANGES for step in ctes))
-    for step in main, *ctes:
-        if (
-            step.verb in ("update", "delete")
-            and find(tokens[step.start : step.end], 0, "where") == step.end - step.start
-        ):
-            return replace(write, unbounded=True, danger=f"{step.verb.upper()} with no WHERE")
-    return replace(write, unbounded=verb == "truncate", danger=_danger(verb, tokens))
+    command = classify(statement)
+    if " ".join(token.value for token in statement.tokens[:12]) == _DUMP_EMPTIES_THE_PATH:
+        command = SetVariable("search_path", "", "SET LOCAL search_path = ''")
+    is_bound = _can_be_bound(command)
+    tokens = (statement if is_bound else with_literals(statement).as_statement()).tokens
+    main = parts(statement.tokens)[0]
+    if main.verb not in OTHER_COMMANDS | QUERIES | {"show", "explain"}:
+        raise not_understood(statement, main.start, ROW_CHANGES | _DDL)
+    refusal = _never_allowed(command) or _reaches_the_server(command, tokens)
+    if refusal:
+        raise Error(Code.WRITE_NOT_ALLOWED, refusal.message, place=statement.place(), next_step=refusal.next_step)
+    if not _only_changes_rows(command):
+        if not isinstance(command, SetVariable) and _names_the_ledger(tokens):
+            raise ledger_refusal()
+        if level != "all":
+            what = "SELECT INTO" if main.verb in QUERIES else main.verb.upper()
+            raise Error(
+                Code.WRITE_NOT_ALLOWED,
+                f"{what} is not allowed: this server may only change rows",
+                next_step="Use INSERT, UPDATE, DELETE or MERGE. The owner can allow more with SQL_HELPER_WRITES=all.",
+            )
+    binding = bind(statement) if is_bound else bind_as_literals(statement)
+    return Write(statement, command, binding, _uses(command, tokens))
 
 
-def as_local(statement: Statement) -> str:
-    """A SET that ends with the transaction, so that it reaches no later caller."""
-    scoped = at(statement.tokens, 1).key in ("local", "session")
-    return "SET LOCAL " + statement.text_of(min(1 + scoped, len(statement.tokens) - 1), len(statement.tokens))
-
-
-def untouchable() -> Error:
+def ledger_refusal() -> Error:
     return Error(
         Code.WRITE_NOT_ALLOWED,
-        "the write would change the ledger in schema sql_helper, or the role that it is kept for",
+        f"the write would change the ledger in schema {LEDGER_SCHEMA}, or the role that it is kept for",
         next_step="Leave that out. The database's owner maintains the ledger with psql.",
     )
 
 
-def _names_ledger(tokens: Sequence[Token]) -> bool:
-    return any(
-        token.is_name
-        and (
-            token.value == "write_ledger"
-            or (
-                token.value == "sql_helper"
-                and (at(tokens, i + 1).key == "." or tokens[i - 1].key in ("schema", "exists"))
+def _only_changes_rows(command: Command) -> bool:
+    return commands.only_queries(command) or isinstance(command, commands.SetConstraints)
+
+
+def _can_be_bound(command: Command) -> bool:
+    if isinstance(command, commands.CreateTable):
+        return command.query is not None
+    return isinstance(command, Select | RowChange | commands.CallProcedure)
+
+
+def _uses(command: Command, tokens: Sequence[Token]) -> frozenset[Use]:
+    if _runs_nothing(command):
+        return backslashes(tokens)
+    has_a_query = find(tokens, 0, "as") < len(tokens)
+    is_refresh = isinstance(command, commands.Rebuild) and command.how == "refresh"
+    if has_a_query or is_refresh or isinstance(command, Select | RowChange | commands.Truncate):
+        return scan(tokens) | changes(tokens)
+    return scan(tokens)
+
+
+def _runs_nothing(command: Command) -> bool:
+    match command:
+        case commands.CreateView(is_materialized=is_materialized):
+            return not is_materialized
+        case commands.AlterTable(noun=noun):
+            return noun == "view"
+        case OtherCommand(verb="create" | "alter", noun=noun):
+            return noun in _DEFINITIONS
+        case OtherCommand(verb=verb):
+            return verb in _RUN_NOTHING
+    names_only = commands.Drop | commands.Grant | commands.CreateRoutine | commands.CreateOnTable
+    settings = SetVariable | commands.SetConstraints
+    # What is inside DO and CALL is not judged.
+    return isinstance(command, names_only | settings | commands.Do | commands.CallProcedure)
+
+
+def _never_allowed(command: Command) -> _Refusal | None:
+    match command:
+        case OtherCommand(verb, noun) if verb in _TRANSACTION_CONTROL or (verb, noun) == ("prepare", "transaction"):
+            return _Refusal(
+                f"{verb.upper()} is transaction control", "Leave it out: the script is already one transaction."
             )
-        )
-        for i, token in enumerate(tokens)
-    )
-
-
-def _as_set(statement: Statement) -> Statement:
-    """RESET, and the call with which pg_dump empties the search path, as the SET that means the same."""
-    tokens = statement.tokens
-    if tokens[0].key == "reset" and len(tokens) == 2 and tokens[1].key != "all":
-        return parse(f"SET {statement.text_of(1, 2)} TO DEFAULT")[0]
-    if "".join(token.value for token in tokens[:12]) == "selectpg_catalog.set_config('search_path','',false)":
-        return parse("SET search_path = ''")[0]
-    return statement
-
-
-def _inserts(tokens: Sequence[Token]) -> bool:
-    """Whether every INTO belongs to an INSERT or a MERGE."""
-    return all(tokens[i - 1].key in ("insert", "merge") and at(tokens, i - 2).key == "(" for i in intos(tokens))
-
-
-def _never(verb: str, tokens: Sequence[Token]) -> tuple[str, str] | None:
-    second, by_hand = at(tokens, 1).key, "A person with that right can run it in psql."
-    if verb in _TRANSACTION_CONTROL or (verb, second) == ("prepare", "transaction"):
-        return f"{verb.upper()} is transaction control", "Leave it out: the script is already one transaction."
-    if verb in ("show", "explain"):
-        return f"{verb.upper()} is not a write", "Use run_read_query or review_sql, or set dry_run."
-    if verb == "copy":
-        return "COPY needs the server's files or programs, or a stream", "Use INSERT to add rows."
-    if verb not in ROW_CHANGES | QUERIES | _DDL | _OPAQUE:
-        return f"{verb.upper()} acts on the session or the server, not in the write", "Leave it out."
-    if verb == "set":
-        name = at(tokens, 1 + (second in ("local", "session")))
-        name = at(tokens, 3) if name.key == "session" else name
-        setting, value = name.value.lower(), tokens[-1].value.strip("'").lower()
-        if (
-            setting in _FIXED_SETTINGS
-            or setting.startswith(("transaction_i", "transaction_r", "default_transaction_"))
-            or value not in _USUAL_SETTINGS.get(setting, [value])
-        ):
-            return (
-                f"SET {setting.upper()} would change the role or the rules that the write runs under",
-                "Leave it out.",
-            )
-    if verb in ("create", "alter", "drop") and second in ("system", "tablespace", "subscription"):
-        return f"{verb.upper()} {second.upper()} reaches the server's files or other servers", by_hand
-    if verb in ("create", "alter", "do"):
-        for index, token in enumerate(tokens):
-            following = at(tokens, index + 1)
-            language = following.value.strip("'").lower()
-            is_routine = verb == "do" or {"function", "procedure"} & {t.key for t in tokens[1:4]}
-            is_untrusted = language in ("c", "internal") or (language.startswith("pl") and language.endswith("u"))
-            if token.key == "language" and is_routine and is_untrusted:
-                return f"code in {language} can reach the server's files and programs", by_hand
-            if token.value in ("program", "filename") and following.kind == "string" and token.is_name:
-                return "a foreign table over a file or a program reaches the server's own", by_hand
+        case OtherCommand("show" | "explain" as verb):
+            return _Refusal(f"{verb.upper()} is not a write", "Use run_read_query or review_sql, or set dry_run.")
+        case OtherCommand("copy"):
+            return _Refusal("COPY needs the server's files or programs, or a stream", "Use INSERT to add rows.")
+        case OtherCommand(verb) if verb not in _DDL:
+            return _Refusal(f"{verb.upper()} acts on the session or the server, not in the write")
+        case SetVariable(name, value) if name in _FIXED_SETTINGS or value not in _USUAL_SETTINGS.get(name, [value]):
+            return _Refusal(f"SET {name.upper()} would change the role or the rules that the write runs under")
     return None
 
 
-def _runs_nothing(verb: str, tokens: Sequence[Token]) -> bool:
-    kind = next((t.key for t in tokens[1:] if t.key not in ("or", "replace", "constraint", "recursive", "temp")), "")
-    return verb in _RUN_NOTHING or (verb in ("create", "alter") and kind in _DEFINITIONS)
-
-
-def _danger(verb: str, tokens: Sequence[Token]) -> str | None:
-    if verb in ("drop", "truncate"):
-        return verb.upper()
-    if verb in _OPAQUE:
-        return f"{verb.upper()}, whose effects cannot be seen beforehand"
-    if verb == "alter" and at(tokens, 1).key in ("table", "foreign", "type"):
-        drops = (i for i, token in enumerate(tokens) if token.key == "drop" and not is_label(tokens, i))
-        for index in drops:
-            # IDENTITY and EXPRESSION can also be columns' names; they are key words only after ALTER [COLUMN] name.
-            after_column = at(tokens, index - 2).key in ("alter", "column") and at(tokens, index - 2).start > 0
-            following = at(tokens, index + 1).key
-            if following not in _KEEPS_DATA or (following in ("identity", "expression") and not after_column):
-                return "a dropped column"
+def _reaches_the_server(command: Command, tokens: Sequence[Token]) -> _Refusal | None:
+    verb, noun = tokens[0].key, at(tokens, 1).key
+    if verb in ("create", "alter", "drop") and noun in ("system", "tablespace", "subscription"):
+        return _Refusal(f"{verb.upper()} {noun.upper()} reaches the server's files or other servers", _BY_HAND)
+    languages = command.languages if isinstance(command, commands.CreateRoutine | commands.Do) else ()
+    for language in filter(_is_untrusted, languages):
+        return _Refusal(f"code in {language} can reach the server's files and programs", _BY_HAND)
+    options = {token.value for token, after in pairwise(tokens) if token.is_name and after.kind == "string"}
+    if verb in ("create", "alter") and options & {"program", "filename"}:
+        return _Refusal("a foreign table over a file or a program reaches the server's own", _BY_HAND)
     return None
+
+
+def _is_untrusted(language: str) -> bool:
+    return language in ("c", "internal") or (language.startswith("pl") and language.endswith("u"))
+
+
+def _names_the_ledger(tokens: Sequence[Token]) -> bool:
+    for place, token in enumerate(tokens):
+        if token.is_name and token.value == "write_ledger":
+            return True
+        is_a_schema = at(tokens, place + 1).key == "." or at(tokens, place - 1).key in ("schema", "exists")
+        if token.is_name and token.value == LEDGER_SCHEMA and is_a_schema:
+            return True
+    return False

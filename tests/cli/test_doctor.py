@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from sql_helper.cli.checks import command_line, network
+from sql_helper.cli.doctor import command_line, network
 from sql_helper.cli.main import main
 from tests.support.client import executable
 from tests.support.proxy import proxied

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from sql_helper import settings
 from sql_helper.cli.hosts import environment, install, table
-from sql_helper.cli.hosts.table import NAME, PASSWORD, PASSWORD_COMMAND, TOKEN, TOKEN_VARIABLE, Host
+from sql_helper.cli.hosts.table import NAME, PASSWORD, PASSWORD_COMMAND, TOKEN, TOKEN_VARIABLE, HostApp
 from sql_helper.errors import Code, Error
 
 _SAMPLE_URL = f"postgresql://USER:{PASSWORD}@HOST:5432/DATABASE"
@@ -20,7 +20,7 @@ _LOOPBACK = "localhost", "127.0.0.1", "::1"
 
 @dataclass
 class Entry:
-    host: Host
+    host: HostApp
     server: dict[str, Any]
     notes: list[str]
     """What its user has to know or do."""
@@ -34,7 +34,7 @@ class Entry:
         return json.dumps({self.host.key: {NAME: self.server}, **self.beside}, indent=2)
 
 
-def local(host: Host, file: Path | None, *, demo: bool, show_secrets: bool) -> Entry:
+def local(host: HostApp, file: Path | None, *, demo: bool, show_secrets: bool) -> Entry:
     databases = settings.load(None, file).databases
     words = install.command() + (["--config", str(file.expanduser().absolute())] if file else [])
     env = environment.settings(show_secrets=show_secrets)
@@ -55,7 +55,7 @@ def local(host: Host, file: Path | None, *, demo: bool, show_secrets: bool) -> E
     return Entry(host, server, notes)
 
 
-def remote(host: Host, url: str, *, show_secrets: bool) -> Entry:
+def remote(host: HostApp, url: str, *, show_secrets: bool) -> Entry:
     url = _endpoint(url)
     parts = urlsplit(url)
     token = os.environ.get(TOKEN_VARIABLE) if show_secrets else None
@@ -92,7 +92,7 @@ def remote(host: Host, url: str, *, show_secrets: bool) -> Entry:
     return entry
 
 
-def _started(host: Host, words: list[str], env: dict[str, str]) -> dict[str, Any]:
+def _started(host: HostApp, words: list[str], env: dict[str, str]) -> dict[str, Any]:
     if host is table.TRAE and " " in words[0]:  # it splits `command` at spaces
         shell = [os.environ.get("COMSPEC", "cmd"), "/c", "call"] if sys.platform == "win32" else ["/usr/bin/env"]
         words = shell + words

@@ -9,7 +9,7 @@ PASSWORD, PASSWORD_COMMAND, TOKEN = "<password>", "<password command>", "<token>
 
 
 @dataclass(frozen=True)
-class Host:
+class HostApp:
     place: str
     """Where an entry goes."""
     file: str
@@ -23,36 +23,36 @@ class Host:
     """How a header refers to a token that is kept outside the file."""
 
 
-CLAUDE_DESKTOP = Host(
+CLAUDE_DESKTOP = HostApp(
     "claude_desktop_config.json, in ~/Library/Application Support/Claude on macOS or %APPDATA%\\Claude on Windows",
     "claude_desktop_config.json",
 )
-CLAUDE_CODE = Host(
+CLAUDE_CODE = HostApp(
     ".mcp.json in the project, or ~/.claude.json for all projects",
     ".mcp.json",
     typed=True,
     reply_bytes=24000,  # its limit is 25,000 tokens, and a token is at least a byte
     token=f"${{{TOKEN_VARIABLE}}}",
 )
-CURSOR = Host(
+CURSOR = HostApp(
     ".cursor/mcp.json in the project, or ~/.cursor/mcp.json for all projects",
     ".cursor/mcp.json",
     token=f"${{env:{TOKEN_VARIABLE}}}",
 )
-VSCODE = Host(
+VSCODE = HostApp(
     '.vscode/mcp.json in the project, or the file that "MCP: Open User Configuration" opens',
     ".vscode/mcp.json",
     key="servers",
     typed=True,
     token=f"${{input:{NAME}-token}}",
 )
-CODEX = Host(
+CODEX = HostApp(
     "~/.codex/config.toml",
     "*.toml",
     key="mcp_servers",
     reply_bytes=9000,  # some versions cut the middle out of a reply over 10 KB
 )
-TRAE = Host("Settings > MCP > Add, or .trae/mcp.json in a project that has project MCP turned on", ".trae/mcp.json")
+TRAE = HostApp("Settings > MCP > Add, or .trae/mcp.json in a project that has project MCP turned on", ".trae/mcp.json")
 
 HOSTS = {
     "claude-desktop": CLAUDE_DESKTOP,

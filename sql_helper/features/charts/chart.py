@@ -8,25 +8,29 @@ from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
 
+from sql_helper.db.query import set_up
 from sql_helper.errors import Code, Error
 from sql_helper.features.charts.bins import Bin, bins
 from sql_helper.features.charts.series import Data, arrange
 from sql_helper.features.charts.spec import spec
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import check_count, opened, parse_read
+from sql_helper.jobs.read import analyse, run_read
+from sql_helper.jobs.spool import Quota
 from sql_helper.programs import output_of
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
-from sql_helper.results.listing import one_line
 from sql_helper.results.reply import Reply
+from sql_helper.sql.reads import parse_read
 from sql_helper.sql.statement import Params
+from sql_helper.text.wording import one_line
 
 KINDS = "line", "bar", "scatter", "histogram"
 _MOST_POINTS = 5000
 _MOST_VALUES = 100_000
 _MOST_BYTES = 8_000_000
 _DRAW_SECONDS = 60
+_ISO_DATES = set_up("SET LOCAL DateStyle = ISO")
 
 
 def is_installed() -> bool:
@@ -34,33 +38,22 @@ def is_installed() -> bool:
 
 
 async def chart_query(call: Call, sql: str, kind: str, params: Params = (), title: str = "") -> Reply:
-    read = await parse_read(sql, params)
+    read = await analyse(sql, lambda: parse_read(sql, params))
     most = _MOST_VALUES if kind == "histogram" else _MOST_POINTS
+    quota = Quota(most, _MOST_BYTES, whole_row_bytes=_MOST_BYTES)
 
     async def work(job: Job) -> Reply:
-        text, lines = bytearray(), 0
-
-        async def sink(chunk: bytes) -> None:
-            nonlocal lines
-            lines += chunk.count(b"\n")
-            text.extend(chunk[: _MOST_BYTES + 1 - len(text)])
-            if len(text) > _MOST_BYTES or lines > most:
-                job.finish(_too_many(kind, most))
-                job.stop()
-
-        async with opened(job, read, call.database.limits()) as cursor:
-            await cursor.session.execute("SET LOCAL DateStyle = ISO")
-            sent = await cursor.stream(sink)
-        if job.outcome:
+        kept = await run_read(job, read, call.database.limits(), quota, first=[_ISO_DATES])
+        if kept.left_out or not job.spool:
             raise _too_many(kind, most)
-        check_count(sent, lines)
-        summary, drawing = await asyncio.to_thread(_plan, kind, cursor.columns, text.decode(), title, most)
-        return Reply(summary, png=await _draw(drawing))
+        text = await job.spool.read(0, most, _MOST_BYTES)
+        summary, drawing = await asyncio.to_thread(_plan, kind, kept.columns, text.decode(), title, most)
+        return Reply([summary[0], *kept.after, *summary[1:]], png=await _draw(drawing))
 
     return await call.run(work)
 
 
-def _plan(kind: str, columns: Sequence[Column], text: str, title: str, most: int) -> tuple[str, bytes]:
+def _plan(kind: str, columns: Sequence[Column], text: str, title: str, most: int) -> tuple[list[str], bytes]:
     rows = [copy_text.cells(line) for line in text.split("\n")[:-1]]
     data = arrange(kind, columns, rows)
     if sum(map(len, data.series.values())) > 2 * most:
@@ -71,7 +64,7 @@ def _plan(kind: str, columns: Sequence[Column], text: str, title: str, most: int
             {name: [Decimal(p.y_text or 0) for p in points if p.y is not None] for name, points in data.series.items()}
         )
     summary = [f"{kind} chart of {len(rows)} rows; x is {one_line(data.x_name, 80)}", *_summary(data, binned)]
-    return "\n".join(summary), json.dumps(spec(kind, data, binned, title)).encode()
+    return summary, json.dumps(spec(kind, data, binned, title)).encode()
 
 
 def _summary(data: Data, binned: Sequence[Bin]) -> Iterator[str]:

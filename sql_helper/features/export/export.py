@@ -1,116 +1,113 @@
-"""export_query: streams a read into a file."""
+"""export_query: streams a read into a file. PostgreSQL writes the file's lines."""
 
 import asyncio
+from collections.abc import Sequence
 from itertools import islice
 
 from sql_helper.db.limits import Lane
-from sql_helper.errors import Code, Error, shorten
+from sql_helper.db.profile import Purpose
+from sql_helper.db.query import Answer, Query, own
+from sql_helper.db.session import Session
+from sql_helper.errors import Code, Error
 from sql_helper.features.export.destination import Destination, check_name
+from sql_helper.features.export.file import ExportFile, Format
 from sql_helper.features.export.json_lines import JsonLines
 from sql_helper.features.export.spreadsheet import Spreadsheet
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import Cursor, opened, parse_read
-from sql_helper.jobs.spool import size_in_words
+from sql_helper.jobs.read import Sent, analyse, copying, describing, running, send_read, send_wrapped
+from sql_helper.jobs.schema import with_advice
+from sql_helper.jobs.sessions import borrow
 from sql_helper.results import copy_text
-from sql_helper.results.reply import Reply
+from sql_helper.results.copy_text import Column
+from sql_helper.results.reply import Reply, status_size
+from sql_helper.sql.binding import Binding
+from sql_helper.sql.reads import Read, parse_read
 from sql_helper.sql.statement import Params
+from sql_helper.text.wording import shorten
 
-_FORMATS: dict[str, type[Spreadsheet | JsonLines]] = {".csv": Spreadsheet, ".jsonl": JsonLines}
-_BATCH_BYTES = 1 << 20
-_HEAD_BYTES = 64 * 1024
+_FORMATS: dict[str, type[Format]] = {".csv": Spreadsheet, ".jsonl": JsonLines}
 _FIRST_ROWS = 5
 _FIRST_ROWS_BYTES = 3000
 
 
 async def export_query(call: Call, sql: str, file_name: str, params: Params = ()) -> Reply:
     check_name(file_name, list(_FORMATS))
-    read, folder = await parse_read(sql, params), call.database.settings.export_dir
+    read = await analyse(sql, lambda: parse_read(sql, params))
+    folder = call.database.settings.export_dir
     assert folder
 
     async def work(job: Job) -> Reply:
         destination = Destination(folder, file_name)
         try:
-            async with opened(job, read, call.database.limits(Lane.LONG)) as cursor:
-                export = _Export(job, cursor, destination, call.registry.capacity.export_bytes)
-                rows = await export.run()
+            reply = await _export(job, read, destination, call.registry.capacity.export_bytes)
             job.refuse_to_stop()
             await asyncio.to_thread(destination.publish)
         except OSError as failure:
             raise destination.explain(failure) from None
+        except Error as error:
+            raise await with_advice(job, error, read.statement) from None
         finally:
             await asyncio.to_thread(destination.discard)
-        return export.reply(rows)
+        return reply
 
-    return await call.run(work, long=True)
+    return await call.run(work, is_long=True)
 
 
-class _Export:
-    def __init__(self, job: Job, cursor: Cursor, destination: Destination, most_bytes: int) -> None:
-        if not cursor.columns:
+async def _export(job: Job, read: Read, destination: Destination, most_bytes: int) -> Reply:
+    def learn_columns(binding: Binding) -> list[Query]:
+        # What cannot be wrapped in another query has to be run now.
+        return [describing(binding) if read.can_be_wrapped else running(binding)]
+
+    async with borrow(job, Purpose.READ, job.database.limits(Lane.LONG)) as session:
+        sent = await send_read(job.database, session, read, learn_columns, last=False)
+        if not sent.columns:
             raise Error(Code.INVALID_ARGUMENT, "the query has no columns to export")
-        self._job, self._cursor, self._destination, self._most_bytes = job, cursor, destination, most_bytes
-        self._format = _FORMATS[destination.path.suffix.lower()](cursor.columns)
-        self._batch: list[bytes] = []
-        self._batched = 0
-        self._head = b""
-        self._failure: Exception | None = None
+        file_format = _FORMATS[destination.path.suffix.lower()](sent.columns)
+        file = ExportFile(job, destination, file_format, most_bytes)
+        await file.open()
+        answer = await _stream(session, _source(read, sent), sent.columns, file)
+    await file.flush()
+    cap = job.database.settings.max_reply_bytes
+    status = [f"exported {answer.count} rows, {job.bytes_written} bytes, to {destination.path}"]
+    status += filter(None, [file_format.note()])
+    status += answer.notices.lines(cap)
+    return _with_first_rows(status, sent.columns, file, answer.count, cap)
 
-    async def run(self) -> int:
-        sql, options = self._format.query(await self._cursor.as_query())
-        # Not in a thread: a cancel that came meanwhile would leave a file that nobody knows of.
-        self._destination.open()
-        await self._write(self._format.start())
-        try:
-            rows = await self._cursor.session.copy(sql, self._sink, **options)
-        except asyncio.CancelledError:
-            if not self._failure:
-                raise
-        if self._failure:
-            raise self._failure
-        await self._flush()
-        return rows
 
-    def reply(self, rows: int) -> Reply:
-        status = f"exported {rows} rows, {self._job.bytes_written} bytes, to {self._destination.path}"
-        if isinstance(self._format, Spreadsheet):
-            status += f"\n{self._format.escaped} cells escaped with a leading ' so that no spreadsheet runs them"
-            status += "; UTF-8 with a byte-order mark, as Excel needs"
-        room = min(_FIRST_ROWS_BYTES, self._job.database.settings.max_reply_bytes - len(status.encode()) - 80)
-        header, shown = copy_text.header(self._cursor.columns), list[str]()
-        for row in islice(self._format.first_rows(self._head.decode(errors="ignore")), _FIRST_ROWS):
-            if len("\n".join([header, *shown, line := copy_text.line(row)]).encode()) > room:
-                break
-            shown.append(line)
-        if rows:
-            status += f"\nrows 1-{len(shown)} of {rows}" if shown else "\nits rows are too long to show"
-        return Reply("\n".join([status, "", shorten(header, max(10, room)), *shown]))
+def _source(read: Read, sent: Sent) -> Query:
+    """A query that gives the read's rows, and can be wrapped."""
+    if read.can_be_wrapped:
+        return running(sent.binding)
+    text = b"".join(rows.text() for rows in sent.answers[0].rows).decode()
+    rows = [copy_text.cells(line) for line in text.split("\n")[:-1]]
+    arrays = ", ".join(f"pg_catalog.unnest(${number}::text[])" for number, _ in enumerate(sent.columns, 1))
+    return own(f"SELECT {arrays}", *zip(*rows, strict=True))
 
-    async def _sink(self, chunk: bytes) -> None:
-        if self._failure:
-            return
-        self._batch.append(chunk)
-        self._batched += len(chunk)
-        if self._batched >= _BATCH_BYTES:
-            try:
-                await self._flush()
-            except (OSError, Error) as failure:
-                # Raised here, it could leave the driver waiting for ever. Stopping the job stops the statement.
-                self._failure = failure
-                self._job.stop()
 
-    async def _flush(self) -> None:
-        data = self._format.convert(b"".join(self._batch))
-        self._batch, self._batched = [], 0
-        self._head += data[: _HEAD_BYTES - len(self._head)]
-        await self._write(data)
+async def _stream(session: Session, source: Query, columns: Sequence[Column], file: ExportFile) -> Answer:
+    aliases = [f"c{number}" for number in range(len(columns))]
+    rows = f"SELECT * FROM ({source.sql}) AS q ({', '.join(aliases)})"
+    copy_options = None if source.values else file.format.copy_options(aliases)
+    if copy_options:
+        file.gets_copy_text = True
+        queries = copying(rows, file, copy_options)
+    else:
+        # OFFSET keeps each cell from being computed once for each mention of it.
+        lines = f"SELECT {file.format.line([f'q.{alias}' for alias in aliases])} FROM ({rows} OFFSET 0) AS q"
+        queries = [Query(lines, source.values, source.types, sink=file)]
+    return await send_wrapped(session, *queries)
 
-    async def _write(self, data: bytes) -> None:
-        self._job.bytes_written += len(data)
-        if self._job.bytes_written > self._most_bytes:
-            raise Error(
-                Code.TOO_LARGE,
-                f"the export passed {size_in_words(self._most_bytes)}, and no file was left",
-                next_step="Select fewer columns, or export it in parts.",
-            )
-        await asyncio.to_thread(self._destination.write, data)
+
+def _with_first_rows(status: list[str], columns: Sequence[Column], file: ExportFile, count: int, cap: int) -> Reply:
+    room = min(_FIRST_ROWS_BYTES, cap - status_size(status) - 80)
+    lines = [shorten(copy_text.header(columns), max(10, room))]
+    for row in islice(file.format.first_rows(file.head.decode(errors="ignore")), _FIRST_ROWS):
+        line = copy_text.line(row)
+        if len("\n".join([*lines, line]).encode()) > room:
+            break
+        lines.append(line)
+    shown = len(lines) - 1
+    if count:
+        status.append(f"rows 1-{shown} of {count}" if shown else "its rows are too long to show")
+    return Reply(status, "\n".join(lines))

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from sql_helper.errors import shorten
+from sql_helper.features.export.cells import own_text
 from sql_helper.results.copy_text import Column
 from sql_helper.sql import quote
+from sql_helper.text.wording import shorten
 
 # row_to_json writes these with every digit. Any other type it would reword, or hand to a cast that the guard has not seen.
 _NATIVE = "bool", "int2", "int4", "int8", "float4", "float8", "numeric", "text", "varchar", "jsonb"
@@ -18,17 +19,19 @@ class JsonLines:
         self._columns = columns
         self._keys = _distinct([column.name for column in columns])
 
-    def query(self, sql: str) -> tuple[str, dict[str, object]]:
-        """The SQL to run, and COPY's options."""
-        aliases = [f"c{number}" for number in range(len(self._columns))]
+    def line(self, cells: Sequence[str]) -> str:
+        """SQL for a row's line of the file, given SQL for its cells."""
         members = ", ".join(
-            f"{_value(f'q.{alias}', column)} AS {quote.identifier(key)}"
-            for alias, column, key in zip(aliases, self._columns, self._keys, strict=True)
+            f"{_value(cell, column)} AS {quote.identifier(key)}"
+            for cell, column, key in zip(cells, self._columns, self._keys, strict=True)
         )
-        rows = f"(SELECT * FROM ({sql}) AS q ({', '.join(aliases)}) OFFSET 0) AS q"
-        # With a quote and a delimiter that JSON never has unescaped, CSV leaves each line just as it is.
-        options: dict[str, object] = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}
-        return f"SELECT pg_catalog.row_to_json(r.*) FROM {rows}, LATERAL (SELECT {members}) AS r", options
+        return f"(SELECT pg_catalog.row_to_json(r.*) FROM (SELECT {members}) AS r)"
+
+    def copy_options(self, aliases: Sequence[str]) -> str | None:
+        return None
+
+    def note(self) -> str | None:
+        return None
 
     def start(self) -> bytes:
         return b""
@@ -59,8 +62,7 @@ def _value(column: str, about: Column) -> str:
         return f"pg_catalog.btrim(pg_catalog.translate({column}::text, E'\\n\\r\\t', '   '))::json"
     if about.is_one_of(*_NATIVE):
         return column
-    # concat() gives the type's own text, and num_nulls() does not take a row of NULLs for NULL.
-    return f"CASE WHEN pg_catalog.num_nulls({column}) = 0 THEN pg_catalog.concat({column}) END"
+    return own_text(column)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from sql_helper.features.export.cells import own_text
 from sql_helper.results.copy_text import Column
+from sql_helper.sql import quote
 
 _NEVER_TEXT = "int2", "int4", "int8", "float4", "float8", "numeric", "bool", "date", "timestamp", "timestamptz", "uuid"
 # One pass sorts the bytes into classes, so that finding the cells at issue costs a few plain searches.
@@ -24,12 +26,19 @@ class Spreadsheet:
         self._tail = b"\n"
         self._in_quotes = False
 
-    def query(self, sql: str) -> tuple[str, dict[str, object]]:
-        """The SQL to run, and COPY's options."""
-        # Text is quoted, since a spreadsheet may also split at a semicolon or a tab. COPY picks those columns by name.
-        named = {f"c{number}": column for number, column in enumerate(self._columns)}
-        text = [alias for alias, column in named.items() if not column.is_one_of(*_NEVER_TEXT)]
-        return f"SELECT * FROM ({sql}) AS q ({', '.join(named)})", {"format": "csv", "force_quote": text or None}
+    def copy_options(self, aliases: Sequence[str]) -> str | None:
+        """With these, COPY writes the same lines as `line` does, and sooner."""
+        quoted = [alias for alias, column in zip(aliases, self._columns, strict=True) if _is_quoted(column)]
+        return f"(FORMAT csv, FORCE_QUOTE ({', '.join(quoted)}))" if quoted else "(FORMAT csv)"
+
+    def line(self, cells: Sequence[str]) -> str:
+        """SQL for a row's line of the file, given SQL for its cells."""
+        fields = ", ".join(_field(cell, column) for cell, column in zip(cells, self._columns, strict=True))
+        return f"pg_catalog.array_to_string(ARRAY[{fields}], ',', '')"
+
+    def note(self) -> str | None:
+        escaped = f"{self.escaped} cells escaped with a leading ' so that no spreadsheet runs them"
+        return f"{escaped}; UTF-8 with a byte-order mark, as Excel needs"
 
     def start(self) -> bytes:
         header = ",".join('"' + column.name.replace('"', '""') + '"' for column in self._columns)
@@ -67,6 +76,19 @@ class Spreadsheet:
             if field[3] == "\n":
                 yield row
                 row = []
+
+
+def _is_quoted(column: Column) -> bool:
+    """Text always is, since a spreadsheet may also split at a semicolon or a tab."""
+    return not column.is_one_of(*_NEVER_TEXT)
+
+
+def _field(cell: str, column: Column) -> str:
+    text = own_text(cell)
+    if not _is_quoted(column):
+        return text
+    one, two = quote.literal('"'), quote.literal('""')
+    return f"{one} || pg_catalog.replace({text}, {one}, {two}) || {one}"
 
 
 def _suspects(data: bytes) -> Iterator[int]:

@@ -1,8 +1,9 @@
 """How often a block is found in PostgreSQL's own cache."""
 
 from sql_helper.features.health.probe import NOT_COUNTING, Probe, Results
-from sql_helper.features.health.wording import grouped, name, size
+from sql_helper.features.health.wording import grouped, name
 from sql_helper.results.findings import Severity
+from sql_helper.text.wording import size
 
 _FIX = "Look for large scans of these with review_sql; else raise shared_buffers, to about a quarter of memory."
 

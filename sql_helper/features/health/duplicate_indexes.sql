@@ -19,7 +19,7 @@ WITH indexes AS (
     PARTITION BY indrelid, relam, reloptions, indnkeyatts, indkey::text, indclass::text, indcollation::text,
       indoption::text,
       -- A stored expression records where each part stood in the statement that made it.
-      pg_catalog.regexp_replace(ROW(indexprs, indpred)::text, ':location -?\d+', '', 'g')
+      pg_catalog.regexp_replace(ROW(indexprs, indpred)::text, $re$:location -?\d+$re$, '', 'g')
     ORDER BY indisunique DESC, needed DESC, nulls_collide DESC, indexrelid
   )
 )

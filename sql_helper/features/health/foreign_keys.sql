@@ -23,7 +23,7 @@ WHERE t.relkind = 'r' AND t.relpersistence <> 't' AND t.reltuples >= $1::int8 AN
     AND (first.keys @> k.conkey
          OR i.indisunique AND i.indnkeyatts < pg_catalog.cardinality(k.conkey) AND first.keys <@ k.conkey)
     -- Of partial indexes, only one that says IS NOT NULL has every row that a key can match.
-    AND (i.indpred IS NULL OR i.indpred::text ~ ('^\{NULLTEST :arg \{VAR :varno 1 :varattno ('
-         || pg_catalog.array_to_string(k.conkey, '|') || ') [^{}]*\} :nulltesttype 1 '))
+    AND (i.indpred IS NULL OR i.indpred::text ~ ($re$^\{NULLTEST :arg \{VAR :varno 1 :varattno ($re$
+         || pg_catalog.array_to_string(k.conkey, '|') || $re$) [^{}]*\} :nulltesttype 1 $re$))
 )
 ORDER BY pg_catalog.pg_stat_get_tuples_deleted(p.oid) > 0 DESC, rows DESC, 1, 2, columns

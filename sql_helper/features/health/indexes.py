@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from sql_helper.features.health.probe import NOT_COUNTING, ONLY_ON_PRIMARY, Probe, Results, Unchecked
-from sql_helper.features.health.wording import count, duration, grouped, name, size
+from sql_helper.features.health.wording import grouped, name
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
+from sql_helper.text.wording import count, duration, size
 
 _LEFT_BY_REINDEX = re.compile(r"_cc(new|old)\d*$")
 

@@ -9,6 +9,7 @@ from sql_helper.features.health import sessions, wording
 from sql_helper.features.health.probe import Probe, Results
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import quote
+from sql_helper.text.wording import count, duration
 
 Holder = int | str
 """A pid, or the name of a prepared transaction."""
@@ -25,7 +26,7 @@ async def chains(probe: Probe) -> Results:
     rows = await probe.rows("lock_waits")
     if not rows:
         return
-    activity = {row["pid"]: row for row in await probe.rows("activity")}
+    activity: dict[Any, Any] = {row["pid"]: row for row in await probe.rows("activity")}
     prepared = {row["gid"]: row for row in await probe.rows("prepared")}
     # pg_blocking_pids names a parallel query by its leader.
     waits = {activity.get(row["pid"], {}).get("leader_pid") or row["pid"]: row for row in rows}
@@ -34,7 +35,7 @@ async def chains(probe: Probe) -> Results:
     for chain in found[: wording.SHOWN]:
         yield _finding(chain, waits, activity, prepared, probe.thresholds.lock_wait_seconds)
     if rest := found[wording.SHOWN :]:
-        title = f"{wording.count(len(rest), 'more root blocker')}, with no more waiters each than those above"
+        title = f"{count(len(rest), 'more root blocker')}, with no more waiters each than those above"
         yield Finding(Severity.NOTE, title, ", ".join(wording.first_lines(rest, lambda c: _label(c.root), 20)))
     if any(activity.get(pid, {}).get("hidden") for chain in found for pid in (chain.root, *chain.waiters)):
         yield probe.needs_statistics_role(sessions.HIDDEN)
@@ -77,14 +78,12 @@ def _finding(
     def waiter_line(pid: Holder) -> str:
         wait, row = waits[pid], activity.get(pid)
         sql = f": {wording.statement(row['sql'])}" if row and row["sql"] and not row["hidden"] else ""
-        since = f"{wording.duration(wait['seconds'])} behind {_label(chain.waiters[pid])}"
+        since = f"{duration(wait['seconds'])} behind {_label(chain.waiters[pid])}"
         return f"pid {pid} has waited {since} for {_wanted(wait)}{sql}"
 
     root, row = chain.root, activity.get(chain.root)
     longest = max(waits[pid]["seconds"] for pid in chain.waiters)
-    title = (
-        f"{_label(root)} blocks {wording.count(len(chain.waiters), 'session')}, for up to {wording.duration(longest)}"
-    )
+    title = f"{_label(root)} blocks {count(len(chain.waiters), 'session')}, for up to {duration(longest)}"
     if isinstance(root, str):
         described = sessions.prepared_line(prepared[root]) if root in prepared else _label(root)
         fix = sessions.end_prepared(root)

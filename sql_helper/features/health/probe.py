@@ -1,24 +1,15 @@
 """What a check is given, and what it may answer."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from sql_helper.catalog.queries import query
-from sql_helper.db.limits import Lane, Timeout
-from sql_helper.db.session import Session
-from sql_helper.errors import Code, Error
+from sql_helper.catalog.files import filled, sql_file
+from sql_helper.db.batch import Batch
+from sql_helper.db.query import own
+from sql_helper.db.records import Record
 from sql_helper.features.health.thresholds import Thresholds
-from sql_helper.jobs.job import Job
-from sql_helper.jobs.transaction import transaction
 from sql_helper.results.findings import Finding
 from sql_helper.sql import quote
-
-_STATEMENT = Timeout(10, "diagnose_database")
-_LOCK = Timeout(0.25, "diagnose_database")
-# The checks change nothing, so each can fall back to the same savepoint.
-_SETUP = "SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; SAVEPOINT before_check"
 
 
 @dataclass(frozen=True)
@@ -34,47 +25,28 @@ Results = AsyncIterator[Finding | Unchecked | str]
 
 
 class Probe:
-    role: str
-    """Quoted."""
-    is_standby: bool
-    counts_activity: bool
-    autovacuums: bool
+    """The checks run side by side, and the queries of each round go out in one flight."""
 
-    def __init__(self, job: Job, thresholds: Thresholds) -> None:
+    def __init__(self, batch: Batch, thresholds: Thresholds, server: Record) -> None:
+        self._batch = batch
         self.thresholds = thresholds
-        self._job = job
-        self._transaction = AsyncExitStack()
-        self._session: Session | None = None
-
-    async def look_around(self) -> None:
-        [(role, self.is_standby, self.counts_activity, self.autovacuums)] = await self.rows("server")
+        role, self.is_standby, self.counts_activity, self.autovacuums = server
         self.role = quote.identifier(role)
 
-    async def rows(self, name: str, *values: object, schema: str = "") -> Sequence[Any]:
-        """Runs a file's query, with `schema` for its `{schema}`. A failure leaves the transaction usable."""
-        session = self._session or await self._begin()
-        try:
-            return await session.fetch(query(__package__, name).replace("{schema}", schema), *values)
-        except Error as error:
-            if error.code is not Code.CONNECTION_FAILED:
-                await session.execute("ROLLBACK TO before_check")
-            raise
+    async def rows(self, name: str, *values: object, schema: str = "") -> Sequence[Record]:
+        """Runs a file's query, with `schema` for its `{schema}`."""
+        # PostgreSQL checks the right to call a function even in a branch that is not taken.
+        wal_position = "pg_catalog.pg_last_wal_replay_lsn()" if self.is_standby else "pg_catalog.pg_current_wal_lsn()"
+        sql = filled(sql_file(__package__, name), schema=schema, wal_position=wal_position)
+        return await self._batch.fetch(own(sql, *values))
 
-    async def release(self) -> None:
-        """Ends the transaction, and so its locks. The next query begins another."""
-        self._session = None
-        await self._transaction.aclose()
+    async def rows_for_each(self, name: str, values: Iterable[object]) -> list[Record]:
+        """Runs a file's query once for each value, each time in a transaction of its own."""
+        results = await self._batch.fetch_all(own(sql_file(__package__, name), value) for value in values)
+        return [row for rows in results for row in rows]
 
     def needs_statistics_role(self, why: str) -> Unchecked:
         return Unchecked(why, f"GRANT pg_read_all_stats TO {self.role};")
-
-    async def _begin(self) -> Session:
-        usual = self._job.database.limits(Lane.DIAGNOSIS)
-        limits = usual._replace(statement=min(usual.statement, _STATEMENT), lock=min(usual.lock, _LOCK))
-        session = await self._transaction.enter_async_context(transaction(self._job, limits))
-        await session.execute(_SETUP)
-        self._session = session
-        return session
 
 
 NOT_COUNTING = Unchecked("track_counts is off", "ALTER SYSTEM SET track_counts = on; SELECT pg_reload_conf();")

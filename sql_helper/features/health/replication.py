@@ -3,11 +3,11 @@
 from typing import Any
 
 from sql_helper.features.health.probe import Probe, Results
-from sql_helper.features.health.thresholds import MB, Thresholds
-from sql_helper.features.health.wording import count, duration, grouped, size
+from sql_helper.features.health.thresholds import Thresholds
+from sql_helper.features.health.wording import grouped
 from sql_helper.results.findings import Finding, Severity
-from sql_helper.results.listing import one_line
 from sql_helper.sql import quote
+from sql_helper.text.wording import MB, count, duration, one_line, size
 
 _CATCH_UP = "Look on the standby for paused replay, long queries that hold it up, and a slow disk or network."
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from sql_helper.features.health.probe import Probe, Results, Unchecked
-from sql_helper.features.health.wording import count, first_lines, grouped, name
+from sql_helper.features.health.wording import first_lines, grouped, name
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
+from sql_helper.text.wording import count
 
 # Reading a sequence locks it until the transaction ends, and the server's lock table holds only some thousands.
 _BATCH = 500
@@ -50,11 +51,8 @@ async def near_limit(probe: Probe) -> Results:
     if locked := sorted({name(row) for row in rows if row["locked"]}):
         yield Unchecked(f"another transaction has locked {', '.join(first_lines(locked, str, 3))}", "Call again.")
     oids = list({row["oid"] for row in rows if row["readable"] and not row["locked"]})
-    values: dict[int, int | None] = {}
-    for start in range(0, len(oids), _BATCH):
-        if start:
-            await probe.release()
-        values.update(await probe.rows("sequence_values", oids[start : start + _BATCH]))
+    batches = [oids[start : start + _BATCH] for start in range(0, len(oids), _BATCH)]
+    values = {row["oid"]: row["value"] for row in await probe.rows_for_each("sequence_values", batches)}
     uses = [_use(row, value) for row in rows if (value := values.get(row["oid"])) is not None]
     if near := sorted((use for use in uses if use.share >= probe.thresholds.sequence_share), key=lambda u: -u.share):
         severity = Severity.CRITICAL if near[0].share >= probe.thresholds.sequence_critical_share else Severity.WARNING

@@ -6,10 +6,10 @@ from typing import Any
 
 from sql_helper.features.health import wording
 from sql_helper.features.health.probe import Probe, Results, Unchecked
-from sql_helper.features.health.wording import count, grouped
+from sql_helper.features.health.wording import grouped
 from sql_helper.results.findings import Severity
-from sql_helper.results.listing import one_line
 from sql_helper.sql import quote
+from sql_helper.text.wording import count, duration, one_line
 
 HIDDEN = "this role may not see what other roles' sessions do"
 _HARM = "keeping locks and holding back vacuum"
@@ -77,7 +77,7 @@ async def transactions(probe: Probe) -> Results:
 
 def prepared_line(row: Any) -> str:
     role = quote.identifier(row["role"] or "?")
-    return f"{quote.shown(row['gid'])}, prepared {wording.duration(row['seconds'])} ago by role {role}"
+    return f"{quote.shown(row['gid'])}, prepared {duration(row['seconds'])} ago by role {role}"
 
 
 def end_prepared(gid: str) -> str:

@@ -1,11 +1,7 @@
 -- Replication slots that are lost, keep $1 bytes of WAL, or hold vacuum back by $2 transactions.
 SELECT * FROM (
   SELECT slot_name::text AS name, active, wal_status = 'lost' AS lost,
-         pg_catalog.pg_wal_lsn_diff(
-           CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
-                ELSE pg_catalog.pg_current_wal_lsn() END,
-           restart_lsn
-         )::int8 AS bytes,
+         pg_catalog.pg_wal_lsn_diff({wal_position}, restart_lsn)::int8 AS bytes,
          greatest(pg_catalog.age(xmin), pg_catalog.age(catalog_xmin)) AS age
   FROM pg_catalog.pg_replication_slots
 ) AS slots

@@ -4,9 +4,10 @@ from typing import Any
 
 from sql_helper.features.health import sessions, wording
 from sql_helper.features.health.probe import Probe, Results, Unchecked
-from sql_helper.features.health.wording import count, duration, grouped
+from sql_helper.features.health.wording import grouped
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
+from sql_helper.text.wording import count, duration
 
 _LISTED = 10
 _CREATE = "CREATE EXTENSION pg_stat_statements;"

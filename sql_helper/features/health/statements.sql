@@ -7,11 +7,11 @@ WITH statements AS (
   FROM {schema}.pg_stat_statements
   WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
     AND calls > 0
-    AND query !~* '^\s*(BEGIN|START|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|SET|RESET|SHOW|DEALLOCATE|DISCARD)\M'
-    -- Our own statements and the driver's. A caller's read is a COPY, whatever it mentions.
+    AND query !~* $re$^\s*(BEGIN|START|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|SET|RESET|SHOW|DEALLOCATE|DISCARD)\M$re$
+    -- Our own statements. A COPY is a caller's bulk read, whatever it mentions.
     AND NOT (
-      userid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user) AND query !~ '^COPY \('
-      AND (query ~ '\m(pg_catalog|sql_helper)\.' OR query ~ '\mhypopg\w*\(|^\s*SELECT\s+(current_setting|set_config)\(')
+      userid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user) AND query !~ $re$^COPY \($re$
+      AND (query ~ $re$\m(pg_catalog|sql_helper)\.$re$ OR query ~ $re$\mhypopg\w*\(|^\s*SELECT\s+(current_setting|set_config)\($re$)
     )
   GROUP BY 1
 ), ranked AS (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-MB = 1 << 20
+from sql_helper.text.wording import MB
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 from typing import Any
 
 from sql_helper.features.health.probe import NOT_COUNTING, ONLY_ON_PRIMARY, Probe, Results, Unchecked
-from sql_helper.features.health.wording import count, duration, first_lines, grouped, name, size
+from sql_helper.features.health.wording import first_lines, grouped, name
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import quote
+from sql_helper.text.wording import count, duration, size
 
 _IDS = 1 << 31
 # Times the size needed. A B-tree that takes random keys is a third empty when healthy.

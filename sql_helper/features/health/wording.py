@@ -5,31 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sql_helper.results.findings import Finding, Severity
-from sql_helper.results.listing import one_line
 from sql_helper.sql import quote
+from sql_helper.text.wording import duration, one_line
 
 SHOWN = 5
 _SQL_BYTES = 300
 # Other clients' statements can set a role's password or hold a connection string.
 _FROM_SECRET = re.compile(r"(\bpassword\s*(?:=|E?'|U&'|\$\w*\$)|://[^\s:/@]+:(?=[^\s/]*@)).*", re.I | re.S)
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def duration(seconds: float) -> str:
-    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.1f} s" if seconds >= 1 else f"{max(seconds, 0) * 1000:.0f} ms"
-
-
-def size(octets: float) -> str:
-    for unit, length in ("TB", 1 << 40), ("GB", 1 << 30), ("MB", 1 << 20):
-        if octets >= 2 * length:
-            return f"{octets / length:.0f} {unit}"
-    return f"{octets / 1024:.0f} kB"
 
 
 def name(row: Any, column: str = "name") -> str:

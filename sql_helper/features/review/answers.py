@@ -5,7 +5,7 @@ import logging
 from sqlglot.errors import SqlglotError
 
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.features.review.query import Query
+from sql_helper.features.review.query import QueryTree
 from sql_helper.features.review.rules import all_rules
 from sql_helper.results.findings import Finding
 
@@ -14,15 +14,15 @@ _LONGEST_SQL = 100_000
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 
-def parsed(sql: str, snapshot: Snapshot) -> Query | None:
+def parsed(sql: str, snapshot: Snapshot) -> QueryTree | None:
     try:
-        query = Query(sql, snapshot) if len(sql) <= _LONGEST_SQL else None
+        query = QueryTree(sql, snapshot) if len(sql) <= _LONGEST_SQL else None
     except (SqlglotError, RecursionError):
         return None
     return query if query and query.tree.key != "command" else None
 
 
-def wrong_answers(query: Query) -> tuple[list[Finding], list[str]]:
+def wrong_answers(query: QueryTree) -> tuple[list[Finding], list[str]]:
     """Findings, and the names of the rules that could not be applied."""
     findings, failed = [], []
     for rule in all_rules():

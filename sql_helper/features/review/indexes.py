@@ -1,4 +1,4 @@
-"""Advises indexes for the large tables that a plan reads whole, and tests them where HypoPG is installed."""
+"""Advises indexes for the large tables that a plan reads whole."""
 
 import re
 from collections import defaultdict
@@ -6,18 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sql_helper.catalog.model import Relation
-from sql_helper.db.session import Session
-from sql_helper.errors import Code, Error
-from sql_helper.features.review.plan import Plan, explain
-from sql_helper.features.review.predicates import Predicate, predicates, without_alias
 from sql_helper.features.review.scans import Scan
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import quote
-from sql_helper.sql.tokens import tokenize
+from sql_helper.sql.predicates import Predicate, predicates, sort_key
 
 # Past this share of a table, reading all of it is about as quick.
 SELECTIVE = 0.05
-_WORTH_IT = 0.7
 _MOST_STATEMENTS = 3
 # Expressions that are immutable, and that no rewriting can turn into a condition on the bare column.
 _INDEXABLE = re.compile(
@@ -25,7 +20,6 @@ _INDEXABLE = re.compile(
     r"|^\(*\S+ (->>?|#>>) .*?'::text(\[\])?\)+(::(integer|bigint|numeric|boolean|uuid))?$"
 )
 _MIN_OR_MAX = re.compile(r'(?:PARTIAL )?m(?:in|ax)\((?:[\w"]+\.)?([\w"]+)\)')
-_HYPOPG = "SELECT extnamespace::regnamespace::text FROM pg_catalog.pg_extension WHERE extname = 'hypopg'"
 
 
 @dataclass(frozen=True)
@@ -43,31 +37,35 @@ class Candidate:
         )
 
 
-async def index_advice(session: Session, plan: Plan, scans: Sequence[Scan]) -> list[Finding]:
+@dataclass(frozen=True)
+class Advice:
+    """An index that would serve some scans: of one table, or of several partitions of one."""
+
+    candidate: Candidate
+    scans: Sequence[Scan]
+
+    @property
+    def statements(self) -> list[str]:
+        return [self.candidate.statement(scan.table) for scan in self.scans]
+
+    def finding(self, evidence: str) -> Finding:
+        statements = self.statements
+        if len(statements) > _MOST_STATEMENTS:
+            statements[_MOST_STATEMENTS:] = [f"-- and likewise on {len(statements) - _MOST_STATEMENTS} more partitions"]
+        if "trgm" in self.candidate.operator_class:
+            statements.insert(0, "CREATE EXTENSION IF NOT EXISTS pg_trgm;")
+        rows = sum(scan.table_rows for scan in self.scans)
+        title = f"all ~{rows} rows of {self.scans[0].table.root} are read {self.candidate.reason}"
+        return Finding(Severity.WARNING, title, evidence, "\n".join(statements))
+
+
+def index_advice(scans: Sequence[Scan]) -> list[Advice]:
     wanted: dict[tuple[Relation, Candidate], dict[Relation, Scan]] = defaultdict(dict)
     for scan in scans:
         found = _candidate(scan) if scan.is_large and scan.table.relkind in "rm" else None
         if found and not scan.index_on(list(found.keys), found.method, found.operator_class):
             wanted[scan.table.root, found][scan.table] = scan
-    hypopg = await session.fetch(_HYPOPG) if wanted else None
-    findings = []
-    for (root, candidate), by_table in wanted.items():
-        statements = [candidate.statement(table) for table in by_table]
-        verdict = "Untested: the HypoPG extension is not installed."
-        if hypopg:
-            cost = await _cost_with(session, hypopg[0][0], plan, statements)
-            if cost is not None and cost > plan.cost * _WORTH_IT:
-                continue
-            tested = f"Tested with HypoPG: the cost goes from {plan.cost:.0f} to {cost or 0:.0f}."
-            verdict = "Untested: HypoPG could not try this index." if cost is None else tested
-        if len(statements) > _MOST_STATEMENTS:
-            statements[_MOST_STATEMENTS:] = [f"-- and likewise on {len(statements) - _MOST_STATEMENTS} more partitions"]
-        if "trgm" in candidate.operator_class:
-            statements.insert(0, "CREATE EXTENSION IF NOT EXISTS pg_trgm;")
-        rows = sum(scan.table_rows for scan in by_table.values())
-        title = f"all ~{rows} rows of {root} are read {candidate.reason}"
-        findings.append(Finding(Severity.WARNING, title, verdict, "\n".join(statements)))
-    return findings
+    return [Advice(candidate, list(by_table.values())) for (_, candidate), by_table in wanted.items()]
 
 
 def has_candidate(scan: Scan) -> bool:
@@ -115,11 +113,10 @@ def _top_order(scan: Scan) -> list[str]:
         return []
     keys = []
     for key in above[0].facts["Sort Key"]:
-        tokens = tokenize(key)
-        column = scan.table.column(tokens[2].value) if len(tokens) > 2 and tokens[1].key == "." else None
-        if not column or any(token.key not in ("desc", "nulls", "first", "last") for token in tokens[3:]):
+        found = sort_key(key)
+        if not found or not scan.table.column(found[0]):
             return []
-        keys.append(without_alias(key, tokens, tokens[0].value))
+        keys.append(found[1])
     return keys
 
 
@@ -155,22 +152,3 @@ def _for_join(scan: Scan) -> Candidate | None:
         if p.operator == "=" and scan.is_plain(p)
     ]
     return Candidate(tuple(dict.fromkeys(on)), "to join a few") if on else None
-
-
-async def _cost_with(session: Session, schema: str, plan: Plan, statements: Sequence[str]) -> float | None:
-    # Hypothetical indexes outlive a rollback. Should the reset below never be reached, the connection must go.
-    reusable, session.reusable = session.reusable, False
-    plain = [statement.replace(" CONCURRENTLY", "", 1) for statement in statements]
-    try:
-        async with session.savepoint():
-            await session.fetch(
-                f"SELECT {schema}.hypopg_create_index(s) FROM pg_catalog.unnest($1::text[]) AS s", plain
-            )
-            cost = (await explain(session, plan.sql)).cost
-    except Error as error:
-        if error.code is Code.CONNECTION_FAILED:
-            raise
-        cost = None
-    await session.execute(f"SELECT {schema}.hypopg_reset()")
-    session.reusable = reusable
-    return cost

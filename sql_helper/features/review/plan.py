@@ -1,16 +1,15 @@
 """PostgreSQL's plan for a statement, and its compact form."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from sql_helper.db.session import Session
-from sql_helper.results.listing import one_line
+from sql_helper.db.query import Answer, Query
 from sql_helper.sql import quote
-from sql_helper.sql.statement import Statement
+from sql_helper.sql.binding import Binding
+from sql_helper.text.wording import one_line
 
 _MOST_LINES = 40
 _DETAILS = "Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter", "Sort Key", "Group Key"
@@ -18,10 +17,10 @@ _STAND_IN = re.compile(r"\(InitPlan \d+\)\.col1|\$\d+")
 
 
 @dataclass(eq=False)
-class Step:
+class PlanNode:
     facts: Mapping[str, Any]
-    parent: "Step | None" = field(repr=False)
-    children: list["Step"] = field(default_factory=list)
+    parent: "PlanNode | None" = field(repr=False)
+    children: list["PlanNode"] = field(default_factory=list)
 
     @property
     def kind(self) -> str:
@@ -49,12 +48,12 @@ class Step:
         parts += [f"using {quote.identifier(facts['Index Name'])}"] if "Index Name" in facts else []
         return " ".join(filter(None, parts))
 
-    def walk(self) -> Iterator["Step"]:
+    def walk(self) -> Iterator["PlanNode"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def ancestors(self) -> Iterator["Step"]:
+    def ancestors(self) -> Iterator["PlanNode"]:
         step = self
         while step.parent:
             yield (step := step.parent)
@@ -63,8 +62,9 @@ class Step:
 @dataclass(frozen=True)
 class Plan:
     sql: str
-    """What was explained."""
-    root: Step
+    """What was explained: the binding's SQL, or that with stand-ins for placeholders that have no value."""
+    binding: Binding
+    root: PlanNode
     milliseconds: float | None
 
     @property
@@ -72,44 +72,33 @@ class Plan:
         return float(self.root.facts["Total Cost"])
 
     def lines(self) -> list[str]:
-        lines = list(_lines(self.root, 1, generic="CASE WHEN true THEN (SELECT NULL::" in self.sql))
+        lines = list(_lines(self.root, 1, generic=self.sql != self.binding.sql))
         took = "" if self.milliseconds is None else f", ran in {self.milliseconds:.1f} ms"
         more = [f"  … {len(lines) - _MOST_LINES} more steps"] if len(lines) > _MOST_LINES else []
         return [f"plan (cost {self.cost:.0f}{took}):", *lines[:_MOST_LINES], *more]
 
 
-async def explain(session: Session, sql: str, *, analyze: bool = False) -> Plan:
-    """The guard must have passed `sql`: even planning runs functions."""
+def explaining(sql: str, binding: Binding, *, analyze: bool = False) -> Query:
+    """The guard must have passed `sql`, since even planning runs functions."""
     # HypoPG stands aside at the word ANALYZE, even with `false` after it.
-    [(text,)] = await session.fetch_once(f"EXPLAIN (FORMAT JSON, VERBOSE{', ANALYZE' * analyze}) {sql}")
-    [result] = json.loads(text)
-    return Plan(sql, _step(result["Plan"], None), result.get("Execution Time"))
+    options = "FORMAT JSON, VERBOSE, ANALYZE" if analyze else "FORMAT JSON, VERBOSE"
+    return Query(f"EXPLAIN ({options}) {sql}", binding.values, binding.types)
 
 
-async def with_stand_ins(session: Session, statement: Statement) -> str:
-    """The SQL with each placeholder as a value of its type that the planner cannot see."""
-    placeholders = [token for token in statement.tokens if token.kind == "param"]
-    if not placeholders:
-        return statement.text
-    types = await session.parameter_types(statement.text)
-    pieces, done = list[str](), statement.tokens[0].start
-    for token in placeholders:
-        # The CASE folds away. Without it, `= ANY ($1)` would become a comparison with a subquery.
-        stand_in = f"(CASE WHEN true THEN (SELECT NULL::{types[int(token.value[1:]) - 1]}) END)"
-        pieces += statement.source.bound[done : token.start], stand_in
-        done = token.end
-    return "".join(pieces) + statement.source.bound[done : statement.tokens[-1].end]
+def read_plan(answer: Answer, sql: str, binding: Binding) -> Plan:
+    [([result],)] = answer.records
+    return Plan(sql, binding, _step(result["Plan"], None), result.get("Execution Time"))
 
 
-def _step(facts: Mapping[str, Any], parent: Step | None) -> Step:
-    step = Step(facts, parent)
+def _step(facts: Mapping[str, Any], parent: PlanNode | None) -> PlanNode:
+    step = PlanNode(facts, parent)
     for child in facts.get("Plans", ()):
         if not (child["Node Type"] == "Result" and child.get("Output", [""])[0].startswith("NULL::")):
             step.children.append(_step(child, step))
     return step
 
 
-def _lines(step: Step, depth: int, generic: bool) -> Iterator[str]:
+def _lines(step: PlanNode, depth: int, generic: bool) -> Iterator[str]:
     facts = step.facts
     if step.kind in ("Hash", "Materialize", "Gather", "Gather Merge") and len(step.children) == 1:
         yield from _lines(step.children[0], depth, generic)

@@ -11,10 +11,10 @@ from sqlglot import exp, parse_one
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from sql_helper.catalog.model import Column, Relation
+from sql_helper.catalog.model import Relation, TableColumn
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.results.listing import one_line
 from sql_helper.sql.quote import identifier
+from sql_helper.text.wording import one_line
 
 _FRAMES = exp.Select, exp.Update, exp.Delete
 _WHOLE_FIX_BYTES = 700
@@ -56,7 +56,7 @@ class Ref(NamedTuple):
         yield from self.inside.chain() if self.inside else ()
 
     @property
-    def origin(self) -> tuple[Relation, Column] | None:
+    def origin(self) -> tuple[Relation, TableColumn] | None:
         *_, last = self.chain()
         relation = last.source.relation
         return (relation, column) if relation and (column := relation.column(last.name)) else None
@@ -68,7 +68,7 @@ class Ref(NamedTuple):
 class Frame:
     """One SELECT, UPDATE or DELETE, without its subqueries."""
 
-    def __init__(self, query: Query, node: Node) -> None:
+    def __init__(self, query: QueryTree, node: Node) -> None:
         self.query, self.node = query, node
         self.sources: list[Source] = []
         self.merged: list[tuple[Ref, Ref]] = []
@@ -137,7 +137,7 @@ class Frame:
         return node
 
 
-class Query:
+class QueryTree:
     def __init__(self, sql: str, snapshot: Snapshot) -> None:
         """Raises one of sqlglot's errors if it cannot parse the statement."""
         self.tree = normalize_identifiers(parse_one(sql, read="postgres"), dialect="postgres")

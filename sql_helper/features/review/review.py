@@ -2,205 +2,208 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from importlib import import_module
+from typing import Any
 
-from sql_helper.catalog.definition import definition
-from sql_helper.catalog.details import common_values
-from sql_helper.catalog.model import Relation
+from sql_helper.catalog import common_values
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.db.limits import Limits
-from sql_helper.errors import Code, Error, shorten
-from sql_helper.features.review import plan as plans
+from sql_helper.db.batch import Batch
+from sql_helper.db.profile import Purpose
+from sql_helper.db.query import Query
+from sql_helper.db.session import Leftovers
+from sql_helper.errors import Code, Error, SqlState
+from sql_helper.features.review import hypopg
 from sql_helper.features.review.indexes import index_advice
-from sql_helper.features.review.migration.exposure import exposed
-from sql_helper.features.review.migration.impact import Impact
-from sql_helper.features.review.migration.lint import lint
-from sql_helper.features.review.scans import scans
+from sql_helper.features.review.migration.script import review_migration
+from sql_helper.features.review.notes import Notes
+from sql_helper.features.review.plan import Plan, explaining, read_plan
+from sql_helper.features.review.scans import Scan, scans
 from sql_helper.features.review.speed import speed_findings, where_time_went
 from sql_helper.jobs.call import Call
+from sql_helper.jobs.guard import leftovers_of
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.schema import current_schema, with_fix
-from sql_helper.jobs.transaction import transaction
-from sql_helper.jobs.vet import analysed, guarded
-from sql_helper.results.findings import Finding, Severity, report
+from sql_helper.jobs.read import analyse, describing, send_read, send_wrapped
+from sql_helper.jobs.schema import current_schema, with_advice
+from sql_helper.jobs.sessions import borrow
+from sql_helper.results.findings import Finding, Severity
 from sql_helper.results.reply import Reply
+from sql_helper.sql import commands, mentions, reads
+from sql_helper.sql.binding import Binding, bind_as_literals
+from sql_helper.sql.classify import classify, without_explain
+from sql_helper.sql.commands import Command
 from sql_helper.sql.guard import Policy
-from sql_helper.sql.shape import QUERIES, ROW_CHANGES, explained, intos, steps
-from sql_helper.sql.statement import Params, Statement, parse
-from sql_helper.sql.uses import changes, scan
+from sql_helper.sql.parameters import parse, placeholders
+from sql_helper.sql.splice import with_literals, with_stand_ins
+from sql_helper.sql.statement import Params, Statement
+from sql_helper.text.wording import shorten
 
 # Waiting would queue us behind a migration, and others behind us.
 _LOCK_SECONDS = 0.5
 _MOST_PLANS = 30
-_MOST_DEFINITIONS = 12
 _PASSING_FAULTS = Code.CONNECTION_FAILED, Code.CANCELLED, Code.BUSY, Code.INTERNAL_ERROR
+_REFUSALS = Code.NOT_READ_ONLY, Code.WRITE_NOT_ALLOWED, Code.PERMISSION_DENIED
 
 
-async def review_sql(call: Call, sql: str, params: Params = (), analyze: bool = False) -> Reply:
-    return await _run(call, sql, params, analyze, call.database.settings.max_reply_bytes, with_definitions=False)
+async def review_sql(call: Call, sql: str, params: Params = (), analyze: bool = False, cap: int = 0) -> Reply:
+    def read_script() -> dict[Statement, Command]:
+        # The ANALYZE of an EXPLAIN must not be obeyed.
+        statements = map(without_explain, parse(sql, params, values_optional=True))
+        return {statement: classify(statement) for statement in statements}
 
-
-async def review_with_definitions(call: Call, sql: str, cap: int) -> Reply:
-    return await _run(call, sql, (), False, cap, with_definitions=True)
-
-
-async def _run(call: Call, sql: str, params: Params, analyze: bool, cap: int, *, with_definitions: bool) -> Reply:
-    statements = await analysed(len(sql), lambda: [_unwrapped(s) for s in parse(sql, params, placeholders=True)])
+    script = await analyse(sql, read_script)
 
     async def work(job: Job) -> Reply:
-        review = _Review(job, await current_schema(job), statements, analyze)
+        review = _Review(job, await current_schema(job), script, analyze)
         await review.run()
-        if with_definitions:
-            await review.add_definitions()
-        return report(review.status(), review.findings, cap, review.background)
+        return review.notes.reply(cap or call.database.settings.max_reply_bytes)
 
     return await call.run(work)
 
 
-@dataclass
 class _Review:
-    job: Job
-    snapshot: Snapshot
-    statements: Sequence[Statement]
-    analyze: bool
-    findings: list[Finding] = field(default_factory=list)
-    background: list[str] = field(default_factory=list)
-    left_out: dict[str, None] = field(default_factory=dict)
-    plans_left: int = _MOST_PLANS
-
-    @property
-    def limits(self) -> Limits:
-        return self.job.database.impatient(_LOCK_SECONDS)
-
-    def status(self) -> str:
-        count = len(set(self.findings))
-        verdict = f"{count} finding{'s' * (count != 1)}, worst first" if count else "no problems found"
-        verdict += "; each fix mends its own finding only" if count > 1 else ""
-        return "\n".join([verdict, *(f"left out: {what}" for what in self.left_out)])
+    def __init__(self, job: Job, snapshot: Snapshot, script: dict[Statement, Command], analyze: bool) -> None:
+        self._job = job
+        self._limits = job.database.limits().with_short_lock_wait(_LOCK_SECONDS)
+        self._snapshot = snapshot
+        self._script = script
+        self._analyze = analyze
+        self._plans_left = _MOST_PLANS
+        self._leftovers = Leftovers.NONE
+        """What planning the latest statement may leave in a backend."""
+        self.notes = Notes(is_script=len(script) > 1)
 
     async def run(self) -> None:
-        after_ddl = False
-        for statement in self.statements:
+        ddl = [statement for statement, command in self._script.items() if not commands.only_queries(command)]
+        ddl_errors = await self._parse_only(ddl) if ddl else {}
+        is_after_ddl = False
+        for statement, command in self._script.items():
+            error = await self._query(statement, command) if commands.only_queries(command) else ddl_errors[statement]
+            if error:
+                await self._note_failure(statement, error, is_after_ddl)
+            elif isinstance(command, commands.Do | commands.CallProcedure):
+                verb = "DO" if isinstance(command, commands.Do) else "CALL"
+                self.notes.leave_out(f"what {verb} does, which cannot be seen without running it")
+            is_after_ddl = is_after_ddl or not commands.only_queries(command)
+        if ddl:
+            async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
+                await review_migration(session, self._snapshot, list(self._script), self.notes)
+
+    async def _query(self, statement: Statement, command: Command) -> Error | None:
+        """Reviews a query or a change to rows, and gives the error that kept it from being planned, if any."""
+        plan, failure = None, None
+        try:
+            plan = await self._plan(statement, changes_rows=bool(commands.row_changes(command)))
+        except Error as error:
+            failure = error
+        if failure and failure.code in _PASSING_FAULTS:
+            return failure
+        # The rules compare values with the data, so they get the statement with its values in place.
+        as_read = await analyse(statement.text, with_literals(statement).as_statement)
+        answers: Any = await asyncio.to_thread(import_module, f"{__package__}.answers")
+        tree = await asyncio.to_thread(answers.parsed, as_read.text, self._snapshot)
+        needs_values = tree and mentions.has_strings(as_read)
+        scanned, hypopg_schema = await self._look_at_tables(plan, tree if needs_values else None)
+        if tree:
+            findings, failed_rules = await asyncio.to_thread(answers.wrong_answers, tree)
+            self.notes.add(statement, findings)
+            for rule in failed_rules:
+                self.notes.leave_out(f"the check {rule}, which cannot follow this SQL")
+        else:
+            self.notes.leave_out("the checks for wrong answers, as sqlglot cannot parse this SQL")
+        if plan:
+            findings = [*await self._indexes(plan, scanned, hypopg_schema), *speed_findings(as_read, plan, scanned)]
+            is_worth_showing = findings or not self.notes.is_script
+            self.notes.add(statement, findings, [*plan.lines(), *where_time_went(plan)] if is_worth_showing else [])
+        return failure
+
+    async def _plan(self, statement: Statement, *, changes_rows: bool) -> Plan | None:
+        if self._plans_left <= 0:
+            self.notes.leave_out("the plans of later statements")
+            return None
+        self._plans_left -= 1
+        lacks_values = not statement.params and bool(placeholders(statement))
+        analyze = self._analyze and not changes_rows and not lacks_values
+        if self._analyze and not analyze:
+            self.notes.leave_out("analyze, which runs only reads, and only with a value for each placeholder")
+
+        def steps(binding: Binding) -> list[Query]:
+            if lacks_values:
+                return [describing(binding)]
+            return [describing(binding), explaining(binding.sql, binding, analyze=analyze)]
+
+        read = await analyse(statement.text, lambda: reads.to_plan(statement, changes_rows=changes_rows))
+        async with borrow(self._job, Purpose.READ, self._limits) as session:
+            sent = await send_read(self._job.database, session, read, steps, last=not lacks_values)
+            self._leftovers = sent.leftovers
+            if not lacks_values:
+                return read_plan(sent.answers[-1], sent.binding.sql, sent.binding)
+            types = await sent.type_names.find(session, sent.answers[0].parameter_types)
+            sql = with_stand_ins(statement, [name.sql_name for name in types])
+            return read_plan(await send_wrapped(session, explaining(sql, sent.binding)), sql, sent.binding)
+
+    async def _look_at_tables(self, plan: Plan | None, tree: Any) -> tuple[list[Scan], str | None]:
+        """Gives the plan's scans and HypoPG's schema, and fills in the tree's common values, all in one flight."""
+
+        async def add_common_values(batch: Batch) -> None:
+            tables = tree.relations if tree else []
+            results = await batch.fetch_all(common_values.query(table, unique_too=True) for table in tables)
+            for table, records in zip(tables, results, strict=True):
+                tree.common_values[table] = common_values.by_column(table, records)
+
+        async def find_scans(batch: Batch) -> list[Scan]:
             try:
-                await (self._query(statement) if _is_plannable(statement) else self._parse_only(statement))
+                return await scans(batch, plan, self._snapshot) if plan else []
             except Error as error:
-                await self._failed(statement, error, after_ddl)
-            after_ddl |= statement.tokens[0].key in ("create", "alter", "set", "do")
-        if not all(map(_is_plannable, self.statements)):
-            await self._migration()
+                self.notes.leave_out(f"advice on speed, as {error.message}")
+                return []
 
-    async def add_definitions(self) -> None:
-        names = (
-            use.name for statement in self.statements for use in scan(statement.tokens) | changes(statement.tokens)
-        )
-        found = (self.snapshot.lookup(name.schema or None, name.name) for name in names if name.kind != "function")
-        tables: list[Relation] = sorted({table for table in found if table}, key=str)
-        async with transaction(self.job, self.limits) as session:
-            for table in tables[:_MOST_DEFINITIONS]:
-                self.background += ["", *await definition(session, self.snapshot, table)]
+        async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
+            batch = Batch(session)
+            results: list[Any] = await batch.run(
+                [find_scans(batch), hypopg.find_schema(batch), add_common_values(batch)]
+            )
+        return results[0], results[1]
 
-    def _add(self, statement: Statement, findings: Sequence[Finding], lines: Sequence[str] = ()) -> None:
-        where = f"line {statement.line}: " if len(self.statements) > 1 else ""
-        self.findings += (replace(finding, title=where + finding.title) for finding in findings)
-        self.background += [where + lines[0], *lines[1:]] if lines else []
+    async def _indexes(self, plan: Plan, scanned: Sequence[Scan], hypopg_schema: str | None) -> list[Finding]:
+        advice = index_advice(scanned)
+        if not advice or not hypopg_schema:
+            return hypopg.untested(advice)
+        async with borrow(self._job, Purpose.READ, self._limits) as session:
+            session.may_leave(self._leftovers)
+            return await hypopg.tested(session, hypopg_schema, plan, advice)
 
-    async def _query(self, statement: Statement) -> None:
-        await self._wrong_answers(statement)
-        if self.plans_left <= 0:
-            self.left_out.setdefault("the plans of later statements")
-            return
-        self.plans_left -= 1
-        tokens = statement.tokens
-        writes = any(step.verb in ROW_CHANGES for step in steps(tokens))
-        runs = self.analyze and not writes and not any(token.kind == "param" for token in tokens)
-        if self.analyze and not runs:
-            self.left_out.setdefault("analyze, which runs only reads, and only with a value for each placeholder")
-        async with guarded(self.job, self.limits) as (session, guard):
-            uses = await analysed(len(statement.text), lambda: scan(tokens) | changes(tokens if writes else ()))
-            await guard.check(uses, Policy.WRITE if writes else Policy.READ)
-            await session.describe(statement.text)
-            try:
-                plan = await plans.explain(session, await plans.with_stand_ins(session, statement), analyze=runs)
-            except Error as error:
-                error.position = None  # it is a place in our text, not the caller's
-                raise
-            read = await scans(session, plan, self.snapshot)
-            findings = [*await index_advice(session, plan, read), *speed_findings(statement, plan, read)]
-        is_worth_showing = findings or len(self.statements) == 1
-        self._add(statement, findings, [*plan.lines(), *where_time_went(plan)] if is_worth_showing else [])
+    async def _parse_only(self, statements: Sequence[Statement]) -> dict[Statement, Error | None]:
+        """Parsing DDL checks its syntax and no more, except that the query in CREATE … AS or a CALL is analysed."""
+        bindings = [bind_as_literals(statement) for statement in statements]
+        script = "".join(statement.text for statement in statements)
+        uses = await analyse(script, lambda: reads.uses_when_parsed(statements))
+        async with borrow(self._job, Purpose.READ, self._limits) as session:
+            verdict = await self._job.database.guard.look_up(session, uses, Policy.WRITE)
+            if verdict.refusal:
+                return dict.fromkeys(statements, verdict.refusal)
+            session.may_leave(leftovers_of(verdict))
+            answers = await session.try_each([describing(binding) for binding in bindings])
+        return {
+            binding.statement: binding.locate(answer.error) if answer.error else None
+            for binding, answer in zip(bindings, answers, strict=True)
+        }
 
-    async def _wrong_answers(self, statement: Statement) -> None:
-        answers = await asyncio.to_thread(import_module, f"{__package__}.answers")
-        if not (query := await asyncio.to_thread(answers.parsed, statement.text, self.snapshot)):
-            self.left_out.setdefault("the checks for wrong answers, as sqlglot cannot parse this SQL")
-            return
-        if any(token.kind == "string" for token in statement.tokens):
-            async with transaction(self.job, self.limits) as session:
-                query.common_values = {
-                    table: await common_values(session, table, unique_too=True) for table in query.relations
-                }
-        findings, failed = await asyncio.to_thread(answers.wrong_answers, query)
-        self.left_out.update(dict.fromkeys(f"the check {rule}, which cannot follow this SQL" for rule in failed))
-        self._add(statement, findings)
-
-    async def _parse_only(self, statement: Statement) -> None:
-        """Preparing DDL checks its syntax and no more, except that the query in CREATE … AS or a CALL is analysed."""
-        tokens = statement.tokens
-        async with guarded(self.job, self.limits) as (session, guard):
-            # Analysis reads literals, and so may run a domain's check.
-            await guard.check([use for use in scan(tokens) if use.name.kind == "type"], Policy.WRITE)
-            await session.describe(statement.text)
-        if tokens[0].key in ("do", "call"):
-            self.left_out.setdefault(f"what {tokens[0].key.upper()} does, which cannot be seen without running it")
-
-    async def _failed(self, statement: Statement, error: Error, after_ddl: bool) -> None:
+    async def _note_failure(self, statement: Statement, error: Error, is_after_ddl: bool) -> None:
+        notes = self.notes
         if error.code in _PASSING_FAULTS:
             raise error
-        if error.sqlstate == "55P03":
-            self.plans_left = 0
-            self.left_out.setdefault(f"the plan, as a table is locked. {error.detail or ''}".strip())
+        if error.sqlstate == SqlState.LOCK_NOT_AVAILABLE:
+            self._plans_left = 0
+            notes.leave_out(f"the plan, as a table is locked. {error.detail or ''}")
         elif error.code is Code.TIMEOUT:
-            self.left_out.setdefault(f"the plan, as {error.message}; call again without analyze")
-        elif error.code in (Code.NOT_READ_ONLY, Code.WRITE_NOT_ALLOWED, Code.PERMISSION_DENIED):
-            self.left_out.setdefault(
-                shorten(
-                    f"the plan, as it was refused: {error.code}: {error.message}. {error.detail or ''}".strip(), 500
-                )
-            )
-        elif after_ddl and error.code is not Code.SYNTAX_ERROR:
-            self.left_out.setdefault("the plans of statements that need what the script itself creates")
+            notes.leave_out(f"the plan, as {error.message}; call again without analyze")
+        elif error.code in _REFUSALS:
+            refusal = f"{error.code}: {error.message}. {error.detail or ''}"
+            notes.leave_out(shorten(f"the plan, as it was refused: {refusal}", 500))
+        elif is_after_ddl and error.code is not Code.SYNTAX_ERROR:
+            notes.leave_out("the plans of statements that need what the script itself creates")
         else:
-            error = await with_fix(self.job, error, statement)
-            if len(self.statements) == 1:
+            error = await with_advice(self._job, error, statement)
+            if not notes.is_script:
                 raise error
-            self._add(statement, [Finding(Severity.CRITICAL, f"it would fail: {error.render(1000)}")])
-
-    async def _migration(self) -> None:
-        async with transaction(self.job, self.limits) as session:
-            lints = await lint(self.statements, session.version)
-            if isinstance(lints, str):
-                self.left_out.setdefault(f"lint, as {lints}")
-                lints = []
-            timeouts = [found for found in lints if found.rule in ("require-lock-timeout", "require-timeout-settings")]
-            impact = Impact(session, self.snapshot, self.statements)
-            for number, statement in enumerate(self.statements):
-                if not _is_plannable(statement):
-                    own = [found for found in lints if found.statement == number and found not in timeouts]
-                    self._add(statement, *await impact.of(statement, own))
-            self.findings += await exposed(session, self.snapshot, self.statements)
-        if timeouts and impact.blocks:
-            title = "with no lock_timeout, a statement that waits for its lock makes other queries queue behind it"
-            self.findings.append(Finding(Severity.NOTE, title, fix="SET lock_timeout = '5s'; -- first"))
-
-
-def _unwrapped(statement: Statement) -> Statement:
-    """The statement under an EXPLAIN, whose ANALYZE must not be obeyed."""
-    inner = statement.tokens[explained(statement.tokens)[0] :] if statement.tokens[0].key == "explain" else None
-    return replace(statement, tokens=inner) if inner else statement
-
-
-def _is_plannable(statement: Statement) -> bool:
-    tokens = statement.tokens
-    creates_table = any(tokens[index - 1].key not in ("insert", "merge") for index in intos(tokens))
-    return steps(tokens)[0].verb in QUERIES | ROW_CHANGES and not creates_table
+            notes.add(statement, [Finding(Severity.CRITICAL, f"it would fail: {error.render(1000)}")])

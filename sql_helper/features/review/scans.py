@@ -1,16 +1,17 @@
 """The tables that a plan reads, with the facts that advice about them needs."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sql_helper.catalog.files import sql_file
 from sql_helper.catalog.model import Relation
-from sql_helper.catalog.queries import query
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.db.session import Session
-from sql_helper.features.review.plan import Plan, Step
-from sql_helper.features.review.predicates import Predicate, predicates
+from sql_helper.db.batch import Batch
+from sql_helper.db.query import own
+from sql_helper.db.records import Record
+from sql_helper.features.review.plan import Plan, PlanNode
+from sql_helper.sql.predicates import Predicate, predicates
 
 TINY_ROWS = 10_000
 
@@ -24,7 +25,7 @@ class Index(NamedTuple):
 
 @dataclass(frozen=True)
 class Scan:
-    step: Step
+    step: PlanNode
     table: Relation
     table_rows: int
     indexes: list[Index]
@@ -53,20 +54,23 @@ class Scan:
         return None
 
 
-async def scans(session: Session, plan: Plan, snapshot: Snapshot) -> list[Scan]:
-    found = []
-    for step in plan.root.walk():
-        facts = step.facts
-        if step.kind.endswith("Scan") and (
-            table := snapshot.lookup(facts.get("Schema"), facts.get("Relation Name", ""))
-        ):
-            [(rows, indexes, partition_key, few_valued)] = await session.fetch(query(__package__, "scanned"), table.oid)
-            conditions = (facts[key] for key in ("Filter", "Index Cond", "Recheck Cond") if key in facts)
-            filters = [predicate for condition in conditions for predicate in predicates(condition, facts["Alias"])]
-            found.append(
-                Scan(step, table, rows, [Index(*json.loads(i)) for i in indexes], partition_key, few_valued, filters)
-            )
-    return found
+async def scans(batch: Batch, plan: Plan, snapshot: Snapshot) -> list[Scan]:
+    tables = {}
+    for node in plan.root.walk():
+        table = snapshot.lookup(node.facts.get("Schema"), node.facts.get("Relation Name", ""))
+        if table and node.kind.endswith("Scan"):
+            tables[node] = table
+    oids = list({table.oid for table in tables.values()})
+    by_oid = {row["oid"]: row for row in await batch.fetch(own(sql_file(__package__, "scanned"), oids))}
+    return [_scan(node, table, by_oid[table.oid]) for node, table in tables.items() if table.oid in by_oid]
+
+
+def _scan(node: PlanNode, table: Relation, row: Record) -> Scan:
+    facts = node.facts
+    conditions = [facts[key] for key in ("Filter", "Index Cond", "Recheck Cond") if key in facts]
+    filters = [predicate for condition in conditions for predicate in predicates(condition, facts["Alias"])]
+    _, rows, indexes, partition_key, few_valued = row
+    return Scan(node, table, rows, [Index(*index) for index in indexes], partition_key, few_valued, filters)
 
 
 def _comparable(key: str) -> str:

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from sql_helper.catalog.model import Relation
 from sql_helper.features.review.indexes import SELECTIVE, has_candidate
-from sql_helper.features.review.plan import Plan, Step
-from sql_helper.features.review.predicates import Predicate
+from sql_helper.features.review.plan import Plan, PlanNode
 from sql_helper.features.review.scans import Scan
 from sql_helper.results.findings import Finding, Severity
-from sql_helper.results.listing import one_line
-from sql_helper.sql import quote
+from sql_helper.sql import mentions, quote
+from sql_helper.sql.predicates import Predicate
 from sql_helper.sql.statement import Statement
+from sql_helper.text.wording import one_line
 
 _HUGE_ROWS = 1_000_000
 _MANY_ROWS = 100_000
@@ -102,10 +102,8 @@ def _large_scan(root: Relation, family: Sequence[Scan]) -> Iterator[Finding]:
 
 
 def _deep_offset(statement: Statement) -> Iterator[Finding]:
-    for index, token in enumerate(statement.tokens):
-        following = (t.value.strip("E'") for t in statement.tokens[index + 1 : index + 3] if t.key != "(")
-        count = next(following, "") if token.key == "offset" else ""
-        if count.isdecimal() and len(count) < 19 and int(count) >= _DEEP_OFFSET:
+    for count in mentions.offsets(statement):
+        if count >= _DEEP_OFFSET:
             yield Finding(
                 Severity.WARNING,
                 f"OFFSET {count} reads and throws away that many rows for every page",
@@ -136,7 +134,7 @@ def _bad_estimates(scans: Sequence[Scan]) -> Iterator[Finding]:
             )
 
 
-def _spill(step: Step) -> Finding | None:
+def _spill(step: PlanNode) -> Finding | None:
     facts = step.facts
     sorts = (
         part.get("Sort Space Used", 0)

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sql_helper.catalog.queries import query
+from sql_helper.catalog.files import sql_file
+from sql_helper.db.query import Query, own, set_up
 from sql_helper.db.session import Session
 from sql_helper.sql import quote
 
 
 @dataclass(frozen=True, eq=False)
-class Relation:
+class CatalogRelation:
     oid: int
     schema: str
     name: str
@@ -32,8 +33,8 @@ class Relation:
         return quote.qualified(self.schema, self.name)
 
 
-class Column(NamedTuple):
-    relation: Relation
+class ColumnOf(NamedTuple):
+    relation: CatalogRelation
     name: str
 
     def __str__(self) -> str:
@@ -41,13 +42,13 @@ class Column(NamedTuple):
 
 
 class Copy(NamedTuple):
-    source: Column
-    target: Column
+    source: ColumnOf
+    target: ColumnOf
     how: str
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class CatalogFunction:
     oid: int
     schema: str
     name: str
@@ -67,37 +68,46 @@ class Catalog:
     database: str
     schemas: Sequence[str]
     public_schemas: Sequence[str]
-    relations: Sequence[Relation]
-    statistics: Sequence[Relation]
+    relations: Sequence[CatalogRelation]
+    statistics: Sequence[CatalogRelation]
     copies: Sequence[Copy]
-    functions: Sequence[Function]
+    functions: Sequence[CatalogFunction]
     public_defaults: Sequence[tuple[str, str | None]]
     role_is_powerful: bool
     memberships: Sequence[str]
 
 
 async def read(session: Session, role: str) -> Catalog:
-    async def fetch(name: str, *values: object) -> Sequence[Any]:
-        return await session.fetch(query(__package__, name), *values)
+    def query(name: str, *values: object) -> Query:
+        return own(sql_file(__package__, name), *values)
 
-    # Compiling these queries would take longer than running them.
-    await session.execute("SET LOCAL search_path = pg_catalog; SET LOCAL jit = off")
-    relations = {row["oid"]: Relation(**row) for row in await fetch("relations")}
-    schemas = await fetch("schemas")
-    is_powerful, memberships = next(iter(await fetch("existing", role)), (False, []))
+    answers = await session.send(
+        set_up("SET LOCAL search_path = pg_catalog"),
+        own("SELECT pg_catalog.current_database()"),
+        query("relations"),
+        query("schemas"),
+        query("existing", role),
+        query("copies"),
+        query("functions", role),
+        query("public_defaults"),
+        last=True,
+    )
+    [(database,)], described, schemas, existing, copies, functions, defaults = (answer.records for answer in answers)
+    relations = {row["oid"]: CatalogRelation(**row) for row in described}
+    is_powerful, memberships = existing[0] if existing else (False, [])
     return Catalog(
-        database=(await session.fetch("SELECT pg_catalog.current_database()"))[0][0],
+        database=database,
         schemas=[name for name, _ in schemas],
         public_schemas=[name for name, is_public in schemas if is_public],
         relations=[relation for relation in relations.values() if relation.schema != "pg_catalog"],
         statistics=[relation for relation in relations.values() if relation.schema == "pg_catalog"],
         copies=[
-            Copy(Column(relations[source], source_name), Column(relations[target], target_name), how)
-            for source, source_name, target, target_name, how in await fetch("copies")
+            Copy(ColumnOf(relations[source], source_name), ColumnOf(relations[target], target_name), how)
+            for source, source_name, target, target_name, how in copies
             if source in relations and target in relations
         ],
-        functions=[Function(**row) for row in await fetch("functions", role)],
-        public_defaults=[(owner, schema) for owner, schema in await fetch("public_defaults")],
+        functions=[CatalogFunction(**row) for row in functions],
+        public_defaults=[(owner, schema) for owner, schema in defaults],
         role_is_powerful=is_powerful,
         memberships=memberships,
     )

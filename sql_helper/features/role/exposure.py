@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from sql_helper.features.role.catalog import Catalog, Column, Function, Relation
+from sql_helper.features.role.catalog import Catalog, CatalogFunction, CatalogRelation, ColumnOf
 
 # The type of a whole row of a join, which has every column of its tables.
 _RECORD = 2249
@@ -15,17 +15,17 @@ _RECORD = 2249
 class Exposure:
     """Each entry has its reason, which is empty for a column that a pattern named."""
 
-    columns: dict[Column, str] = field(default_factory=dict)
-    views: dict[Relation, str] = field(default_factory=dict)
-    functions: dict[Function, str] = field(default_factory=dict)
+    columns: dict[ColumnOf, str] = field(default_factory=dict)
+    views: dict[CatalogRelation, str] = field(default_factory=dict)
+    functions: dict[CatalogFunction, str] = field(default_factory=dict)
 
-    def visible(self, relation: Relation) -> list[str]:
+    def visible(self, relation: CatalogRelation) -> list[str]:
         if relation in self.views:
             return []
-        return [name for name in relation.columns if Column(relation, name) not in self.columns]
+        return [name for name in relation.columns if ColumnOf(relation, name) not in self.columns]
 
 
-def trace(catalog: Catalog, named: Iterable[Column]) -> Exposure:
+def trace(catalog: Catalog, named: Iterable[ColumnOf]) -> Exposure:
     exposure = Exposure(_with_copies(catalog, named))
     if not exposure.columns:
         return exposure
@@ -35,7 +35,7 @@ def trace(catalog: Catalog, named: Iterable[Column]) -> Exposure:
         if function.is_opaque or "execute" in words[function]:
             exposure.functions[function] = "can run any query"
     tables = dict.fromkeys(column.relation for column in exposure.columns)
-    sources: deque[Relation | Function] = deque([*tables, *catalog.statistics, *exposure.functions])
+    sources: deque[CatalogRelation | CatalogFunction] = deque([*tables, *catalog.statistics, *exposure.functions])
     while sources:
         source = sources.popleft()
         for view, reason in _readers(source, views, exposure):
@@ -45,14 +45,14 @@ def trace(catalog: Catalog, named: Iterable[Column]) -> Exposure:
         # PostgreSQL does not record what a body uses, so any mention of the name counts.
         name = _words(source.name)
         for function, body in words.items():
-            calls = isinstance(source, Function) and source.oid in function.calls
+            calls = isinstance(source, CatalogFunction) and source.oid in function.calls
             if (calls or (body and name <= body)) and function not in exposure.functions:
                 exposure.functions[function] = f"uses {source}"
                 sources.append(function)
     return exposure
 
 
-def _with_copies(catalog: Catalog, named: Iterable[Column]) -> dict[Column, str]:
+def _with_copies(catalog: Catalog, named: Iterable[ColumnOf]) -> dict[ColumnOf, str]:
     copies = defaultdict(list)
     for copy in catalog.copies:
         copies[copy.source].append(copy)
@@ -66,13 +66,15 @@ def _with_copies(catalog: Catalog, named: Iterable[Column]) -> dict[Column, str]
     return hidden
 
 
-def _readers(source: Relation | Function, views: list[Relation], exposure: Exposure) -> Iterator[tuple[Relation, str]]:
-    if isinstance(source, Function):
+def _readers(
+    source: CatalogRelation | CatalogFunction, views: list[CatalogRelation], exposure: Exposure
+) -> Iterator[tuple[CatalogRelation, str]]:
+    if isinstance(source, CatalogFunction):
         reason = f"calls {source}, which {exposure.functions[source]}"
         yield from ((view, reason) for view in views if source.oid in view.calls)
         return
     for view in (view for view in views if source.oid in view.reads):
-        used = (Column(source, name) for oid, name in view.reads_columns if oid == source.oid)
+        used = (ColumnOf(source, name) for oid, name in view.reads_columns if oid == source.oid)
         if hidden := [str(column) for column in used if column in exposure.columns]:
             yield view, f"reads {', '.join(hidden)}"
         elif source in exposure.views or source.schema == "pg_catalog":

@@ -1,6 +1,6 @@
 -- The users' functions, and those built in that read a table or run a query that they are given as a value.
 SELECT p.oid, n.nspname AS schema, p.proname AS name,
-       ARRAY(SELECT (tn.nspname::text, t.typname::text)
+       ARRAY(SELECT pg_catalog.jsonb_build_array(tn.nspname, t.typname)
              FROM pg_catalog.unnest(p.proargtypes::oid[]) WITH ORDINALITY argument (type, place)
              JOIN pg_catalog.pg_type t ON t.oid = argument.type
              JOIN pg_catalog.pg_namespace tn ON tn.oid = t.typnamespace ORDER BY place) AS argument_types,

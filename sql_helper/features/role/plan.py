@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sql_helper.errors import Code, Error, did_you_mean
+from sql_helper.errors import Code, Error
 from sql_helper.features.role import patterns
-from sql_helper.features.role.catalog import Catalog, Function, Relation
+from sql_helper.features.role.catalog import Catalog, CatalogFunction, CatalogRelation
 from sql_helper.features.role.exposure import Exposure, trace
 from sql_helper.sql import quote
+from sql_helper.text.near import did_you_mean
 
 _LONGEST_NAME_BYTES = 63
 
@@ -21,14 +22,14 @@ class Gap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class RolePlan:
     role: str
     database: str
     writes: bool
     schemas: Sequence[str]
-    relations: Sequence[Relation]
+    relations: Sequence[CatalogRelation]
     exposure: Exposure
-    definers: Sequence[Function]
+    definers: Sequence[CatalogFunction]
     gaps: Sequence[Gap]
 
 
@@ -40,7 +41,7 @@ def check_name(role: str) -> None:
         raise Error(Code.INVALID_ARGUMENT, f"a role's name has at most {_LONGEST_NAME_BYTES} bytes")
 
 
-def make(catalog: Catalog, role: str, schemas: Sequence[str], hide: Sequence[str], *, writes: bool) -> Plan:
+def make(catalog: Catalog, role: str, schemas: Sequence[str], hide: Sequence[str], *, writes: bool) -> RolePlan:
     if catalog.role_is_powerful:
         raise Error(
             Code.INVALID_ARGUMENT,
@@ -59,7 +60,7 @@ def make(catalog: Catalog, role: str, schemas: Sequence[str], hide: Sequence[str
     reachable = {*opened, *catalog.public_schemas}
     # In every schema, since a view in an open one can read from a closed one.
     exposure = trace(catalog, [column for pattern in hide for column in patterns.matching(pattern, catalog.relations)])
-    return Plan(
+    return RolePlan(
         role,
         catalog.database,
         writes,

@@ -9,7 +9,7 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind::text AS kind, c
        ARRAY(SELECT a.attname FROM pg_catalog.pg_attribute a
              WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
                AND pg_catalog.has_column_privilege('public', c.oid, a.attnum, 'SELECT')) AS public_columns,
-       ARRAY(SELECT DISTINCT (d.refobjid, a.attname::text)
+       ARRAY(SELECT DISTINCT pg_catalog.jsonb_build_array(d.refobjid::int8, a.attname)
              FROM pg_catalog.pg_depend d
              JOIN pg_catalog.pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid
              WHERE d.classid = r.tableoid AND d.objid = r.oid AND d.refclassid = c.tableoid
@@ -21,7 +21,7 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind::text AS kind, c
              WHERE m[1]::oid <> c.oid) AS reads,
        ARRAY(SELECT DISTINCT m[1]::oid
              FROM pg_catalog.regexp_matches(r.ev_action::text, ':varattno 0 :vartype ([0-9]+)', 'g') m) AS whole_rows,
-       ARRAY(SELECT DISTINCT (sn.nspname::text, s.relname::text)
+       ARRAY(SELECT DISTINCT pg_catalog.jsonb_build_array(sn.nspname, s.relname)
              FROM pg_catalog.pg_attrdef f
              JOIN pg_catalog.pg_depend d ON d.classid = f.tableoid AND d.objid = f.oid AND d.refclassid = c.tableoid
              JOIN pg_catalog.pg_class s ON s.oid = d.refobjid AND s.relkind = 'S'

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from sql_helper.catalog.queries import query
-from sql_helper.features.role.catalog import Relation
-from sql_helper.features.role.plan import Plan
+from sql_helper.catalog.files import sql_file
+from sql_helper.features.role.catalog import CatalogRelation
+from sql_helper.features.role.plan import RolePlan
 from sql_helper.sql import quote
 
 _BEGIN = """\
@@ -15,14 +15,14 @@ SET LOCAL standard_conforming_strings = on;
 SET LOCAL search_path = pg_catalog;"""
 
 
-def render(plan: Plan) -> str:
+def render(plan: RolePlan) -> str:
     sections = [
         [_BEGIN],
         _introduction(plan),
         *([f"-- WARNING: {gap.problem} To close this:", f"--   {gap.fix}"] for gap in plan.gaps),
         *_findings(plan),
         # The DO blocks get names through settings: written inside one, a name could end its quotes.
-        [f"SET LOCAL sql_helper.role = {quote.shown(plan.role)};", query(__package__, "prepare_role").strip()],
+        [f"SET LOCAL sql_helper.role = {quote.shown(plan.role)};", sql_file(__package__, "prepare_role").strip()],
         _access(plan),
         [grant for relation in plan.relations for grant in _grants(plan, relation)],
         _sequences(plan),
@@ -33,7 +33,7 @@ def render(plan: Plan) -> str:
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
 
 
-def _introduction(plan: Plan) -> Iterator[str]:
+def _introduction(plan: RolePlan) -> Iterator[str]:
     role = quote.identifier(plan.role)
     yield f"-- A role that may {'read and change rows' if plan.writes else 'only read'}: {role}"
     yield f"-- Apply this to database {quote.identifier(plan.database)}. When the schema changes, print and apply it again."
@@ -42,7 +42,7 @@ def _introduction(plan: Plan) -> Iterator[str]:
         yield "-- Writes need the ledger: run `sql-helper migrate` once, as the database's owner."
 
 
-def _findings(plan: Plan) -> Iterator[list[str]]:
+def _findings(plan: RolePlan) -> Iterator[list[str]]:
     def listed(title: str, lines: Iterable[object]) -> list[str]:
         items = sorted(f"--   {line}".rstrip() for line in lines)
         return [f"-- {title}:", *items] if items else []
@@ -60,7 +60,7 @@ def _findings(plan: Plan) -> Iterator[list[str]]:
     )
 
 
-def _access(plan: Plan) -> Iterator[str]:
+def _access(plan: RolePlan) -> Iterator[str]:
     role, database = quote.identifier(plan.role), quote.identifier(plan.database)
     yield f"GRANT CONNECT ON DATABASE {database} TO {role};"
     yield f"ALTER ROLE {role} IN DATABASE {database} SET default_transaction_read_only = {'off' if plan.writes else 'on'};"
@@ -68,11 +68,11 @@ def _access(plan: Plan) -> Iterator[str]:
         yield f"GRANT USAGE ON SCHEMA {quote.identifier(schema)} TO {role};"
 
 
-def _is_written(plan: Plan, relation: Relation) -> bool:
+def _is_written(plan: RolePlan, relation: CatalogRelation) -> bool:
     return plan.writes and relation.kind in "rp" and bool(plan.exposure.visible(relation))
 
 
-def _grants(plan: Plan, relation: Relation) -> Iterator[str]:
+def _grants(plan: RolePlan, relation: CatalogRelation) -> Iterator[str]:
     visible = plan.exposure.visible(relation)
     if not visible:
         return
@@ -84,13 +84,13 @@ def _grants(plan: Plan, relation: Relation) -> Iterator[str]:
     yield f"GRANT {rights} ON {relation} TO {quote.identifier(plan.role)};"
 
 
-def _sequences(plan: Plan) -> Iterator[str]:
+def _sequences(plan: RolePlan) -> Iterator[str]:
     written = (relation for relation in plan.relations if _is_written(plan, relation))
     for sequence in sorted({sequence for relation in written for sequence in relation.sequences}):
         yield f"GRANT USAGE ON SEQUENCE {quote.qualified(*sequence)} TO {quote.identifier(plan.role)};"
 
 
-def _future_tables(plan: Plan) -> Iterator[str]:
+def _future_tables(plan: RolePlan) -> Iterator[str]:
     if plan.exposure.columns:
         yield "-- New tables and columns stay closed, since they may hold what should be hidden."
         return
@@ -99,9 +99,9 @@ def _future_tables(plan: Plan) -> Iterator[str]:
         yield f"ALTER DEFAULT PRIVILEGES {scope} GRANT SELECT ON TABLES TO {quote.identifier(plan.role)};"
 
 
-def _check(plan: Plan) -> Iterator[str]:
+def _check(plan: RolePlan) -> Iterator[str]:
     hidden = [[relation.schema, relation.name, column] for relation, column in plan.exposure.columns]
     hidden += [[view.schema, view.name] for view in plan.exposure.views]
     if hidden:
         yield f"SET LOCAL sql_helper.hidden = {quote.shown(json.dumps(hidden, ensure_ascii=False))};"
-        yield query(__package__, "check_hiding").strip()
+        yield sql_file(__package__, "check_hiding").strip()

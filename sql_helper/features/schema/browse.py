@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 
-from sql_helper.catalog import names
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error
 from sql_helper.features.schema.diagram import diagram
@@ -12,6 +11,7 @@ from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.schema import current_schema
 from sql_helper.results.reply import Reply
+from sql_helper.text.near import nearest, offer
 
 _LISTING_SECONDS = 3
 
@@ -21,7 +21,7 @@ async def table_names(call: Call) -> list[tuple[str, str]]:
 
     async def work(job: Job) -> Reply:
         await current_schema(job)
-        return Reply("")
+        return Reply()
 
     job = call.registry.start(call.database, work)
     await job.wait(_LISTING_SECONDS)
@@ -34,7 +34,7 @@ async def schema_text(call: Call, schema: str) -> Reply:
 
 
 async def schema_diagram(call: Call, schema: str) -> Reply:
-    return await _about(call, schema, lambda snapshot, cap: Reply(diagram(snapshot.in_schema(schema), cap)))
+    return await _about(call, schema, lambda snapshot, cap: Reply(body=diagram(snapshot.in_schema(schema), cap)))
 
 
 async def _about(call: Call, schema: str, render: Callable[[Snapshot, int], Reply]) -> Reply:
@@ -44,7 +44,7 @@ async def _about(call: Call, schema: str, render: Callable[[Snapshot, int], Repl
             raise Error(
                 Code.UNKNOWN_SCHEMA,
                 f"no schema with anything that this role may read is named {schema}",
-                next_step=names.offer(names.nearest(schema, snapshot.schemas, str)),
+                next_step=offer(nearest(schema, snapshot.schemas)),
             )
         return await asyncio.to_thread(render, snapshot, call.database.settings.max_reply_bytes)
 

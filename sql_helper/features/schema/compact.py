@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from sql_helper.catalog.model import Column, ForeignKey, Function, Relation
-from sql_helper.results.listing import one_line
+from sql_helper.catalog.model import ForeignKey, Function, Relation, TableColumn
 from sql_helper.sql import quote
+from sql_helper.text.wording import one_line
 
 LEGEND = "~rows are estimates; PK primary key; → foreign key"
 _COMMENT_BYTES = 160
 
 
-def relation_line(relation: Relation, columns: Sequence[Column], commented: Collection[str] = ()) -> str:
+def relation_line(relation: Relation, columns: Sequence[TableColumn], commented: Collection[str] = ()) -> str:
     """Shows the given columns, and those comments whose text is in `commented`."""
     single = {key.columns[0]: key for key in reversed(relation.references) if len(key.columns) == 1}
     parts = []
@@ -46,7 +46,9 @@ def function_line(function: Function) -> str:
     )
 
 
-def enum_lines(columns: Sequence[Column], enums: Mapping[str, Sequence[str]], first: Collection[str] = ()) -> list[str]:
+def enum_lines(
+    columns: Sequence[TableColumn], enums: Mapping[str, Sequence[str]], first: Collection[str] = ()
+) -> list[str]:
     """Labels in `first` are shown even where there are too many to show all."""
     lines = []
     for name in dict.fromkeys(column.type.removesuffix("[]") for column in columns):

@@ -4,19 +4,25 @@ import asyncio
 from collections.abc import Sequence
 
 from sql_helper.catalog import names
-from sql_helper.catalog.definition import definition
 from sql_helper.catalog.model import Relation
 from sql_helper.catalog.snapshot import Snapshot
+from sql_helper.db.batch import Batch
+from sql_helper.db.profile import Purpose
 from sql_helper.errors import Code, Error
+from sql_helper.features.schema.definition import definition
 from sql_helper.features.schema.joins import join_lines
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.read import analyse
 from sql_helper.jobs.schema import current_schema
-from sql_helper.jobs.transaction import transaction
+from sql_helper.jobs.sessions import borrow
 from sql_helper.results.listing import listing
-from sql_helper.results.reply import Reply
+from sql_helper.results.reply import Reply, ToolCall
+from sql_helper.sql import mentions
+from sql_helper.sql.statement import split_script
 
 MOST_TABLES = 100
+_MOST_FOR_SQL = 12
 _LOCK_SECONDS = 1
 
 
@@ -29,13 +35,32 @@ async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) ->
         relations, notes = await asyncio.to_thread(_resolve, snapshot, tables)
         # The path comes first, so that it is never on a later page.
         lines = await asyncio.to_thread(join_lines, relations) if relations[1:] else []
-        async with transaction(job, call.database.impatient(_LOCK_SECONDS)) as session:
-            for relation in relations:
-                lines += [*([""] if lines else []), *await definition(session, snapshot, relation)]
+        for table in await _definitions(job, snapshot, relations):
+            lines += ["", *table] if lines else table
         cap = call.database.settings.max_reply_bytes
-        return listing("\n".join(notes), lines[offset:], offset, len(lines), cap, "describe_tables", {"tables": tables})
+        return listing(notes, lines[offset:], offset, len(lines), cap, ToolCall("describe_tables", {"tables": tables}))
 
     return await call.run(work)
+
+
+async def describe_tables_in(call: Call, sql: str) -> Reply:
+    """The definitions of the first few tables that some SQL mentions."""
+
+    async def work(job: Job) -> Reply:
+        snapshot = await current_schema(job)
+        statements = await analyse(sql, lambda: split_script(sql))
+        found = {snapshot.named(name) for statement in statements for name, _ in mentions.tables(statement)}
+        relations = sorted(filter(None, found), key=str)[:_MOST_FOR_SQL]
+        return Reply(body="\n\n".join("\n".join(table) for table in await _definitions(job, snapshot, relations)))
+
+    return await call.run(work)
+
+
+async def _definitions(job: Job, snapshot: Snapshot, relations: Sequence[Relation]) -> list[list[str]]:
+    limits = job.database.limits().with_short_lock_wait(_LOCK_SECONDS)
+    async with borrow(job, Purpose.CATALOG, limits) as session:
+        batch = Batch(session)
+        return await batch.run(definition(batch, snapshot, relation) for relation in relations)
 
 
 def _resolve(snapshot: Snapshot, tables: Sequence[str]) -> tuple[list[Relation], list[str]]:

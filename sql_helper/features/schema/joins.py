@@ -8,7 +8,7 @@ from sql_helper.catalog.model import ForeignKey, Relation
 from sql_helper.sql import quote
 
 
-class Step(NamedTuple):
+class JoinStep(NamedTuple):
     start: Relation
     start_columns: tuple[str, ...]
     end: Relation
@@ -17,7 +17,7 @@ class Step(NamedTuple):
     multiplies: bool
 
 
-Path = tuple[Step, ...]
+Path = tuple[JoinStep, ...]
 
 
 def join_lines(relations: Sequence[Relation]) -> list[str]:
@@ -57,11 +57,13 @@ def _shortest(joined: Collection[Relation], wanted: Collection[Relation], *, gue
     return []
 
 
-def _steps(relation: Relation) -> Iterator[Step]:
+def _steps(relation: Relation) -> Iterator[JoinStep]:
     for key in relation.references:
-        yield Step(relation, key.columns, key.target, key.target_columns, key, multiplies=False)
+        yield JoinStep(relation, key.columns, key.target, key.target_columns, key, multiplies=False)
     for key in relation.referenced_by:
-        yield Step(relation, key.target_columns, key.source, key.columns, key, not key.source.is_unique(key.columns))
+        yield JoinStep(
+            relation, key.target_columns, key.source, key.columns, key, not key.source.is_unique(key.columns)
+        )
 
 
 def _awkwardness(path: Path) -> tuple[int, ...]:
@@ -73,7 +75,7 @@ def _awkwardness(path: Path) -> tuple[int, ...]:
     return sum(not step.key.oid for step in path), detours, sum(step.multiplies for step in path), optional
 
 
-def _join(step: Step, aliases: dict[Relation, str]) -> str:
+def _join(step: JoinStep, aliases: dict[Relation, str]) -> str:
     alias = step.end.name if step.end.name not in aliases.values() else f"t{len(aliases) + 1}"
     aliases[step.end] = alias
     notes = [f"multiplies rows: many {step.end} for each {step.start}"] if step.multiplies else []
@@ -86,10 +88,10 @@ def _join(step: Step, aliases: dict[Relation, str]) -> str:
     )
 
 
-def _condition_by_name(step: Step) -> str:
+def _condition_by_name(step: JoinStep) -> str:
     return _condition(step, step.start.name, step.end.name)
 
 
-def _condition(step: Step, start: str, end: str) -> str:
+def _condition(step: JoinStep, start: str, end: str) -> str:
     pairs = zip(step.end_columns, step.start_columns, strict=True)
     return " AND ".join(f"{quote.qualified(end, theirs)} = {quote.qualified(start, ours)}" for theirs, ours in pairs)

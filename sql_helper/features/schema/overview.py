@@ -6,42 +6,52 @@ from collections.abc import Iterator, Sequence
 from sql_helper.catalog.model import Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.features.schema.compact import LEGEND, enum_lines, relation_line
-from sql_helper.results.listing import call_text, listing
-from sql_helper.results.reply import Reply
+from sql_helper.results.listing import listing
+from sql_helper.results.reply import Line, Reply, ToolCall
 from sql_helper.sql import quote
+from sql_helper.text.wording import count
 
 # A map is a first look, and should leave the model its context.
 _MAP_BYTES = 6000
 _MOST_COLUMNS = 60
 
 
+def search_call(search: str = "") -> ToolCall:
+    return ToolCall("search_schema", {"search": search})
+
+
+def listing_call(schema: str) -> ToolCall:
+    return search_call(f"{quote.identifier(schema)}.*")
+
+
 def overview(snapshot: Snapshot, offset: int, cap: int) -> Reply:
     relations = snapshot.listed
     if not relations:
-        return Reply("no tables or views that this role may read")
-    if not offset and (whole := _whole(snapshot, relations, f"the whole schema: {_census(relations)}", cap)):
+        return Reply(["no tables or views that this role may read"])
+    whole = None if offset else _whole(snapshot, relations, f"the whole schema: {_census(relations)}", cap)
+    if whole:
         return whole
     by_schema = defaultdict(list)
     for relation in relations:
         by_schema[relation.schema].append(relation)
-    example = call_text("search_schema", {"search": f"{quote.identifier(relations[0].schema)}.*"})
-    status = (
-        f"{_census(relations)} in {len(by_schema)} schema(s): too many to show in full, so here are the main ones\n"
-        f'find tables with search_schema(search="some words"), list a schema with {example}, then describe_tables'
-    )
+    find, example = search_call("some words"), listing_call(relations[0].schema)
+    status: list[Line] = [
+        f"{_census(relations)} in {count(len(by_schema), 'schema')}: too many to show in full, so here are the main ones",
+        ("find tables with ", find, ", list a schema with ", example, ", then describe_tables"),
+    ]
     room = max(60, min(cap // 2, _MAP_BYTES) // len(by_schema) - 30)
     lines = (_schema_line(schema, members, room) for schema, members in list(by_schema.items())[offset:])
-    return listing(status, lines, offset, len(by_schema), min(cap, 2 * _MAP_BYTES), "search_schema", {})
+    return listing(status, lines, offset, len(by_schema), min(cap, 2 * _MAP_BYTES), search_call())
 
 
 def schema_listing(snapshot: Snapshot, schema: str, offset: int, cap: int) -> Reply:
     relations = snapshot.in_schema(schema)
     status = f"schema {quote.identifier(schema)}: {_census(relations)}"
-    if not offset and (whole := _whole(snapshot, relations, status, cap)):
+    whole = None if offset else _whole(snapshot, relations, status, cap)
+    if whole:
         return whole
     lines = (relation_line(relation, relation.columns[:_MOST_COLUMNS]) for relation in relations[offset:])
-    search = {"search": f"{quote.identifier(schema)}.*"}
-    return listing(f"{status}; {LEGEND}", lines, offset, len(relations), cap, "search_schema", search)
+    return listing([f"{status}; {LEGEND}"], lines, offset, len(relations), cap, listing_call(schema))
 
 
 def _whole(snapshot: Snapshot, relations: Sequence[Relation], status: str, cap: int) -> Reply | None:
@@ -51,15 +61,15 @@ def _whole(snapshot: Snapshot, relations: Sequence[Relation], status: str, cap: 
     comments = {r.comment or "" for r in relations} | {column.comment or "" for column in columns}
     for shown, note in (comments, ""), (set(), "; comments are left out, and describe_tables has them"):
         lines = [relation_line(relation, relation.columns, shown) for relation in relations]
-        text = f"{status}; {LEGEND}{note}\n\n" + "\n".join(lines + enum_lines(columns, snapshot.enums))
-        if len(text.encode()) <= cap:
-            return Reply(text)
+        reply = Reply([f"{status}; {LEGEND}{note}"], "\n".join(lines + enum_lines(columns, snapshot.enums)))
+        if len(reply.render().encode()) <= cap:
+            return reply
     return None
 
 
 def _census(relations: Sequence[Relation]) -> str:
-    counts = Counter("view" if relation.relkind in "vm" else "table" for relation in relations)
-    return ", ".join(f"{count} {kind}{'s' * (count != 1)}" for kind, count in sorted(counts.items())) or "nothing"
+    kinds = Counter("view" if relation.relkind in "vm" else "table" for relation in relations)
+    return ", ".join(count(number, kind) for kind, number in sorted(kinds.items())) or "nothing"
 
 
 def _schema_line(schema: str, relations: Sequence[Relation], room: int) -> str:

@@ -8,13 +8,15 @@ from sql_helper.catalog import names
 from sql_helper.catalog.model import Function, Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.features.schema.compact import LEGEND, enum_lines, function_line, relation_line
-from sql_helper.features.schema.overview import overview, schema_listing
+from sql_helper.features.schema.overview import listing_call, overview, schema_listing, search_call
+from sql_helper.features.schema.ranking import SearchIndex
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.schema import current_schema
-from sql_helper.results.listing import call_text, listing
-from sql_helper.results.reply import Reply
+from sql_helper.results.listing import listing
+from sql_helper.results.reply import Line, Reply
 from sql_helper.sql import quote
+from sql_helper.text.wording import count
 
 _PAGE_MATCHES = 10
 _PAGE_BYTES = 5000
@@ -36,18 +38,18 @@ def _answer(snapshot: Snapshot, search: str, offset: int, cap: int) -> Reply:
     named = names.candidates(snapshot, search)
     if schema and (re.search(r"\.[*%]?$", search) or not snapshot.schemas[schema]):
         return schema_listing(snapshot, schema, offset, cap)
-    matches = snapshot.index.search(search)
+    matches = snapshot.derived(SearchIndex).search(search)
     # An exact name comes first, and is the one way to find what belongs to PostgreSQL or an extension.
     first: list[Relation | Function] = [r.root for r in named if not r.internal or "_" in search or "." in search]
     first += [f for f in snapshot.functions if f.name == search and (not f.internal or "_" in search)][:3]
     ranked = list(dict.fromkeys([*first, *matches.ranked])) if first else matches.ranked
     if not ranked:
-        return Reply("no match; try other words, or search_schema() with no search for an overview")
-    status = f"{len(ranked)} match{'es' * (len(ranked) != 1)}, best first; {LEGEND}"
+        return Reply([("no match; try other words, or ", search_call(), " with no search for an overview")])
+    status: list[Line] = [f"{count(len(ranked), 'match', 'matches')}, best first; {LEGEND}"]
     if schema:
-        status += f"\nto list that schema: {call_text('search_schema', {'search': quote.identifier(schema) + '.*'})}"
+        status.append(("to list that schema: ", listing_call(schema)))
     lines = (_match_line(entry, matches.texts, snapshot) for entry in ranked[offset : offset + _PAGE_MATCHES])
-    return listing(status, lines, offset, len(ranked), min(cap, _PAGE_BYTES), "search_schema", {"search": search})
+    return listing(status, lines, offset, len(ranked), min(cap, _PAGE_BYTES), search_call(search))
 
 
 def _schema_named(snapshot: Snapshot, typed: str) -> str | None:

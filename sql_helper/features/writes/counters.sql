@@ -7,6 +7,6 @@ FROM (
   SELECT oid, relnamespace, pg_catalog.pg_stat_get_xact_tuples_inserted(oid)
     + pg_catalog.pg_stat_get_xact_tuples_updated(oid) + pg_catalog.pg_stat_get_xact_tuples_deleted(oid) AS changed
   FROM pg_catalog.pg_class
-  WHERE relkind = 'r' AND oid >= 16384
+  WHERE relkind = 'r' AND {which_tables}
 ) AS tables
 WHERE changed > 0

@@ -2,39 +2,40 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from sql_helper.catalog.queries import query
+from sql_helper.catalog.files import sql_parts
+from sql_helper.db.query import Answer, Query, own, raise_first_error
+from sql_helper.db.records import Record
 from sql_helper.db.session import Session
-from sql_helper.errors import Code, Error
+from sql_helper.errors import Code, Error, SqlState
 from sql_helper.features.writes.migrate import migrations
+from sql_helper.features.writes.outcomes import (
+    Busy,
+    Committed,
+    Effects,
+    KeyNotClaimed,
+    Replayed,
+    StartedOutside,
+    WrongLedgerVersion,
+)
 from sql_helper.results.copy_text import Column
 from sql_helper.sql.statement import Params
-from sql_helper.sql.writes import untouchable
+from sql_helper.sql.writes import ledger_refusal
 
 KEPT_BYTES = 1_000_000
 KEPT_DAYS = 7
 
-_MINE = "role_name = current_user AND idempotency_key = $1"
-_IN_UTC = "pg_catalog.to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US') || ' UTC'"
-_OLD = f"committed_at < pg_catalog.now() - interval '{KEPT_DAYS} days'"
+_WARNINGS_ROOM = 8000
 
 
-class NeedsMigration(Exception):
-    pass
+@dataclass(frozen=True)
+class Claimed:
+    """This transaction has the key."""
 
-
-@dataclass
-class Entry:
-    """What a write did."""
-
-    counts: str = ""
-    columns: list[Column] = field(default_factory=list)
-    returned: int = 0
-    rows: bytes | None = b""
-    """The first of the returned rows as COPY text, or None once they have expired."""
-    committed_at: str | None = None
-    started_at: str = ""
+    transaction_start: str
+    other_answers: Sequence[Answer]
 
 
 def request_hash(sql: str, params: Params) -> str:
@@ -42,60 +43,65 @@ def request_hash(sql: str, params: Params) -> str:
     return hashlib.sha256(json.dumps([sql.strip(), list(params)], separators=(",", ":")).encode()).hexdigest()
 
 
-async def claim(session: Session, key: str, request: str) -> Entry | None:
-    """Takes the key for this transaction, or gives the write that has it. Waits for one that is under way."""
+async def claim(session: Session, key: str, digest: str, along_with: Sequence[Query] = ()) -> Claimed | KeyNotClaimed:
+    """Takes the key for this transaction, or says what has it. Waits for a transaction that has it now."""
     while True:
-        try:
-            [(version, claimed, _)] = await session.fetch(query(__package__, "claim"), key, request, len(migrations()))
-        except Error as error:
-            if error.code in (Code.UNKNOWN_TABLE, Code.UNKNOWN_SCHEMA, Code.UNKNOWN_COLUMN):
-                raise NeedsMigration from None
-            raise
-        if version != len(migrations()):
-            raise NeedsMigration
-        if claimed or (entry := await _read(session, key, request)):
-            return None if claimed else entry
+        taking = _query("claim", key, digest, len(migrations()))
+        taken, read, *others = await session.try_send(taking, _query("read", key, KEPT_DAYS), *along_with)
+        match read.error:  # which is also that of the claim, if the claim failed
+            case Error(code=Code.UNKNOWN_TABLE | Code.UNKNOWN_SCHEMA | Code.UNKNOWN_COLUMN):
+                return WrongLedgerVersion(0)
+            case Error(sqlstate=SqlState.LOCK_NOT_AVAILABLE) as timeout:
+                return Busy(timeout)
+        raise_first_error([taken, read, *others])
+        [outcome] = taken.records
+        if outcome["version"] != len(migrations()):
+            return WrongLedgerVersion(outcome["version"])
+        # With no entry, the one that was in the way has just been removed.
+        for entry in read.records:
+            return Claimed(entry["started_at"], others) if outcome["is_claimed"] else _earlier(entry, key, digest)
 
 
-async def record(session: Session, key: str, entry: Entry) -> None:
-    columns = json.dumps([column[:2] for column in entry.columns]) if entry.columns else None
-    rows = await session.fetch(
-        "UPDATE sql_helper.write_ledger SET committed_at = pg_catalog.clock_timestamp(), counts = $2, "
-        f"returned_count = $3, returned_columns = $4, returned_rows = $5 WHERE {_MINE} "
-        f"RETURNING {_IN_UTC.format('committed_at')}",
-        *(key, entry.counts, entry.returned, columns, entry.rows if entry.returned else None),
-    )
-    if not rows:
-        raise untouchable()
-    entry.committed_at = rows[0][0]
+async def commit(session: Session, key: str, committed: Committed) -> None:
+    """Records the outcome and commits, in one flight."""
+    effects = committed.effects
+    # Other notices may quote the data, and counts are kept for good.
+    counts = "\n".join([effects.counts, *committed.notices.warnings().lines(_WARNINGS_ROOM)])
+    columns = json.dumps([[column.name, column.type] for column in effects.columns]) if effects.columns else None
+    rows = effects.rows if effects.returned else None
+    try:
+        await session.commit(_query("record", key, counts, effects.returned, columns, rows))
+    except Error as error:
+        if error.sqlstate == SqlState.DIVISION_BY_ZERO:
+            raise ledger_refusal() from None
+        raise
 
 
 async def release(session: Session, key: str) -> None:
-    await session.fetch(f"DELETE FROM sql_helper.write_ledger WHERE {_MINE} AND committed_at IS NULL", key)
+    await session.commit(_query("release", key))
 
 
 async def expire(session: Session) -> None:
     """Erases old returned rows, which may be personal data."""
-    await session.execute(
-        "UPDATE sql_helper.write_ledger SET returned_rows = NULL WHERE ctid = ANY (ARRAY("
-        f"SELECT ctid FROM sql_helper.write_ledger WHERE returned_rows IS NOT NULL AND {_OLD} FOR UPDATE SKIP LOCKED))"
-    )
+    await session.commit(_query("expire", KEPT_DAYS))
 
 
-async def _read(session: Session, key: str, request: str) -> Entry | None:
-    found = await session.fetch(
-        f"SELECT request_hash, counts, returned_columns, returned_count, CASE WHEN NOT {_OLD} THEN returned_rows END, "
-        f"{_IN_UTC.format('committed_at')}, {_IN_UTC.format('started_at')} FROM sql_helper.write_ledger WHERE {_MINE}",
-        key,
-    )
-    if not found:
-        return None
-    its_request, counts, columns, returned, rows, committed_at, started_at = found[0]
-    if its_request != request:
+def _earlier(entry: Record, key: str, digest: str) -> Replayed | StartedOutside:
+    if entry["request_hash"] != digest:
+        made_at = entry["committed_at"] or entry["started_at"]
         raise Error(
             Code.KEY_CONFLICT,
-            f"key {key!r} belongs to a different write, made at {committed_at or started_at}; this one was not run",
+            f"key {key!r} belongs to a different write, made at {made_at}; this one was not run",
             next_step="Send a new write with a new idempotency_key. A retry must repeat sql and params exactly.",
         )
-    named = [Column(*column) for column in json.loads(columns or "[]")]
-    return Entry(counts or "", named, returned or 0, rows if returned else b"", committed_at, started_at)
+    if not entry["committed_at"]:
+        return StartedOutside(entry["started_at"])
+    columns = [Column(name, type_name) for name, type_name in entry["returned_columns"] or ()]
+    returned = entry["returned_count"] or 0
+    has_expired = returned and entry["returned_rows"] is None
+    rows = None if has_expired else bytes.fromhex(entry["returned_rows"] or "")
+    return Replayed(Effects(entry["counts"] or "", columns, returned, rows), entry["started_at"], entry["committed_at"])
+
+
+def _query(name: str, *values: object) -> Query:
+    return own(sql_parts(__package__, "ledger")[name], *values)

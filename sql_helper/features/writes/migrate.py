@@ -4,11 +4,13 @@ from functools import cache
 from pathlib import Path
 
 import sql_helper
+from sql_helper.db.query import Action, Query, own
 from sql_helper.db.session import Session
-from sql_helper.errors import Code, Error
+from sql_helper.errors import Code, Error, SqlState
 
 _LOCK = int.from_bytes(b"sqlhelpr")
 READ_ONLY = "This database is a standby, or this role's transactions are read-only."
+_ASK_AN_OWNER = "Have someone run `sql-helper migrate` once, with the URL of a role that may create schemas."
 _EXISTS = "SELECT FROM pg_catalog.pg_tables WHERE schemaname = 'sql_helper' AND tablename = 'migrations'"
 
 
@@ -21,33 +23,34 @@ def migrations() -> list[Path]:
 
 
 async def ledger_version(session: Session) -> int:
-    [(version,)] = await session.fetch("SELECT coalesce(max(version), 0) FROM sql_helper.migrations")
+    """0 if there is no ledger."""
+    if not await session.fetch(own(_EXISTS)):
+        return 0
+    [(version,)] = await session.fetch(own("SELECT coalesce(pg_catalog.max(version), 0) FROM sql_helper.migrations"))
     return int(version)
 
 
-async def migrate(session: Session) -> int:
-    """Commits the session's transaction, and gives the version that was there before."""
+async def migrate(session: Session, found: int) -> None:
+    """Brings the ledger up from the version that was found, and commits."""
+    if found > len(migrations()):
+        raise Error(
+            Code.LEDGER_ERROR,
+            f"the write ledger is at version {found}, newer than this sql-helper's {len(migrations())}",
+            next_step="Upgrade sql-helper. Reads still work.",
+        )
+    queries = [own("SELECT pg_catalog.pg_advisory_xact_lock($1)", _LOCK)]
+    for version, file in enumerate(migrations()[found:], found + 1):
+        queries.append(Query(file.read_text(encoding="utf-8"), action=Action.RUN_AS_SCRIPT))
+        queries.append(own("INSERT INTO sql_helper.migrations (version) VALUES ($1)", version))
     try:
-        await session.execute(f"SELECT pg_catalog.pg_advisory_xact_lock({_LOCK})")
-        found = await ledger_version(session) if await session.fetch(_EXISTS) else 0
-        if found > len(migrations()):
-            raise Error(
-                Code.LEDGER_ERROR,
-                f"the write ledger is at version {found}, newer than this sql-helper's {len(migrations())}",
-                next_step="Upgrade sql-helper. Reads still work.",
-            )
-        for version, file in enumerate(migrations()[found:], found + 1):
-            await session.execute(file.read_text(encoding="utf-8"))
-            await session.fetch("INSERT INTO sql_helper.migrations (version) VALUES ($1)", version)
-        await session.commit()
+        await session.commit(*queries)
     except Error as error:
+        if error.sqlstate in (SqlState.DUPLICATE_TABLE, SqlState.UNIQUE_VIOLATION):
+            return  # another process held the lock first, and has done it
         if error.code is Code.PERMISSION_DENIED:
             error.message = f"this role cannot set up the write ledger: {error.message}"
             error.context = None
-            error.next_step = (
-                "Have someone run `sql-helper migrate` once, with the URL of a role that may create schemas."
-            )
+            error.next_step = _ASK_AN_OWNER
         elif error.code is Code.NOT_READ_ONLY:
             error.next_step = READ_ONLY
         raise
-    return found

@@ -7,13 +7,16 @@ import asyncio
 import hashlib
 from contextlib import suppress
 
+from sql_helper.db.profile import Purpose
+from sql_helper.db.query import Query, own
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes import ledger
+from sql_helper.features.writes.outcomes import Committed, Effects, StartedOutside
 from sql_helper.features.writes.request import Request
-from sql_helper.features.writes.script import warning_lines
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.transaction import transaction
+from sql_helper.jobs.sessions import borrow
+from sql_helper.sql import mentions
 
 _POLL_SECONDS = 0.25
 # Between the claim and the statement, and between that and the record, a live run shows nowhere.
@@ -27,24 +30,21 @@ WHERE NOT i.indisvalid AND x.oid = i.indexrelid AND x.relkind = 'i' AND t.oid = 
 """
 
 
-async def run(job: Job, request: Request) -> ledger.Entry | None:
+async def run(job: Job, request: Request) -> Committed | None:
     """None if another call took the key meanwhile."""
     try:
-        async with transaction(job, job.database.limits(), writes=True) as session:
-            session.reusable = False
-            if await ledger.claim(session, request.key, request.digest):
+        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+            if not isinstance(await ledger.claim(session, request.key, request.digest), ledger.Claimed):
                 return None
             await session.commit()
-            entry = ledger.Entry(await session.execute(f"{_mark(request)} {request.writes[0].statement.text}"))
+            answer = await session.run_outside_transaction(Query(f"{_mark(request)} {request.writes[0].binding.sql}"))
             job.refuse_to_stop()
-            entry.counts += warning_lines(session)
-            await session.begin(writes=True)
             # IF NOT EXISTS succeeds over an index that an earlier attempt left invalid.
-            if invalid := await _invalid_indexes(session, request):
-                entry.counts += f"\nwarning: {invalid}"
-            await ledger.record(session, request.key, entry)
-            await session.commit()
-            return entry
+            invalid = await _invalid_indexes(session, request)
+            counts = f"{answer.tag}\nwarning: {invalid}" if invalid else answer.tag
+            committed = Committed(Effects(counts), answer.notices)
+            await ledger.commit(session, request.key, committed)
+            return committed
     except asyncio.CancelledError:
         # It ends here all the same, but "rolled back" would be untrue.
         raise await _interrupted(job, request, "it was cancelled") from None
@@ -52,29 +52,31 @@ async def run(job: Job, request: Request) -> ledger.Entry | None:
         if error.code in (Code.CONNECTION_FAILED, Code.CANCELLED, Code.TIMEOUT):
             raise await _interrupted(job, request, error.message) from None
         if error.code is not Code.KEY_CONFLICT:
-            async with transaction(job, job.database.limits(), writes=True) as session:
+            async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
                 await ledger.release(session, request.key)
-                await session.commit()
             error.next_step = await _left_behind(job, request) or error.next_step
         raise
 
 
-async def wait_for_outcome(job: Job, request: Request) -> None:
-    """For a key that was claimed and has no outcome. Returns when that has changed; raises if it never will."""
-    unseen = 0
-    while unseen < _GAP_POLLS:
-        async with transaction(job, job.database.limits(), writes=True) as session:
-            entry = await ledger.claim(session, request.key, request.digest)
-            if not entry or entry.committed_at:
+async def wait_for_end(job: Job, request: Request) -> None:
+    """For a key that was claimed and has no outcome. Returns when that has changed, and raises if it never will."""
+    polls_unseen = 0
+    while True:
+        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+            claim = await ledger.claim(session, request.key, request.digest)
+            if not isinstance(claim, StartedOutside):
                 return
-            unseen = 0 if await session.fetch(_RUNNING, _mark(request)) else unseen + 1
+            is_running = await session.fetch(own(_RUNNING, _mark(request)))
+        polls_unseen = 0 if is_running else polls_unseen + 1
+        if polls_unseen == _GAP_POLLS:
+            raise await _interrupted(job, request, f"it started at {claim.started_at} and has no recorded end")
         job.waits_for = "the first call with this key"
         await asyncio.sleep(_POLL_SECONDS)
-    raise await _interrupted(job, request, f"it started at {entry and entry.started_at} and has no recorded end")
 
 
 def _mark(request: Request) -> str:
-    return f"/* sql-helper {hashlib.sha256((request.key + request.digest).encode()).hexdigest()[:16]} */"
+    """A comment by which another process can find the statement in pg_stat_activity."""
+    return f"/* sql-helper {hashlib.sha256(request.id.encode()).hexdigest()[:16]} */"
 
 
 async def _interrupted(job: Job, request: Request, cause: str) -> Error:
@@ -88,16 +90,14 @@ async def _interrupted(job: Job, request: Request, cause: str) -> Error:
 
 async def _left_behind(job: Job, request: Request) -> str | None:
     with suppress(Error):
-        async with transaction(job, job.database.limits()) as session:
+        async with borrow(job, Purpose.CATALOG, job.database.limits()) as session:
             return await _invalid_indexes(session, request)
     return None
 
 
 async def _invalid_indexes(session: Session, request: Request) -> str | None:
-    names = [token.value for token in request.writes[0].statement.tokens if token.is_name]
-    drops = " ".join(f"DROP INDEX CONCURRENTLY {name};" for (name,) in await session.fetch(_INVALID_INDEXES, names))
-    return (
-        f"An invalid index is left behind, which slows writes and serves no query. Remove it: {drops}"
-        if drops
-        else None
-    )
+    names = mentions.names_in(request.writes[0].statement.text)
+    drops = [f"DROP INDEX CONCURRENTLY {name};" for (name,) in await session.fetch(own(_INVALID_INDEXES, names))]
+    if not drops:
+        return None
+    return f"An invalid index is left behind, which slows writes and serves no query. Remove it: {' '.join(drops)}"

@@ -1,81 +1,92 @@
 """Finds tables that a script would leave open to everyone, with no row security."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from sql_helper.catalog.queries import query
+from sql_helper.catalog.files import sql_file
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.db.session import Session
-from sql_helper.features.review.migration.changes import Change, changes
+from sql_helper.db.batch import Batch
+from sql_helper.db.query import own
+from sql_helper.features.review.migration.live import table_query
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import quote
-from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import at, dotted_name, find
+from sql_helper.sql.actions import SetRowSecurity
+from sql_helper.sql.commands import AlterTable, Command, CreateTable, Grant, QualifiedName
 
-Name = tuple[str, ...]
+_EVERYONE = {"public": "PUBLIC", "anon": "anon"}
 
 
 @dataclass
 class _Table:
-    name: Name
-    open_to: set[str] = field(default_factory=set)
-    row_security: bool = False
-    opened_here: bool = False
+    name: QualifiedName
+    open_to: set[str]
+    has_row_security: bool = False
+    is_opened_here: bool = False
 
 
-async def exposed(session: Session, snapshot: Snapshot, statements: Sequence[Statement]) -> list[Finding]:
-    tables: dict[str, _Table] = {}
-
-    async def state(name: Name) -> _Table | None:
-        relation = snapshot.named(name)
-        if name[-1] not in tables and relation and relation.relkind in "rp":
-            for row in await session.fetch(query(__package__, "table"), relation.oid, []):
-                tables[name[-1]] = _Table(name, set(row["open_to"]), row["row_security"])
-        return tables.get(name[-1])
-
-    for statement in statements:
-        for change in changes(statement):
-            if change.kind == "create table" and not (change.has("temp") or change.has("temporary")):
-                grants = await session.fetch(
-                    query(__package__, "default_grants"), change.name[-2] if change.name[1:] else None
-                )
-                tables[change.name[-1]] = _Table(change.name, {role for (role,) in grants}, opened_here=True)
-            elif (enabled := _sets_row_security(change)) is not None and (table := await state(change.name)):
-                table.row_security, table.opened_here = enabled, True
-        for name, roles in _grants(statement, snapshot, [table.name for table in tables.values()]):
-            if table := await state(name):
-                granting = statement.tokens[0].key == "grant"
-                table.open_to = table.open_to | roles if granting else table.open_to - roles
-                table.opened_here |= granting
-    return [_finding(t) for t in tables.values() if t.opened_here and t.open_to and not t.row_security]
+async def exposed(batch: Batch, snapshot: Snapshot, script: Sequence[Command]) -> list[Finding]:
+    tables, default_grants = await _starting_state(batch, snapshot, script)
+    for command in script:
+        match command:
+            case CreateTable(name, is_temporary=False):
+                tables[name[-1]] = _Table(name, set(default_grants[name]), is_opened_here=True)
+            case AlterTable(name=name, actions=actions) if name and name[-1] in tables:
+                for action in actions:
+                    if isinstance(action, SetRowSecurity):
+                        tables[name[-1]].has_row_security = action.is_on
+                        tables[name[-1]].is_opened_here = True
+            case Grant():
+                _apply(command, snapshot, tables)
+    return [
+        _finding(table)
+        for table in tables.values()
+        if table.is_opened_here and table.open_to and not table.has_row_security
+    ]
 
 
-def _sets_row_security(change: Change) -> bool | None:
-    switches = (a.kind for a in change.actions if a.has("row", "level", "security") and a.kind in ("enable", "disable"))
-    return next((kind == "enable" for kind in switches), None)
+async def _starting_state(
+    batch: Batch, snapshot: Snapshot, script: Sequence[Command]
+) -> tuple[dict[str, _Table], dict[QualifiedName, list[str]]]:
+    """The live tables whose exposure the script may change, and who gets rights on each table that it creates."""
+    named = {name: snapshot.named(name) for command in script for name in _at_issue(command, snapshot)}
+    live = {name: table for name, table in named.items() if table and table.relkind in "rp"}
+    created = [command.name for command in script if isinstance(command, CreateTable)]
+    grant_queries = [own(sql_file(__package__, "default_grants"), _schema_of(name)) for name in created]
+    results = await batch.fetch_all([*map(table_query, live.values()), *grant_queries])
+    tables = {}
+    for name, rows in zip(live, results, strict=False):
+        for row in rows:
+            tables[name[-1]] = _Table(name, set(row["open_to"]), row["row_security"])
+    grants = {name: [role for (role,) in rows] for name, rows in zip(created, results[len(live) :], strict=True)}
+    return tables, grants
 
 
-def _grants(statement: Statement, snapshot: Snapshot, created: Sequence[Name]) -> Iterator[tuple[Name, set[str]]]:
-    tokens = statement.tokens
-    start, end = find(tokens, 0, "on") + 1, find(tokens, 0, "to", "from")
-    roles = {"PUBLIC" if t.value == "public" else t.value for t in tokens[end:] if t.value in ("public", "anon")}
-    if tokens[0].key not in ("grant", "revoke") or not roles:
-        return
-    if [token.key for token in tokens[start : start + 2]] == ["all", "tables"]:
-        schemas = {token.value for token in tokens[start + 4 : end]}
-        yield from (((r.schema, r.name), roles) for r in snapshot.listed if r.schema in schemas)
-        yield from ((name, roles) for name in created if (name[-2] if name[1:] else "public") in schemas)
-    start += at(tokens, start).key == "table"
-    while start < end:
-        name, start = dotted_name(tokens, start)
-        if not name or at(tokens, start).key not in (",", "to", "from"):
-            return  # a schema, a function or the like
-        yield tuple(name), roles
-        start += 1
+def _at_issue(command: Command, snapshot: Snapshot) -> Iterator[QualifiedName]:
+    if isinstance(command, AlterTable) and any(isinstance(action, SetRowSecurity) for action in command.actions):
+        yield command.name
+    if isinstance(command, Grant) and command.roles & _EVERYONE.keys():
+        yield from command.tables
+        yield from ((table.schema, table.name) for table in snapshot.listed if table.schema in command.schemas)
+
+
+def _apply(grant: Grant, snapshot: Snapshot, tables: Mapping[str, _Table]) -> None:
+    roles = {_EVERYONE[role] for role in grant.roles if role in _EVERYONE}
+    names = {name[-1] for name in _at_issue(grant, snapshot)}
+    for name, table in tables.items():
+        is_named = name in names or (_schema_of(table.name) or "public") in grant.schemas
+        if roles and is_named and grant.is_revoke:
+            table.open_to -= roles
+        elif roles and is_named:
+            table.open_to |= roles
+            table.is_opened_here = True
+
+
+def _schema_of(name: QualifiedName) -> str | None:
+    return name[-2] if len(name) > 1 else None
 
 
 def _finding(table: _Table) -> Finding:
-    name, roles = ".".join(map(quote.identifier, table.name)), sorted(table.open_to)
+    name, roles = quote.dotted(table.name), sorted(table.open_to)
     return Finding(
         Severity.WARNING,
         f"{name} would be open to {' and '.join(roles)} with no row security",

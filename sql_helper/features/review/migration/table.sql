@@ -13,7 +13,7 @@ SELECT
   ARRAY(
     SELECT a.attname::text
     FROM pg_catalog.pg_constraint k JOIN pg_catalog.pg_attribute a ON a.attrelid = k.conrelid AND k.conkey = ARRAY[a.attnum]
-    WHERE k.conrelid = c.oid AND k.convalidated AND k.conbin::text ~ '^\{NULLTEST :arg \{VAR .*:nulltesttype 1 '
+    WHERE k.conrelid = c.oid AND k.convalidated AND k.conbin::text ~ $re$^\{NULLTEST :arg \{VAR .*:nulltesttype 1 $re$
   ) AS proven_not_null,
   ARRAY(
     SELECT attname::text FROM pg_catalog.pg_stats

@@ -1,0 +1,32 @@
+"""Checks what this shell's settings describe: the settings themselves, each database, then the server."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from sql_helper import settings
+from sql_helper.cli.doctor import database, handshake
+from sql_helper.cli.doctor.diagnostic import Diagnostic, from_error, ok
+from sql_helper.errors import Error
+from sql_helper.programs import AS_MODULE
+
+
+async def check(url: str | None, file: Path | None) -> AsyncIterator[Diagnostic]:
+    try:
+        databases = settings.load(url, file).databases
+    except Error as error:
+        yield from_error("settings", error, "Correct it. docs/settings.md lists every setting and its values.")
+        return
+    several = len(databases) > 1
+    yield ok("settings", f"valid, with {len(databases)} database{'s' if several else ''}")
+    # All at once, so that those that are down cost one wait between them.
+    async with asyncio.TaskGroup() as group:
+        running = [(config.name, group.create_task(database.check(config))) for config in databases]
+        for name, task in running:
+            for finding in await task:
+                yield finding.of(name) if several else finding
+    words = [*AS_MODULE, *(["--config", str(file)] if file else [])]
+    launch = handshake.Launch(words, {**os.environ, **({"DB_URL": url} if url else {})})
+    for finding in await handshake.check(launch, query=False):
+        yield finding

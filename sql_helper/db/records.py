@@ -1,0 +1,91 @@
+"""Python values to and from text, for our own queries. A caller's values are never converted."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, KeysView, Sequence
+from decimal import Decimal
+from typing import Any
+
+from sql_helper.results import copy_text
+from sql_helper.results.copy_text import Column
+
+Decoder = Callable[[str], Any]
+
+_ELEMENT = re.compile(r'"((?:[^"\\]|\\.)*)"|([^,{}]+)', re.DOTALL)
+_ESCAPED = re.compile(r"\\(.)", re.DOTALL)
+
+
+class Record(tuple[Any, ...]):
+    """A row whose values can be had by position or by their column's name."""
+
+    places: dict[str, int]
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self.places[key] if isinstance(key, str) else key)
+
+    def get(self, name: str) -> Any:
+        return self[name] if name in self.places else None
+
+    def keys(self) -> KeysView[str]:
+        return self.places.keys()
+
+
+def as_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return rf"\x{value.hex()}"
+    if isinstance(value, Iterable):
+        return "{" + ",".join(map(_element_as_text, value)) + "}"
+    return str(value)
+
+
+def decode(columns: Sequence[Column], text: bytes) -> list[Record]:
+    """`text` has the rows in COPY's format. A database in SQL_ASCII can hold bytes that are not UTF-8."""
+    places = {column.name: place for place, column in enumerate(columns)}
+    decoders = [_DECODERS.get(column.oid, str) for column in columns]
+    records = []
+    for line in text.decode(errors="replace").split("\n")[:-1]:
+        cells = zip(decoders, copy_text.cells(line), strict=False)  # a row of no columns still has one empty cell
+        record = Record([None if cell is None else decoder(cell) for decoder, cell in cells])
+        record.places = places
+        records.append(record)
+    return records
+
+
+def _element_as_text(value: object) -> str:
+    if value is None:
+        return "NULL"
+    return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _array_of(decoder: Decoder) -> Decoder:
+    def element(quoted: str, bare: str) -> Any:
+        if bare == "NULL":
+            return None
+        return decoder(bare or _ESCAPED.sub(r"\1", quoted))
+
+    # Bounds such as [0:2]= may come before the brace.
+    return lambda text: [element(*found) for found in _ELEMENT.findall(text, text.index("{"))]
+
+
+def _boolean(text: str) -> bool:
+    return text == "t"
+
+
+# The oid of a type, that of its array, and how to read it. Any other type is left as text.
+_TYPES: list[tuple[int, int, Decoder]] = [
+    (16, 1000, _boolean),
+    (19, 1003, str),  # name
+    (20, 1016, int),
+    (21, 1005, int),
+    (23, 1007, int),
+    (25, 1009, str),
+    (26, 1028, int),  # oid
+    (114, 199, json.loads),
+    (700, 1021, float),
+    (701, 1022, float),
+    (1700, 1231, Decimal),
+    (3802, 3807, json.loads),  # jsonb
+]
+_DECODERS = {oid: decoder for oid, _, decoder in _TYPES} | {oid: _array_of(decoder) for _, oid, decoder in _TYPES}

@@ -1,0 +1,34 @@
+"""What a review has to say so far."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from sql_helper.results.findings import Finding, report
+from sql_helper.results.reply import Reply
+from sql_helper.sql.statement import Statement
+from sql_helper.text.wording import count
+
+
+class Notes:
+    def __init__(self, *, is_script: bool) -> None:
+        self.is_script = is_script
+        self.findings: list[Finding] = []
+        self._background: list[str] = []
+        self._left_out: dict[str, None] = {}
+
+    def add(self, statement: Statement, findings: Iterable[Finding], background: Sequence[str] = ()) -> None:
+        where = f"line {statement.line}: " if self.is_script else ""
+        self.findings += (replace(finding, title=where + finding.title) for finding in findings)
+        if background:
+            self._background += where + background[0], *background[1:]
+
+    def leave_out(self, what: str) -> None:
+        self._left_out[what.strip()] = None
+
+    def reply(self, cap: int) -> Reply:
+        found = len(set(self.findings))
+        verdict = f"{count(found, 'finding')}, worst first" if found else "no problems found"
+        if found > 1:
+            verdict += "; each fix mends its own finding only"
+        status = [verdict, *(f"left out: {what}" for what in self._left_out)]
+        return report(status, self.findings, cap, self._background)

@@ -1,0 +1,71 @@
+"""What can come of one attempt at a write. Anything else is an error, and leaves the key free."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sql_helper.errors import Error
+from sql_helper.results.copy_text import Column
+from sql_helper.results.notices import Notices
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What a write did, as the ledger keeps it."""
+
+    counts: str
+    columns: Sequence[Column] = ()
+    returned: int = 0
+    rows: bytes | None = b""
+    """The first of the returned rows as COPY text, or None once they have expired."""
+
+
+@dataclass(frozen=True)
+class Committed:
+    effects: Effects
+    notices: Notices
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """An earlier call with this key has committed."""
+
+    effects: Effects
+    transaction_start: str
+    committed_at: str
+
+
+@dataclass(frozen=True)
+class Busy:
+    """Another call's transaction has held the key for longer than the lock timeout."""
+
+    timeout: Error
+
+
+@dataclass(frozen=True)
+class StartedOutside:
+    """An earlier call took the key for a statement outside a transaction, and has recorded no end."""
+
+    started_at: str
+
+
+@dataclass(frozen=True)
+class WrongLedgerVersion:
+    version: int
+    """0 if there is no ledger."""
+
+
+@dataclass(frozen=True)
+class LostAtCommit:
+    """The connection was lost when COMMIT may have been on its way."""
+
+    if_committed: Committed
+    transaction_start: str
+
+
+@dataclass(frozen=True)
+class NeedsNoTransaction:
+    """PostgreSQL will not run the statement in a transaction."""
+
+
+KeyNotClaimed = Replayed | Busy | StartedOutside | WrongLedgerVersion
+Attempt = Committed | LostAtCommit | NeedsNoTransaction | KeyNotClaimed

@@ -1,0 +1,95 @@
+"""Gets the guard's verdict on a caller's SQL, from facts that are no older than the call.
+
+Facts are kept from call to call. A verdict that rests on kept facts comes with a test of them, which goes out in a
+flight that is sent anyway and so costs no round trip.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sql_helper.catalog.facts import queries
+from sql_helper.db.query import Query
+from sql_helper.db.session import Leftovers, Session
+from sql_helper.sql.facts import Facts
+from sql_helper.sql.guard import Policy, Verdict, judge
+from sql_helper.sql.uses import Name, Use
+
+_MOST_FACTS = 40_000
+_MOST_VERDICTS = 500
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """A pass that rests on kept facts, and so holds only if one of its tests passes."""
+
+    verdict: Verdict
+    versions: queries.Versions
+
+    @cached_property
+    def stopping_test(self) -> Query:
+        """Fails if the facts have changed, so that PostgreSQL skips the rest of the flight."""
+        return queries.test(self.versions, raises=True)
+
+    @cached_property
+    def asking_test(self) -> Query:
+        """Gives false if the facts have changed."""
+        return queries.test(self.versions, raises=False)
+
+
+class Guard:
+    """One for each database."""
+
+    def __init__(self, allowed_functions: Collection[str]) -> None:
+        self._allowed = allowed_functions
+        self._kept = Facts()
+        self._recalled: dict[tuple[frozenset[Use], Policy], Recalled] = {}
+
+    def recall(self, uses: frozenset[Use], policy: Policy) -> Recalled | None:
+        """None if a name is new. Also in place of a refusal, which is given only on fresh facts."""
+        recalled = self._recalled.get((uses, policy))
+        if recalled:
+            return recalled
+        verdict = judge(uses, self._kept, self._allowed, policy)
+        if verdict.refusal or not verdict.names <= self._kept.meanings.keys():
+            return None
+        if len(self._recalled) >= _MOST_VERDICTS:
+            self._recalled.clear()
+        versions = {key: self._kept.versions[key] for key in verdict.names | verdict.objects}
+        recalled = self._recalled[uses, policy] = Recalled(verdict, versions)
+        return recalled
+
+    async def look_up(self, session: Session, uses: frozenset[Use], policy: Policy, *, keep: bool = True) -> Verdict:
+        """Judges on fresh facts.
+
+        It takes one round trip, and one more for each level of function bodies that it has not met before.
+        Facts must not be kept once the transaction has changed the catalog or the search path.
+        """
+        fresh = Facts()
+        # Even stale facts tell which names will be needed.
+        wanted = judge(uses, self._kept, self._allowed, policy).names
+        while wanted:
+            fresh.update(await _fetch(session, list(wanted)))
+            verdict = judge(uses, fresh, self._allowed, policy)
+            wanted = set() if verdict.refusal else verdict.names.difference(fresh.meanings)
+        if keep:
+            self._keep(fresh)
+        return verdict
+
+    def _keep(self, fresh: Facts) -> None:
+        if len(self._kept.versions) > _MOST_FACTS:
+            self._kept = Facts()
+        self._kept.update(fresh)
+        self._recalled.clear()
+
+
+def leftovers_of(verdict: Verdict) -> Leftovers:
+    """What a statement with this verdict may leave in its backend."""
+    if verdict.may_leave_anything:
+        return Leftovers.ANYTHING
+    return Leftovers.SETTINGS_AND_LOCKS if verdict.runs_unseen_code else Leftovers.NONE
+
+
+async def _fetch(session: Session, names: Sequence[Name]) -> Facts:
+    [answer] = await session.send(*session.as_catalog(queries.look_up(names)))
+    return queries.read(names, answer.records)

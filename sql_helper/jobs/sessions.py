@@ -1,0 +1,32 @@
+"""Lends a job a session, and lets others see what the job is waiting for."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from sql_helper.db.limits import Lane, Limits
+from sql_helper.db.profile import Purpose
+from sql_helper.db.session import Session
+from sql_helper.errors import Error, SqlState
+from sql_helper.jobs.job import Job
+from sql_helper.jobs.locks import LockWatch
+
+
+@asynccontextmanager
+async def borrow(job: Job, purpose: Purpose, limits: Limits) -> AsyncIterator[Session]:
+    """If the job is cancelled meanwhile, its statement is stopped in PostgreSQL before this ends."""
+    pool = job.database.pool
+    job.waits_for = "a free connection slot" if pool.is_full(limits.lane) else None
+    async with pool.session(purpose, limits) as session:
+        job.session, job.waits_for = session, None
+        watch = LockWatch(job.database, session)
+        if limits.lane is Lane.DIAGNOSIS:
+            watch.cancel()  # it would need the slot that this session holds
+        try:
+            yield session
+        except Error as error:
+            if error.sqlstate == SqlState.LOCK_NOT_AVAILABLE and watch.last_seen:
+                error.detail = f"The lock is held by {watch.last_seen}."
+            raise
+        finally:
+            watch.cancel()
+            job.session = None

@@ -1,0 +1,159 @@
+"""How a statement's values go to PostgreSQL: beside its text, for PostgreSQL to type from their context.
+
+Where it cannot, as in `$1 IS NULL` or `name = $1 OR id = $1`, `Binding.after` gives another way to try. Each step
+changes as little as it can, so that the other parameters are typed just as before.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sql_helper.errors import Code, Error, SqlState
+from sql_helper.sql import parameters
+from sql_helper.sql.keywords import words
+from sql_helper.sql.parameters import Placeholder
+from sql_helper.sql.splice import Edit, Spliced, check_size, splice, with_literals
+from sql_helper.sql.statement import Statement
+
+_INFERRED, _TEXT = 0, 25
+_MOST_PARAMETERS = 65_535
+_MOST_TRIES = 20
+
+# SQL wants brackets after the first of these, and a literal after the second. What is meant is plain all the same.
+_BEFORE_BRACKETS = words("in any all some values")
+_TYPES_OF_LITERALS = words("date time timestamp timestamptz interval uuid json jsonb text")
+
+_NO_TYPE = SqlState.INDETERMINATE_DATATYPE, SqlState.AMBIGUOUS_PARAMETER
+_CLASHING_TYPES = (
+    SqlState.UNDEFINED_FUNCTION,
+    SqlState.AMBIGUOUS_FUNCTION,
+    SqlState.DATATYPE_MISMATCH,
+    SqlState.CANNOT_COERCE,
+)
+_NOT_THE_SAME_EXPRESSION = SqlState.GROUPING_ERROR, SqlState.INVALID_COLUMN_REFERENCE
+_BAD_VALUE = re.compile(r"[^\n$]*\$(\d+)( = '.*)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Binding:
+    statement: Statement
+    uses: tuple[Placeholder, ...] = ()
+    """Each is numbered by the value that it takes."""
+    alone: frozenset[Placeholder] = frozenset()
+    """These uses have a parameter each, and so a type each."""
+    as_text: frozenset[Placeholder] = frozenset()
+    has_literals: bool = False
+    tries: int = 1
+
+    @property
+    def sql(self) -> str:
+        return self._spliced.text if self.statement.params else self.statement.text
+
+    @property
+    def values(self) -> list[str | None]:
+        if not self.uses:
+            return []
+        values = [self.statement.params[uses[0].number - 1] for uses in self._parameters]
+        check_size(sum(len(value or "") for value in values))
+        if len(values) > _MOST_PARAMETERS:
+            raise Error(Code.TOO_LARGE, f"a statement takes {_MOST_PARAMETERS:,} values", next_step="Pass an array.")
+        return values
+
+    @property
+    def types(self) -> list[int]:
+        if not self.as_text:
+            return []
+        return [_TEXT if uses[0] in self.as_text else _INFERRED for uses in self._parameters]
+
+    def after(self, error: Error) -> "Binding | None":
+        """Another way to bind, for an error that PostgreSQL gave as it parsed `sql`. None if none would help."""
+        if not self.uses or self.tries >= _MOST_TRIES:
+            return None
+        other = self
+        if error.sqlstate in _NO_TYPE:
+            other = self._with_a_type(error)
+        elif error.sqlstate in _CLASHING_TYPES:
+            other = self._with_uses_parted(error)
+        elif error.sqlstate in _NOT_THE_SAME_EXPRESSION:
+            other = self._with_equal_values_joined()
+        return None if other == self else replace(other, tries=self.tries + 1)
+
+    def locate(self, error: Error) -> Error:
+        """Turns the position of an error about `sql` into one in the caller's own text."""
+        bad_value = _BAD_VALUE.fullmatch(error.context or "")
+        if error.position is not None:
+            error.position = self._spliced.original_position(error.position)
+        elif bad_value and 0 < int(bad_value[1]) <= len(self._parameters):
+            error.position = self._position(self._parameters[int(bad_value[1]) - 1][0])
+            error.context = None  # it has our number for the parameter, which may not be the caller's
+        return error
+
+    def _with_a_type(self, error: Error) -> "Binding":
+        # The usual causes are all dealt with at once, since each try is a round trip.
+        times_used = Counter(use.number for use in self.uses)
+        single = [use for use in self.uses if use in self.alone or times_used[use.number] == 1]
+        untyped = parameters.in_null_tests(self.statement, self.uses)
+        untyped |= parameters.in_untyped_arguments(self.statement, single)
+        if not untyped <= self.as_text:
+            return replace(self, alone=self.alone | untyped, as_text=self.as_text | untyped)
+        named = re.search(r"\$(\d+)", error.message)
+        if not named:
+            return self
+        uses = self._parameters[int(named[1]) - 1]
+        if len(uses) > 1:
+            return replace(self, alone=self.alone.union(uses))
+        return replace(self, as_text=self.as_text.union(uses))
+
+    def _with_uses_parted(self, error: Error) -> "Binding":
+        shared = [uses for uses in self._parameters if len(uses) > 1]
+        if not shared:
+            return self
+        position = self._spliced.original_position(error.position or 0)
+        nearest = min(shared, key=lambda uses: min(abs(self._position(use) - position) for use in uses))
+        return replace(self, alone=self.alone.union(nearest))
+
+    def _with_equal_values_joined(self) -> "Binding":
+        """`GROUP BY f($2)` groups `f($1)` only if they are one parameter."""
+        numbers: dict[str | None, int] = {}
+        uses = []
+        for use in self.uses:
+            number = numbers.setdefault(self.statement.params[use.number - 1], use.number)
+            uses.append(use if use in self.alone or use in self.as_text else use._replace(number=number))
+        return replace(self, uses=tuple(uses))
+
+    @cached_property
+    def _parameters(self) -> list[list[Placeholder]]:
+        """The uses of each parameter that PostgreSQL is given. It allows no gap in their numbers."""
+        by_key: dict[tuple[int, int], list[Placeholder]] = {}
+        for use in self.uses:
+            by_key.setdefault((use.number, use.place if use in self.alone else 0), []).append(use)
+        return [by_key[key] for key in sorted(by_key)]
+
+    @cached_property
+    def _spliced(self) -> Spliced:
+        if self.has_literals:
+            return with_literals(self.statement)
+        edits = [self._edit(use, number) for number, uses in enumerate(self._parameters, 1) for use in uses]
+        return splice(self.statement, sorted(edits))
+
+    def _edit(self, use: Placeholder, number: int) -> Edit:
+        token = self.statement.tokens[use.place]
+        word = parameters.word_before(self.statement, use)
+        if word and word.key in _BEFORE_BRACKETS:
+            return Edit(token.start, token.end, f"(${number})")
+        if word and word.key in _TYPES_OF_LITERALS:
+            return Edit(word.start, token.end, f"CAST(${number} AS pg_catalog.{word.key})")
+        return Edit(token.start, token.end, f"${number}")
+
+    def _position(self, use: Placeholder) -> int:
+        return self.statement.tokens[use.place].start - self.statement.start
+
+
+def bind(statement: Statement) -> Binding:
+    """The first way to try. Placeholders stay as they are if the call gave no values."""
+    return Binding(statement, tuple(parameters.placeholders(statement)) if statement.params else ())
+
+
+def bind_as_literals(statement: Statement) -> Binding:
+    return Binding(statement, has_literals=True)

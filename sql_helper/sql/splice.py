@@ -1,0 +1,85 @@
+"""Replaces parts of a statement's text, and remembers where each position came from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sql_helper.errors import Code, Error
+from sql_helper.sql import quote
+from sql_helper.sql.parameters import placeholders
+from sql_helper.sql.statement import Statement
+from sql_helper.sql.tokens import tokenize
+
+MAX_CHARACTERS = 8_000_000
+"""A parameter can be used many times, so its text is bounded apart from the SQL's."""
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    """Positions in the script."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Spliced:
+    statement: Statement
+    edits: Sequence[Edit]
+    text: str
+
+    def original_position(self, position: int) -> int:
+        """The position in the statement's own text. One within an edit gives that edit's start."""
+        position += self.statement.start
+        for edit in self.edits:
+            if position < edit.start:
+                break
+            if position < edit.start + len(edit.text):
+                return edit.start - self.statement.start
+            position += edit.end - edit.start - len(edit.text)
+        return position - self.statement.start
+
+    def as_statement(self) -> Statement:
+        """Lexed again, so that it is seen as PostgreSQL would see it."""
+        return Statement(self.text, tokenize(self.text)) if self.edits else self.statement
+
+
+def splice(statement: Statement, edits: Iterable[Edit]) -> Spliced:
+    """The edits come in order."""
+    made = []
+    pieces: list[str] = []
+    done, length = statement.start, 0
+    for edit in edits:
+        made.append(edit)
+        pieces += statement.script[done : edit.start], edit.text
+        done = edit.end
+        length += len(edit.text)
+        check_size(length)
+    pieces.append(statement.script[done : statement.tokens[-1].end])
+    return Spliced(statement, made, "".join(pieces))
+
+
+def with_literals(statement: Statement) -> Spliced:
+    """With each value in place as a quoted literal: for DDL, which PostgreSQL never binds, and for people to read."""
+
+    def literal(number: int) -> str:
+        value = statement.params[number - 1]
+        return "(NULL)" if value is None else f"({quote.literal(value)})"
+
+    found = placeholders(statement) if statement.params else []
+    tokens = statement.tokens
+    return splice(statement, (Edit(tokens[place].start, tokens[place].end, literal(number)) for number, place in found))
+
+
+def with_stand_ins(statement: Statement, types: Sequence[str]) -> str:
+    """With each placeholder as a value of its type that the planner cannot see."""
+    edits = []
+    for number, place in placeholders(statement):
+        token = statement.tokens[place]
+        # The CASE folds away. Without it, `= ANY ($1)` would become a comparison with a subquery.
+        edits.append(Edit(token.start, token.end, f"(CASE WHEN true THEN (SELECT NULL::{types[number - 1]}) END)"))
+    return splice(statement, edits).text
+
+
+def check_size(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise Error(Code.TOO_LARGE, "sql with its params in place is longer than 8 million characters")
