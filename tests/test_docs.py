@@ -6,6 +6,8 @@ import pytest
 from sql_helper.errors import Code
 from sql_helper.features.review.rules import all_rules
 from sql_helper.server import reference
+from sql_helper.sql.tokens import tokenize
+from sql_helper.sql.uses import backslashes
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,6 +24,11 @@ def test_the_tool_reference_is_current():
 def test_every_error_code_and_review_rule_is_documented():
     assert [code for code in Code if f"`{code}`" not in page("replies.md")] == []
     assert [rule for rule in all_rules() if f"`{rule.__name__.rpartition('.')[2]}`" not in page("review.md")] == []
+
+
+def test_no_query_of_ours_depends_on_how_plain_strings_are_read():
+    files = [path for path in (ROOT / "sql_helper").rglob("*.sql") if path.parent.name not in ("demo", "role")]
+    assert [path for path in files if backslashes(tokenize(path.read_text(encoding="utf-8")))] == []
 
 
 def test_the_readme_lists_every_page():

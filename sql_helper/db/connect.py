@@ -39,7 +39,7 @@ class Connector:
         self._target = target
         self._password_command = password_command
 
-    async def __call__(self, *_: Any, **__: Any) -> Connection:
+    async def __call__(self) -> Connection:
         """Tries each host in turn, with a deadline and a password of its own."""
         target = self._target
         hosts = list(target.hosts)

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from sql_helper.db.messages import COPY_DATA, DATA_ROW, HEADER, INT16, INT32
+from sql_helper.db.messages import BOUND, COPY_DATA, DATA_ROW, HEADER, INT16, INT32
 from sql_helper.db.rows import DataRows, Rows, TextRows
 from sql_helper.results import copy_text
 
@@ -28,7 +28,9 @@ class Splitter:
         while not self._long and position + HEADER.size <= size:
             kind, length = HEADER.unpack_from(data, position)
             body, end = position + HEADER.size, position + 1 + length
-            if kind != DATA_ROW and kind != COPY_DATA:
+            if kind == BOUND:
+                position = end  # there is one for every query, and it says nothing
+            elif kind != DATA_ROW and kind != COPY_DATA:
                 kept_end = end if length <= LONGEST_MESSAGE else body + LONGEST_MESSAGE - 4
                 if kept_end > size:
                     break

@@ -5,11 +5,13 @@ Values travel as text both ways, so PostgreSQL alone decides what they mean and 
 
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sql_helper.results.copy_text import Column
 
 # The first byte of a message from PostgreSQL.
 PARSED = ord("1")
+BOUND = ord("2")
 PARAMETER_TYPES = ord("t")
 COLUMNS = ord("T")
 NO_COLUMNS = ord("n")
@@ -40,6 +42,7 @@ DESCRIBE_PORTAL = _message("D", b"P\0")
 EXECUTE = _message("E", b"\0" + INT32.pack(0))
 FLUSH = _message("H")
 SYNC = _message("S")
+TERMINATE = _message("X")
 
 
 def simple_query(sql: str) -> bytes:
@@ -68,7 +71,8 @@ def bind(name: str, values: Sequence[str | None]) -> bytes:
     return _message("B", b"".join(parts))
 
 
-def columns(body: bytes) -> list[Column]:
+@lru_cache(maxsize=64)
+def columns(body: bytes) -> tuple[Column, ...]:
     """Their types have an oid, and no name yet."""
     found = []
     start = INT16.size
@@ -77,7 +81,7 @@ def columns(body: bytes) -> list[Column]:
         (oid,) = _COLUMN_FACTS.unpack_from(body, end + 1)
         found.append(Column(body[start:end].decode(errors="replace"), "", oid))
         start = end + 1 + _COLUMN_FACTS.size
-    return found
+    return tuple(found)
 
 
 def parameter_types(body: bytes) -> list[int]:

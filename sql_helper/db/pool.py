@@ -1,14 +1,11 @@
 """Connections to one database: opened on first need, shared out by lane, and closed when idle."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
-from typing import Any
-
-import asyncpg
+import time
+from collections import deque
+from collections.abc import Sequence
 
 from sql_helper.db.connect import Connection, Connector
-from sql_helper.db.failures import DRIVER_ERRORS
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.db.profile import Purpose
 from sql_helper.db.session import Session
@@ -22,68 +19,51 @@ LAST_IDLE_SECONDS = 600
 
 
 class Pool:
+    """A session holds a slot, and there is never more than one connection for each slot."""
+
     def __init__(self, target: Target, password_command: Sequence[str], size: int) -> None:
+        self._connect = Connector(target, password_command)
+        self.long_slots = max(1, size // 2)
         # A pool of one or two cannot spare a slot for diagnosis.
         shared = asyncio.Semaphore(size - 1 if size > 2 else size)
-        self.long_slots = max(1, size // 2)
         self._gates = {
             Lane.SHORT: [shared],
             Lane.LONG: [asyncio.Semaphore(self.long_slots), shared],
-            Lane.DIAGNOSIS: [asyncio.Semaphore(1)],
+            Lane.DIAGNOSIS: [asyncio.Semaphore(1) if size > 2 else shared],
         }
-        self._pool = asyncpg.create_pool(
-            min_size=0,
-            max_size=size,
-            max_inactive_connection_lifetime=IDLE_SECONDS,
-            connect=Connector(target, password_command),
-            connection_class=Connection,
-            reset=_already_reset,
-        )
-        self._spare: tuple[Connection, asyncio.TimerHandle] | None = None
-        """An idle connection that is kept out of asyncpg's pool, and the timer that will close it."""
-        self._acquiring = 0
+        self._idle: deque[tuple[Connection, float]] = deque()
+        """Each with the time of its last use, oldest first."""
         self._winding_up: set[asyncio.Task[None]] = set()
-
-    async def open(self) -> None:
-        """Connects to nothing."""
-        await self._pool
+        self._sweeper = asyncio.create_task(self._sweep())
 
     async def close(self, seconds: float) -> None:
         """Waits that long for statements that are being stopped."""
+        self._sweeper.cancel()
         if self._winding_up:
             await asyncio.wait(self._winding_up, timeout=seconds)
-        self._take_spare()
-        self._pool.terminate()
+        self._close_idle()
 
     def is_full(self, lane: Lane) -> bool:
         return any(gate.locked() for gate in self._gates[lane])
 
-    @asynccontextmanager
-    async def session(self, purpose: Purpose, limits: Limits) -> AsyncIterator[Session]:
-        """Waits for a slot in the lane. At the end, the session is rolled back and any statement of it is stopped."""
-        session = await self._lend(purpose, limits)
-        try:
-            yield session
-        except BaseException:
-            # Whoever hears of an error or a cancel may take it that the statement has stopped.
-            await self._take_back(session, wait=True)
-            raise
-        # If it still runs, its sink has had enough rows, and the reply need not wait.
-        await self._take_back(session, wait=False)
+    def session(self, purpose: Purpose, limits: Limits) -> "Loan":
+        return Loan(self, purpose, limits)
 
-    async def _lend(self, purpose: Purpose, limits: Limits) -> Session:
+    async def lend(self, purpose: Purpose, limits: Limits) -> Session:
+        """Waits for a slot in the lane."""
         passed = []
         try:
             for gate in self._gates[limits.lane]:
                 await _pass(gate, limits)
                 passed.append(gate)
-            return Session(await self._acquire(), purpose, limits, self._reconnect)
+            return Session(self._take_idle() or await self._connect(), purpose, limits, self._reconnect)
         except BaseException:
             for gate in passed:
                 gate.release()
             raise
 
-    async def _take_back(self, session: Session, *, wait: bool) -> None:
+    async def take_back(self, session: Session, *, wait: bool) -> None:
+        """Rolls back. If a statement must be stopped first, `wait` says whether to do that now or in the background."""
         if session.is_running or not session.is_reusable:
             task = asyncio.create_task(self._wind_up(session))
             self._winding_up.add(task)
@@ -92,57 +72,65 @@ class Pool:
                 await asyncio.shield(task)
         else:
             session.roll_back()
-            await self._release(session)
+            self._release(session)
 
     async def _wind_up(self, session: Session) -> None:
         try:
             await session.wind_up()
         finally:
-            await self._release(session)
+            self._release(session)
 
-    async def _acquire(self) -> Connection:
-        spare = self._take_spare()
-        if spare and _is_open(spare):
-            return spare
-        self._acquiring += 1
-        try:
-            connection: Any = await self._pool.acquire()  # a proxy, which stands in for a Connection
-        finally:
-            self._acquiring -= 1
-        return connection  # type: ignore[no-any-return]
+    def _release(self, session: Session) -> None:
+        if not session.connection.pipeline.is_closed:
+            self._idle.append((session.connection, time.monotonic()))
+        for gate in self._gates[session.limits.lane]:
+            gate.release()
+
+    def _take_idle(self) -> Connection | None:
+        """The one used last, so that the others come to be closed."""
+        while self._idle:
+            connection, _ = self._idle.pop()
+            if not connection.pipeline.is_closed:
+                return connection
+        return None
 
     async def _reconnect(self) -> Connection:
         # After a restart or a change of network, the other idle connections are dead too.
-        self._close_spare()
-        await self._pool.expire_connections()
-        return await self._acquire()
+        self._close_idle()
+        return await self._connect()
 
-    async def _release(self, session: Session) -> None:
-        connection: Any = session.connection
-        try:
-            if not _is_open(connection):
-                return  # asyncpg's pool takes a lost connection back by itself
-            if self._spare or self._acquiring:
-                with suppress(*DRIVER_ERRORS):  # it may close the connection, and that may fail
-                    await self._pool.release(connection, timeout=1)
-            else:
-                self._spare = connection, asyncio.get_running_loop().call_later(LAST_IDLE_SECONDS, self._close_spare)
-        finally:
-            for gate in self._gates[session.limits.lane]:
-                gate.release()
+    def _close_idle(self) -> None:
+        while self._idle:
+            self._idle.pop()[0].pipeline.close()
 
-    def _take_spare(self) -> Connection | None:
-        if not self._spare:
-            return None
-        connection, timer = self._spare
-        timer.cancel()
-        self._spare = None
-        return connection
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(IDLE_SECONDS / 10)
+            while self._idle:
+                connection, last_used = self._idle[0]
+                allowed = IDLE_SECONDS if len(self._idle) > 1 else LAST_IDLE_SECONDS
+                if time.monotonic() - last_used < allowed:
+                    break
+                self._idle.popleft()
+                connection.pipeline.close()
 
-    def _close_spare(self) -> None:
-        spare = self._take_spare()
-        if spare and _is_open(spare):
-            spare.terminate()
+
+class Loan:
+    """`async with` gives a session. At the end it is rolled back, and any statement of it is stopped."""
+
+    def __init__(self, pool: Pool, purpose: Purpose, limits: Limits) -> None:
+        self._pool = pool
+        self._purpose = purpose
+        self._limits = limits
+
+    async def __aenter__(self) -> Session:
+        self._session = await self._pool.lend(self._purpose, self._limits)
+        return self._session
+
+    async def __aexit__(self, _: object, failure: BaseException | None, __: object) -> None:
+        # Whoever hears of an error or a cancel may take it that the statement has stopped. Without either, one still
+        # runs only if its sink has had enough rows, and the reply need not wait for it.
+        await self._pool.take_back(self._session, wait=failure is not None)
 
 
 async def _pass(gate: asyncio.Semaphore, limits: Limits) -> None:
@@ -160,14 +148,3 @@ async def _pass(gate: asyncio.Semaphore, limits: Limits) -> None:
             f"no connection came free in {limit.seconds:g} s, the limit set by {limit.source}",
             next_step="Wait for or cancel running tasks, or have the owner raise SQL_HELPER_MAX_CONNECTIONS.",
         ) from None
-
-
-def _is_open(connection: Connection) -> bool:
-    try:
-        return not connection.pipeline.is_closed
-    except AttributeError:  # the proxy of a lost connection stands in for nothing
-        return False
-
-
-async def _already_reset(_: Any) -> None:
-    """The session has cleaned up, and asyncpg must be given no statement."""

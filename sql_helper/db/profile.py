@@ -61,7 +61,7 @@ class Profile:
 
     def catalog_settings(self) -> list[Query]:
         # Our queries look costly to the planner, and compiling them would take longer than running them.
-        settings = ["jit = off", "max_parallel_workers_per_gather = 0", "standard_conforming_strings = on"]
+        settings = ["jit = off", "max_parallel_workers_per_gather = 0"]
         if self.is_sql_ascii:
             # Otherwise PostgreSQL refuses to send a whole result for one byte that is not UTF-8.
             settings.append("client_encoding = 'SQL_ASCII'")

@@ -47,9 +47,9 @@ class Query:
     """It is one of our own few texts, and so is worth keeping prepared."""
     bound: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def is_quiet(self) -> bool:
-        return self.action is Action.SET_UP or self.action is Action.CLEAN_UP
+        return self.action in (Action.SET_UP, Action.CLEAN_UP)
 
     def execution(self, statement_name: str) -> bytes:
         """The messages that run it once it is parsed. They are kept, as some queries go out with every call."""

@@ -23,8 +23,8 @@ class Record(tuple[Any, ...]):
     def __getitem__(self, key: Any) -> Any:
         return super().__getitem__(self.places[key] if isinstance(key, str) else key)
 
-    def get(self, name: str) -> Any:
-        return self[name] if name in self.places else None
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self.places else default
 
     def keys(self) -> KeysView[str]:
         return self.places.keys()

@@ -1,7 +1,7 @@
 """Takes the socket over once asyncpg has connected. This is the only use of anything that asyncpg does not document.
 
 asyncpg cannot send several statements at once, bind text to any type, or return a value undecoded. So it keeps
-connecting, TLS, the pool and the cancel request, and every statement goes through here.
+connecting, TLS and the cancel request, and every statement goes through here.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ from typing import Any
 import asyncpg
 
 from sql_helper.db.incoming import Splitter
+from sql_helper.db.messages import TERMINATE
 
 # Past this many unread bytes the socket is left alone, which makes PostgreSQL wait for us.
 _MOST_UNREAD = 512 * 1024
@@ -45,8 +46,10 @@ class Wire(asyncio.Protocol):
             timer.cancel()
 
     def close(self) -> None:
-        self.is_closed = True
-        self._transport.abort()
+        if not self.is_closed:
+            self.is_closed = True
+            self.write(TERMINATE)
+            self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
         self._splitter.feed(data)
@@ -58,7 +61,7 @@ class Wire(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.is_closed = True
         self._wake(True)
-        self._driver.connection_lost(exc)  # so that asyncpg's pool replaces the connection
+        self._driver.connection_lost(exc)
 
     def _wake(self, in_time: bool) -> None:
         if self._arrival and not self._arrival.done():

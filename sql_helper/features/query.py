@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import deque
 from contextlib import suppress
 
 from sql_helper.db.limits import Lane
@@ -16,6 +17,7 @@ from sql_helper.jobs.spool import Quota
 from sql_helper.results.reply import Reply
 from sql_helper.sql.reads import Read, parse_read
 from sql_helper.sql.statement import Params
+from sql_helper.sql.uses import Use
 from sql_helper.text.wording import MB
 
 _SHORT_QUOTA = Quota(10_000, 16 * MB, "for all of them use start_long_query, or aggregate in SQL")
@@ -25,11 +27,32 @@ _CHECK_SECONDS = 2
 _CHECK_LOCK_SECONDS = 0.2
 
 
+class _LargeReads:
+    """The names in recent reads that gave many rows. Only a read like those is worth wrapping in COPY."""
+
+    def __init__(self) -> None:
+        self.uses: deque[frozenset[Use]] = deque(maxlen=20)
+
+    def note(self, uses: frozenset[Use], rows: int) -> None:
+        if uses in self.uses:
+            self.uses.remove(uses)
+        if rows >= _BULK_ROWS:
+            self.uses.append(uses)
+
+
 async def run_read_query(call: Call, sql: str, params: Params = (), max_rows: int = PAGE_ROWS) -> Reply:
     read = await analyse(sql, lambda: parse_read(sql, params))
     database = call.database
-    is_bulk = max_rows >= _BULK_ROWS and database.settings.max_reply_bytes >= _BULK_BYTES
-    return await call.run(lambda job: run_read(job, read, database.limits(), _SHORT_QUOTA, is_bulk=is_bulk), max_rows)
+    large_reads = database.memory(_LargeReads)
+    page_can_be_large = max_rows >= _BULK_ROWS and database.settings.max_reply_bytes >= _BULK_BYTES
+
+    async def work(job: Job) -> Outcome:
+        is_bulk = page_can_be_large and read.uses in large_reads.uses
+        kept = await run_read(job, read, database.limits(), _SHORT_QUOTA, is_bulk=is_bulk)
+        large_reads.note(read.uses, kept.count)
+        return kept
+
+    return await call.run(work, max_rows)
 
 
 async def start_long_query(call: Call, sql: str, params: Params = ()) -> Reply:

@@ -48,7 +48,6 @@ class Database:
 async def open_database(config: DatabaseConfig) -> AsyncIterator[Database]:
     """Connects to nothing: the first session does."""
     database = Database(config)
-    await database.pool.open()
     try:
         yield database
     finally:

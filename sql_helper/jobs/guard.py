@@ -13,10 +13,16 @@ from sql_helper.db.query import Query
 from sql_helper.db.session import Leftovers, Session
 from sql_helper.sql.facts import Facts
 from sql_helper.sql.guard import Policy, Verdict, judge
-from sql_helper.sql.uses import Name, Use
+from sql_helper.sql.keywords import words
+from sql_helper.sql.uses import SEARCH_PATH, Name, Use
 
 _MOST_FACTS = 40_000
 _MOST_VERDICTS = 500
+# These are looked up with the first statement, so that a later one need not wait a round trip for them.
+_USUAL_NAMES = {
+    *(Name("operator", SEARCH_PATH, symbol) for symbol in words("= <> < <= > >= + - * / || ~~ !~~ ~~* !~~* -> ->>")),
+    *(Name(kind, SEARCH_PATH, name) for kind in ("function", "type") for name in words("count sum avg min max round")),
+}
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,8 @@ class Guard:
         fresh = Facts()
         # Even stale facts tell which names will be needed.
         wanted = judge(uses, self._kept, self._allowed, policy).names
+        if not self._kept.meanings:
+            wanted |= _USUAL_NAMES
         while wanted:
             fresh.update(await _fetch(session, list(wanted)))
             verdict = judge(uses, fresh, self._allowed, policy)

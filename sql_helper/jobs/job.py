@@ -5,7 +5,6 @@ import logging
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
@@ -34,17 +33,15 @@ class Job:
         self.bytes_written = 0
         self.waits_for: str | None = None
         self._make_room = make_room
-        self._ended = asyncio.Event()
         self._can_be_stopped = True
         self.task = asyncio.create_task(self._run(work))
         # A task that is cancelled before its first step never enters `_run`.
         self.task.add_done_callback(self._note_cancel)
 
     async def wait(self, seconds: float) -> None:
+        """Until it has ended, or for that long. Cancelling this leaves the work running."""
         if self.outcome is None:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._ended.wait()
+            await asyncio.wait([self.task], timeout=seconds)
 
     def stop(self) -> None:
         """Cancels the work. As that unwinds, the pool stops its statement in PostgreSQL."""
@@ -86,7 +83,6 @@ class Job:
         self.last_used = time.monotonic()
         if not isinstance(outcome, KeptRows):
             self.discard_rows()
-        self._ended.set()
 
 
 def internal_error(bug: Exception) -> Error:

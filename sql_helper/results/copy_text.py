@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 FIRST_USER_OID = 16384
@@ -29,6 +30,9 @@ class Column(NamedTuple):
     def is_one_of(self, *built_in_types: str) -> bool:
         """A type in another schema may have the name of a built-in one."""
         return self.type in built_in_types and self.is_built_in
+
+
+Columns = tuple[Column, ...]
 
 
 def escape(text: bytes) -> bytes:
@@ -66,7 +70,8 @@ def length_of(rows: bytes, count: int) -> int:
     return len(rows) - len(rows.split(b"\n", count)[-1]) if count else 0
 
 
-def header(columns: Sequence[Column]) -> str:
+@lru_cache(maxsize=64)
+def header(columns: Columns) -> str:
     return line(f"{name}:{type_name}" for name, type_name, _ in columns)
 
 

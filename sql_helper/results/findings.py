@@ -43,10 +43,10 @@ def report(status: Sequence[str], findings: Iterable[Finding], cap: int, backgro
             break
         room -= len(text.encode()) + 1
         shown.append(text)
-    parts = ["\n".join(shown)]
-    if room > _LEAST_BACKGROUND_BYTES:
-        parts.append(shorten("\n".join(background), room))
-    return Reply(lines, "\n\n".join(filter(None, parts)) or None)
+    if background and room > _LEAST_BACKGROUND_BYTES:
+        blank_line = [""] if shown else []
+        shown += *blank_line, shorten("\n".join(background), room)
+    return Reply(lines, shown)
 
 
 def _left_out(number: int) -> str:

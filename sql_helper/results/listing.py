@@ -35,4 +35,4 @@ def listing(status: Sequence[Line], items: Iterable[str], offset: int, total: in
         lines.append(f"the offset is past the end: there are {total}")
     elif offset + len(shown) < total:
         lines.append(more(offset + len(shown)))
-    return Reply(lines, "\n".join(shown) or None)
+    return Reply(lines, shown)

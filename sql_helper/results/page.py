@@ -29,7 +29,7 @@ class KeptRows:
 
 def page(kept: KeptRows, rows: bytes, offset: int, task_id: str, cap: int) -> Reply:
     """`rows` are the candidates from `offset` on, each ended by a newline."""
-    header = copy_text.header(kept.columns)
+    header = copy_text.header(tuple(kept.columns))
     # The last newline is not sent, which pays for the one after the header.
     room = cap - len(header.encode()) - len("\n\n")
     count = rows.count(b"\n")
@@ -46,8 +46,8 @@ def page(kept: KeptRows, rows: bytes, offset: int, task_id: str, cap: int) -> Re
             rows, note = _cut_row(kept.columns, rows[:-1], room - status_size(status))
             status.append(note)
     if not rows:
-        return Reply(status, header)
-    return Reply(status, f"{header}\n{str(memoryview(rows)[:-1], 'utf-8')}", count)
+        return Reply(status, [header])
+    return Reply(status, [header, str(memoryview(rows)[:-1], "utf-8")], count)
 
 
 def _status(kept: KeptRows, offset: int, count: int, task_id: str, *, has_more: bool = False) -> list[Line]:

@@ -27,7 +27,8 @@ Line = str | tuple[str | ToolCall, ...]
 @dataclass(frozen=True)
 class Reply:
     status: Sequence[Line] = ()
-    body: str | None = None
+    body: Sequence[str] = ()
+    """Lines, or blocks of them."""
     rows: int = 0
     """How many rows the body has."""
     png: bytes | None = None
@@ -41,10 +42,9 @@ class Reply:
 
     def render(self, database: str | None = None) -> str:
         """`database` is named in the suggested calls, which would otherwise go to the first one."""
-        status = render_status(self.status, database)
-        if self.body is None:
-            return status
-        return f"{status}\n\n{self.body}" if status else self.body
+        status = [render_status(self.status, database)] if self.status else []
+        blank_line = [""] if status and self.body else []
+        return "\n".join([*status, *blank_line, *self.body])
 
 
 def with_next_call(text: str, call: ToolCall) -> Line:

@@ -61,7 +61,7 @@ class Output(_Stream, asyncio.Protocol):
         except ValueError:  # a lone surrogate echoed from the request, which only an escape can carry
             frame = json.dumps(item.message.model_dump(by_alias=True, exclude_unset=True)).encode()
         if not self._transport.is_closing():
-            self._transport.write(frame + b"\n")
+            self._transport.writelines([frame, b"\n"])
 
 
 class Input(_Stream, asyncio.Protocol):

@@ -16,7 +16,7 @@ from sql_helper.sql.facts import ChangeFact, ConversionFact, Fact, Facts, Functi
 from sql_helper.sql.faults import Path
 from sql_helper.sql.faults import Policy as Policy
 from sql_helper.sql.tokens import tokenize
-from sql_helper.sql.uses import SEARCH_PATH, ChangeKind, Name, Use, changes, scan
+from sql_helper.sql.uses import OWN_SCHEMA, SEARCH_PATH, ChangeKind, Name, Use, changes, scan
 
 # A cast has no name, so every statement asks for those that users have made.
 _CASTS = Use(Name("cast", SEARCH_PATH, ""))
@@ -172,7 +172,8 @@ def _schemas_set_on(path: Path) -> frozenset[str]:
         for quoted, bare in _SCHEMA_IN_PATH.findall(function.search_path or ""):
             schemas.add(quoted.replace('""', '"') or bare.lower())
     if "$user" in schemas:
-        schemas.update(function.definer for function in functions if function.definer)
+        schemas.remove("$user")
+        schemas.update([OWN_SCHEMA, *(function.definer for function in functions if function.definer)])
     return frozenset(schemas)
 
 

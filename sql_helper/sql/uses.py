@@ -17,6 +17,8 @@ Kind = Literal["function", "relation", "type", "operator", "cast", "backslash", 
 
 SEARCH_PATH = ""
 """In place of a schema, for a bare name."""
+OWN_SCHEMA = "pg_user"
+"""For `$user` in a search path. Like pg_temp, it cannot be the name of a real schema."""
 
 
 class Name(NamedTuple):

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -73,6 +74,30 @@ async def test_a_database_that_is_not_utf8(db, encoding):
         for tool, arguments in ("review_sql", {"sql": f'ALTER TABLE "{text}" DROP v'}), ("diagnose_database", {}):
             assert not (await server.call(tool, **arguments)).is_error
         assert (await server.read("SELECT '😀'")).code == (None if encoding == "SQL_ASCII" else "invalid_value")
+
+
+async def test_a_stray_byte_in_sql_ascii_breaks_no_tool(db):
+    name = f"{db.name}_stray"
+    await db.execute(f"CREATE DATABASE {name} ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
+    stray = replace(db, name=name)
+    await stray.execute(r"""
+        CREATE TABLE t (kind text); DO $do$DECLARE cafe text := E'caf\xe9'; BEGIN
+            INSERT INTO t SELECT cafe FROM generate_series(1, 9);
+            EXECUTE format('COMMENT ON TABLE t IS %L; COMMENT ON COLUMN t.kind IS %1$L', cafe);
+            EXECUTE format('CREATE FUNCTION f() RETURNS int LANGUAGE sql AS %L', 'SELECT 1 -- ' || cafe);
+        END$do$; ANALYZE t""")
+    async with serve(stray.url, writes="rows") as server:
+        assert "caf\ufffd" in (await server.call("describe_tables", tables=["t"])).text
+        assert (await server.read("SELECT f()")).rows == [["1"]]
+        for tool, arguments in [
+            ("search_schema", {}),
+            ("review_sql", {"sql": "SELECT f() FROM t WHERE kind = 'a'"}),
+            ("diagnose_database", {}),
+            ("execute_write", {"sql": "INSERT INTO t VALUES (f())", "idempotency_key": "k"}),
+        ]:
+            assert not (await server.call(tool, **arguments)).is_error
+        # The data itself is never altered to fit.
+        assert (await server.read("TABLE t")).code == "invalid_value"
 
 
 async def test_a_hot_standby(hosting, cluster):

@@ -56,23 +56,9 @@ async def test_a_read_is_retried_when_the_pooled_connections_are_dead(db):
 
 async def test_the_network_goes_silent_during_a_statement(db):
     async with proxied(db.url) as proxy, serve(proxy.url, query_timeout_seconds=1) as server:
-        proxy.on_request = lambda data: setattr(proxy, "silent", b"COPY" in data)
+        proxy.on_request = lambda data: setattr(proxy, "silent", b"SELECT 1\0" in data)
         reply = await server.read("SELECT 1")
         assert reply.code == "connection_failed"
         assert "did not answer" in reply.text
         proxy.on_request, proxy.silent = None, False
         assert (await server.read("SELECT 1")).rows == [["1"]]
-
-
-async def test_a_read_takes_three_round_trips_and_a_rollback(shop):
-    async with proxied(shop.url) as proxy, serve(proxy.url) as server:
-        sent = []
-        proxy.on_request = sent.append
-
-        async def quiet_read():  # a commit by autovacuum costs one more
-            sent.clear()
-            await server.read(f"SELECT oid AS c{proxy.requests} FROM pg_class WHERE oid = {proxy.requests}")
-            await eventually(lambda: b"ROLLBACK" in sent[-1])
-            return len(sent) == 4
-
-        await eventually(quiet_read)

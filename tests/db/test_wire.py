@@ -1,68 +1,89 @@
+"""The messages that asyncpg lacks: cutting the stream, and turning rows into text."""
+
 import random
 import struct
 
 import pytest
 
-from sql_helper.db.wire import LARGEST_MESSAGE, PIECE, Filter
-
-
-class Ends:
-    """Both neighbours of the filter: it records what asyncpg would be given, and whether the socket was closed."""
-
-    def __init__(self):
-        self.packets, self.aborted = [], False
-
-    def data_received(self, data):
-        self.packets.append(data)
-
-    def abort(self):
-        self.aborted = True
+from sql_helper.db import messages, records
+from sql_helper.db.incoming import LONG_ROW, LONGEST_MESSAGE, Splitter
+from sql_helper.results import copy_text
+from sql_helper.results.copy_text import Column
 
 
 def frame(kind, body):
     return kind + struct.pack("!I", len(body) + 4) + body
 
 
-def messages(stream):
-    position = 0
+def data_row(cells):
+    encoded = [None if cell is None else cell.encode() for cell in cells]
+    parts = [struct.pack("!i", -1) if cell is None else struct.pack("!i", len(cell)) + cell for cell in encoded]
+    return frame(b"D", struct.pack("!H", len(cells)) + b"".join(parts))
+
+
+def split(stream, generator):
+    splitter, position = Splitter(), 0
     while position < len(stream):
-        end = position + 1 + struct.unpack_from("!I", stream, position + 1)[0]
-        yield stream[position : position + 1], stream[position + 5 : end]
-        position = end
+        size = generator.choice([1, 3, 5, 4000, LONG_ROW])
+        splitter.feed(stream[position : position + size])
+        position += size
+    return list(splitter.messages)
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_however_the_stream_is_split_only_notices_and_the_end_of_a_long_error_go(seed):
+def test_however_the_stream_is_split_only_the_end_of_a_long_error_goes(seed):
     generator = random.Random(seed)
-    sizes = [0, 1, 7, 300, PIECE - 5, PIECE - 4, PIECE - 3, 5 * PIECE]
-    sent = [
-        (generator.choice([b"d", b"d", b"N", b"D"]), generator.randbytes(generator.choice(sizes))) for _ in range(20)
-    ]
-    sent += [(b"E", b"C22P02\0M" + "界".encode() * PIECE + b"\0\0"), (b"Z", b"I")]
-    stream, ends = b"".join(frame(*message) for message in sent), Ends()
-    wire, position = Filter(ends, ends), 0
-    while position < len(stream):
-        size, before = generator.choice([1, 3, 5, 4000, PIECE]), len(ends.packets)
-        wire.data_received(stream[position : position + size])
-        assert len(ends.packets) <= before + 1
-        position += size
-    *received, (_, error), last = messages(b"".join(ends.packets))
-    for kind in b"d", b"D":
-        assert b"".join(body for k, body in received if k == kind) == b"".join(body for k, body in sent if k == kind)
-    assert max(len(body) for kind, body in received if kind == b"d") <= 2 * PIECE
-    assert b"N" not in dict(received)
-    assert error.decode().startswith("C22P02\0M界")
-    assert error.decode().endswith("界\0\0")
-    assert len(error) <= PIECE
-    assert last == (b"Z", b"I")
+    width, is_copy = generator.choice([1, 2, 5]), seed % 2
+
+    def cell():
+        length = generator.choice([0, 1, 7, 300, LONG_ROW - 11, LONG_ROW - 10, 3 * LONG_ROW])
+        return generator.choice([None, "x" * length, "界\\N\t\n\x01,;" * (length // 11)])
+
+    rows = [[cell() for _ in range(width)] for _ in range(12)]
+    lines = [copy_text.line(row).encode() + b"\n" for row in rows]
+    stream = b""
+    for row, line in zip(rows, lines, strict=True):
+        stream += frame(b"d", line) if is_copy else data_row(row)
+        stream += frame(b"N", b"Mbetween rows\0\0") * generator.randint(0, 1)
+    stream += frame(b"E", b"C22P02\0M" + "界".encode() * LONGEST_MESSAGE + b"\0\0") + frame(b"Z", b"I")
+
+    *received, (_, error), last = split(stream, generator)
+    batches = [body for kind, body in received if kind == messages.DATA_ROW]
+    assert b"".join(batch.text() for batch in batches) == b"".join(lines)
+    assert sum(batch.ended for batch in batches) == len(rows)
+    assert max(len(batch.data) for batch in batches) <= 4 * LONG_ROW
+    assert {body for kind, body in received if kind != messages.DATA_ROW} <= {b"Mbetween rows\0\0"}
+    assert len(error) <= LONGEST_MESSAGE
+    assert messages.fields(error)["C"] == "22P02"
+    assert last == (messages.READY, b"I")
 
 
-def test_any_other_giant_message_ends_the_connection():
-    ends = Ends()
-    Filter(ends, ends).data_received(b"D" + struct.pack("!I", LARGEST_MESSAGE + 1))
-    assert ends.aborted
+def test_any_span_of_a_batch_is_the_same_text():
+    rows = [[str(n), None, "a\tb" * n] for n in range(6)]
+    lines = [copy_text.line(row).encode() + b"\n" for row in rows]
+    for stream in b"".join(map(data_row, rows)), b"".join(frame(b"d", line) for line in lines):
+        splitter = Splitter()
+        splitter.feed(stream)
+        [(_, batch)] = splitter.messages
+        for start in range(7):
+            assert batch.first(start).data == b"" or batch.first(start).text() == b"".join(lines[:start])
+            for stop in range(start, 9):
+                assert batch.text(start, stop) == b"".join(lines[start:stop])
 
 
-async def test_a_giant_plan_is_an_error_and_the_next_call_works(server):
-    assert (await server.read("EXPLAIN VERBOSE SELECT repeat('x', 20000000)")).code == "too_large"
+async def test_our_own_values_come_back_as_they_went(db):
+    texts = ["", "NULL", None, 'a "b", {c}', "\\", " 界\n"]
+    [[array]] = await db.psql(f"SELECT $array${records.as_text(texts)}$array$::text[]")
+    row = copy_text.line([array, "[0:1]={1,-2}", "t", None]) + "\n"
+    columns = [Column("texts", "", 1009), Column("numbers", "", 1005), Column("yes", "", 16), Column("none", "", 23)]
+    [record] = records.decode(columns, row.encode())
+    assert record == (texts, [1, -2], True, None)
+    assert record["numbers"] == [1, -2]
+
+
+async def test_a_giant_plan_is_cut_or_refused_and_the_next_call_works(server):
+    giant = "SELECT repeat('x', 20000000)"
+    first = await server.read(f"EXPLAIN VERBOSE {giant}")
+    assert "cut" in (await server.call("get_query_result", **first.next_call)).status
+    assert (await server.call("review_sql", sql=giant)).code == "too_large"
     assert (await server.read("SELECT 1")).rows == [["1"]]

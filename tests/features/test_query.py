@@ -97,7 +97,7 @@ async def test_the_total_is_never_guessed(server, count, total):
 
 async def test_an_endless_read_is_stopped_at_the_limit(server, shop):
     reply = await server.read("WITH RECURSIVE t AS (SELECT repeat('x', 9999) UNION ALL TABLE t) TABLE t")
-    assert "of more than 1600" in reply.status
+    assert "of more than 1677" in reply.status
     assert "16 MB" in reply.status
 
     async def idle():
@@ -160,3 +160,32 @@ async def test_bad_sql_gets_a_clear_error_and_the_next_call_works(server, case):
     assert said in reply.text
     assert len(reply.text.encode()) <= 24000
     assert (await server.read("SELECT 1")).rows == [["1"]]
+
+
+async def test_notices_follow_the_first_line_and_are_counted(server, shop):
+    await shop.execute(
+        "CREATE FUNCTION chatty(n int) RETURNS int LANGUAGE plpgsql AS $$BEGIN RAISE NOTICE E'saw\\n\\n%', n; RETURN n; END$$"
+    )
+    reply = await server.read("SELECT chatty(g) FROM generate_series(1, 8) g")
+    assert reply.status.split("\n") == [
+        "rows 1-8 of 8",
+        *(f"notice: saw {n}" for n in range(1, 6)),
+        "notice: 3 more notices not shown",
+    ]
+
+
+async def test_a_bulk_read_gives_the_same_text_as_any_other(shop):
+    sql = r"SELECT g, NULL, E'a\tb\\' || repeat('界', CASE g WHEN 7 THEN 70000 ELSE g END), '' FROM generate_series(1, 600) g"
+    async with serve(shop.url, max_reply_bytes=4_000_000) as server:
+        first, second = [await server.read(sql, max_rows=1000) for _ in range(2)]
+        how = await server.read("SELECT current_query() FROM generate_series(1, 600)", max_rows=1000)
+        how_again = await server.read("SELECT current_query() FROM generate_series(1, 600)", max_rows=1000)
+    assert first.rows == await shop.psql(sql)
+    assert second.text == first.text
+    assert (how.rows[0][0][:6], how_again.rows[0][0][:6]) == ("SELECT", "COPY (")
+
+
+async def test_a_type_is_named_when_the_rows_were_cut_short(server):
+    reply = await server.read("SELECT c FROM categories c, generate_series(1, 1e6)")
+    assert reply.header == ["c:categories"]
+    assert "more than 10000" in reply.status

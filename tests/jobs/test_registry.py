@@ -31,14 +31,14 @@ async def limited(db, **capacity):
 
 
 async def test_a_task_stops_at_its_limit_and_keeps_the_rows_so_far(shop):
-    async with limited(shop, task_bytes=3_000_000) as (finished, status):
-        last = await status(await finished(9), offset=2999)
-    assert last.startswith("rows 3000-3000 of more than 3000\n")
+    async with limited(shop, task_bytes=3 << 20) as (finished, status):
+        last = await status(await finished(9), offset=3144)
+    assert last.startswith("rows 3145-3145 of more than 3145\n")
     assert "the limit is 3 MB" in last
 
 
 async def test_the_least_recently_used_result_makes_room(shop):
-    async with limited(shop, total_bytes=10_000_000) as (finished, status):
+    async with limited(shop, total_bytes=10 << 20) as (finished, status):
         first, second = await finished(3), await finished(3)
         await status(first)
         third = await finished(4)

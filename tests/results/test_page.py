@@ -4,10 +4,11 @@ import re
 
 import pytest
 
+from sql_helper.db.rows import TextRows
 from sql_helper.jobs.spool import Quota, Spool
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
-from sql_helper.results.page import Extent, page
+from sql_helper.results.page import KeptRows, page
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -25,16 +26,16 @@ async def test_pages_fit_the_cap_and_cut_only_a_row_that_cannot(seed):
     spool = Spool(Quota(math.inf, 1 << 30, ""), cap, lambda _: None)
     while stream:
         size = generator.choice([1, 100, 70_000])
-        await spool.add(stream[:size])
+        await spool.add(TextRows(stream[:size], stream[:size].count(b"\n")))
         stream = stream[size:]
     await spool.seal()
     offset = 0
     while offset < len(rows):
         max_rows = generator.choice([1, 3, 100])
-        reply = page(Extent(columns, spool.rows), await spool.read(offset, max_rows, cap), offset, "id", cap)
-        status, _, body = reply.text.partition("\n\n")
+        reply = page(KeptRows(columns, spool.rows), await spool.read(offset, max_rows, cap), offset, "id", cap)
+        status, _, body = reply.render().partition("\n\n")
         shown = body.split("\n")[1:]
-        assert len(reply.text.encode()) <= cap
+        assert len(reply.render().encode()) <= cap
         assert 1 <= len(shown) == reply.rows <= max_rows
         if "cut" in status:
             assert len(rows[offset].encode()) > cap - 150

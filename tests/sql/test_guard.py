@@ -180,7 +180,8 @@ async def test_a_harmless_read_runs(guarded, sql):
 
 
 async def test_a_parameter_cannot_complete_a_call(guarded):
-    assert (await guarded[1].read("SELECT pg_advisory_lock $1", params=["7"])).code == "not_read_only"
+    assert (await guarded[1].read("SELECT pg_advisory_lock $1", params=["7"])).code == "syntax_error"
+    assert not await advisory_locks(guarded[0])
 
 
 async def test_every_view_that_postgres_ships_runs(guarded):
@@ -199,12 +200,31 @@ async def test_a_verdict_follows_each_change(db):
             assert [(await server.read("TABLE v")).code or "" for _ in range(2)] == [code, code]
 
 
-async def test_the_database_cannot_change_where_strings_end(db):
-    await db.execute(f'ALTER DATABASE "{db.name}" SET standard_conforming_strings = off')
-    async with serve(db.url) as server:
-        assert (await server.read(r"SELECT 'a\', ' , pg_advisory_lock(7) --'")).rows == [
-            ["a\\", " , pg_advisory_lock(7) --"]
-        ]
+async def test_old_strings_give_psqls_results_or_a_refusal(db):
+    await db.execute(r"CREATE FUNCTION tabbed() RETURNS text LANGUAGE sql AS $$SELECT 'a\tb'$$")
+    ambiguous = r"SELECT 'a\', ' , pg_advisory_lock(7) --'", r"SELECT 'a\nb'", "SELECT tabbed()"
+    async with serve(db.url, writes="all") as server:
+        for sql in ambiguous:
+            assert (await server.read(sql)).rows == await db.psql(sql)
+        await db.execute(f'ALTER DATABASE "{db.name}" SET standard_conforming_strings = off')
+        await db.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        for sql in ambiguous:
+            reply = await server.read(sql)
+            assert reply.is_error and "standard_conforming_strings is off" in reply.text
+        for sql in r"SELECT E'a\nb', $$\$$, 'plain'", "SHOW standard_conforming_strings":
+            assert (await server.read(sql)).rows == await db.psql(sql)
+        assert (await server.read("SELECT $1", params=["a\\n"])).rows == [["a\\n"]]
+        comment = r"COMMENT ON FUNCTION tabbed IS 'a\b'"
+        assert (await server.call("execute_write", sql=comment, idempotency_key="a")).is_error
+        script = f"SET standard_conforming_strings = on; {comment}"
+        assert not (await server.call("execute_write", sql=script, idempotency_key="a")).is_error
+        for tool, arguments in ("diagnose_database", {}), ("describe_tables", {"tables": ["pg_class"]}):
+            assert not (await server.call(tool, **arguments)).is_error
+    assert await db.value("SELECT obj_description('tabbed'::regproc)") == "a\\b"
+    assert not await advisory_locks(db)
 
 
 async def test_the_advice_in_a_refusal_works_and_leaves_nothing_behind(guarded):

@@ -1,7 +1,8 @@
 import pytest
 
 from sql_helper.errors import Error
-from sql_helper.sql.statement import parse
+from sql_helper.sql.parameters import parse
+from sql_helper.sql.splice import with_literals
 
 
 @pytest.mark.parametrize(
@@ -25,8 +26,9 @@ def test_statements_end_where_postgres_ends_them(sql, texts):
 
 def test_a_place_is_in_the_callers_text_and_shows_no_value():
     [statement] = parse("SELECT $1,\n $1, oops", ["a long\nsecret"])
-    assert statement.source.place(statement.text.index("oops")) == "line 2, column 6: $1, ▶oops"
-    assert statement.source.place(statement.text.index("secret")) == "line 1, column 8: SELECT ▶$1,"
+    spliced = with_literals(statement)
+    assert statement.place(spliced.original_position(spliced.text.index("oops"))) == "line 2, column 6: $1, ▶oops"
+    assert statement.place(spliced.original_position(spliced.text.index("secret"))) == "line 1, column 8: SELECT ▶$1,"
 
 
 @pytest.mark.parametrize(
@@ -42,4 +44,4 @@ def test_a_place_is_in_the_callers_text_and_shows_no_value():
 )
 def test_parameters_must_match(sql, params, said):
     with pytest.raises(Error, match=said):
-        parse(sql, params)
+        with_literals(parse(sql, params)[0])

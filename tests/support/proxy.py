@@ -17,7 +17,9 @@ class Proxy:
         """Is shown what a client sends, just after it was passed on."""
         self.withholds = None
         """A packet with these bytes in it is not passed on."""
-        self.requests = 0
+        self.round_trips = 0
+        """How often a client has written after it was answered, or on a new connection."""
+        self._is_answered = True
 
     def silence_open_connections(self):
         """As after a change of network: they stay dead, and new ones work."""
@@ -38,17 +40,27 @@ class Proxy:
             self._copy(server_reader, client_writer, from_client=False),
         )
 
+    def _count(self, data, from_client):
+        if from_client and self._is_answered and not _is_unawaited(data):
+            self.round_trips += 1
+        self._is_answered = not from_client or (self._is_answered and _is_unawaited(data))
+
     async def _copy(self, reader, writer, from_client):
         with suppress(OSError):
             while data := await reader.read(65536):
                 if not self.silent and writer not in self._silenced:
                     writer.write(b"" if self.withholds and self.withholds in data else data)
                     await writer.drain()
-                    self.requests += from_client
+                    self._count(data, from_client)
                     if from_client and self.on_request:
                         self.on_request(data)
         if not self.silent and writer not in self._silenced:
             writer.close()
+
+
+def _is_unawaited(data):
+    """The server sends a lone ROLLBACK without waiting for its answer. A flight with a query in it has a Describe."""
+    return data.endswith(b"S\0\0\0\4") and b"D\0\0\0\6" not in data and len(data) < 200
 
 
 @asynccontextmanager

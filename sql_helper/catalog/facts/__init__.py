@@ -2,7 +2,7 @@
 
 Each kind of object has a `.sql` file here, with up to three named parts:
 
-- `meanings`: the oids that a name may mean. `wanted.name` is the name, and `{schemas}` is where to look.
+- `meanings`: the oids that a name may mean. `wanted.name` is the name, and `{schema}` or `{schemas}` is where to look.
 - `version`: a text that changes whenever the fact about `wanted.oid` does.
 - `fact`: that fact, as its schema, its name, the stored trees that it may run, other objects that it leads to, and the
   rest of the fields of its type in `sql/facts.py`.

@@ -1,5 +1,9 @@
 -- name: meanings
-ARRAY(SELECT oid FROM pg_catalog.pg_proc WHERE proname = wanted.name AND pronamespace = ANY ({schemas}) ORDER BY 1)
+ARRAY(
+  SELECT pg_catalog.unnest(ARRAY(SELECT oid FROM pg_catalog.pg_proc WHERE proname = wanted.name AND pronamespace = schemas.oid))
+  FROM ({schemas}) AS schemas (oid)
+  ORDER BY 1
+)
 
 -- name: version
 (

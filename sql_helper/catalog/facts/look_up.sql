@@ -35,20 +35,19 @@ SELECT number, oids, NULL AS object, NULL AS leads_to, NULL AS fact, oids::text 
 UNION ALL
 SELECT NULL, NULL, object, leads_to, fact, version FROM reached WHERE object IS NOT NULL
 
--- name: schemas
--- The oids of the schemas that `wanted.schema` stands for.
+-- name: schema
+-- The oid of `wanted.schema`. The two special words are those of sql/uses.py.
 CASE wanted.schema
-  WHEN '' THEN ARRAY(
-    SELECT pg_catalog.to_regnamespace(pg_catalog.quote_ident(pg_catalog.unnest(pg_catalog.current_schemas(true))))::oid
-  )
-  ELSE ARRAY[
-    pg_catalog.to_regnamespace(pg_catalog.quote_ident(wanted.schema))::oid,
-    CASE wanted.schema
-      WHEN 'pg_temp' THEN pg_catalog.pg_my_temp_schema()
-      WHEN '$user' THEN pg_catalog.to_regnamespace(pg_catalog.quote_ident(current_user))::oid
-    END
-  ]
+  WHEN 'pg_temp' THEN pg_catalog.pg_my_temp_schema()
+  WHEN 'pg_user' THEN pg_catalog.to_regnamespace(pg_catalog.quote_ident(current_user))::oid
+  ELSE pg_catalog.to_regnamespace(pg_catalog.quote_ident(wanted.schema))::oid
 END
+
+-- name: schemas
+-- Rows with the oids of the schemas in which a name is looked for.
+SELECT {schema} FROM (
+  SELECT pg_catalog.unnest(CASE wanted.schema WHEN '' THEN pg_catalog.current_schemas(true) ELSE ARRAY[wanted.schema] END)
+) AS wanted (schema)
 
 -- name: objects_in_trees
 -- PostgreSQL stores a view, a policy, a default or a check as a tree, whose text has fields such as `:funcid 1573`.

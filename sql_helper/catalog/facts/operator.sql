@@ -1,8 +1,9 @@
 -- name: meanings
 ARRAY(
   SELECT oid FROM pg_catalog.pg_operator
-  -- The sum keeps PostgreSQL on the index of names, whatever it expects of the oids.
-  WHERE oprname = wanted.name AND oid::int8 + 0 >= 16384 AND oprnamespace = ANY ({schemas})
+  -- The cast keeps PostgreSQL off the index of names, where dozens of built-in operators share each one.
+  WHERE oid >= 16384 AND oprname::text = wanted.name::text COLLATE "C"
+    AND CASE wanted.schema WHEN '' THEN pg_catalog.pg_operator_is_visible(oid) ELSE oprnamespace = {schema} END
   ORDER BY 1
 )
 

@@ -54,6 +54,10 @@ def read(names: Sequence[Name], records: Sequence[Record]) -> Facts:
             fact_type = _SOURCES[target.kind].fact_type
             found.objects[target] = fact_type(leads_to=list(map(_object_id, leads_to)), **fields)
             found.versions[target] = version
+    for name, meanings in found.meanings.items():
+        # A bare name is resolved outside the query's snapshot, and so may mean a relation too new for it to see.
+        if _SOURCES[name.kind].named_as == "relation" and not all(meant in found.objects for meant in meanings):
+            found.versions[name] = "to be read again"
     return found
 
 
@@ -109,9 +113,13 @@ def _by_kind(file_of_kind: dict[Kind, Any], files: Collection[str], part: str) -
 
 
 def _part(file: str, name: str) -> str:
-    """A part may use those before it in its file."""
-    parts = sql_parts(__package__, file)
-    return filled(parts[name], schemas=sql_parts(__package__, "look_up")["schemas"], **parts)
+    """A part may use others of its file, and those of look_up.sql."""
+    shared = sql_parts(__package__, "look_up")
+    parts = sql_parts(__package__, file) | {
+        "schema": shared["schema"],
+        "schemas": filled(shared["schemas"], schema=shared["schema"]),
+    }
+    return filled(parts[name], **parts)
 
 
 def _object_id(text: str) -> ObjectId:

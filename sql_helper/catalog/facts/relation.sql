@@ -1,5 +1,11 @@
 -- name: meanings
-ARRAY(SELECT oid FROM pg_catalog.pg_class WHERE relname = wanted.name AND relnamespace = ANY ({schemas}) ORDER BY 1)
+pg_catalog.array_remove(ARRAY[
+  CASE wanted.schema
+    WHEN '' THEN pg_catalog.to_regclass(pg_catalog.quote_ident(wanted.name))::oid
+    -- to_regclass() would fail on a schema that is open only to the owner of a function.
+    ELSE (SELECT oid FROM pg_catalog.pg_class WHERE relname = wanted.name AND relnamespace = {schema})
+  END
+], NULL)
 
 -- name: version
 -- Not the row's xmin, which every TRUNCATE and GRANT changes.
@@ -27,10 +33,10 @@ SELECT
     'noun', CASE c.relkind WHEN 'v' THEN 'view' WHEN 'f' THEN 'foreign table' ELSE 'table' END,
     'row_type', c.reltype::int8,
     'column_types', ARRAY(
-      SELECT DISTINCT pg_catalog.unnest((
-        SELECT ARRAY[oid, typelem, typbasetype]::int8[] FROM pg_catalog.pg_type WHERE oid = atttypid
-      ))
-      FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND atttypid >= 16384
+      SELECT DISTINCT type::int8
+      FROM pg_catalog.pg_attribute,
+        pg_catalog.unnest((SELECT ARRAY[oid, typelem, typbasetype] FROM pg_catalog.pg_type WHERE oid = atttypid)) AS type
+      WHERE attrelid = c.oid AND attnum > 0 AND atttypid >= 16384 AND type >= 16384
       ORDER BY 1
     )
   )

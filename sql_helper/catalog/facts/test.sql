@@ -7,9 +7,8 @@ SELECT (
 )::bool
 FROM (
   SELECT
-    pg_catalog.unnest((SELECT $1::text[])),
-    pg_catalog.unnest((SELECT $2::name[])),
-    pg_catalog.unnest((SELECT $3::name[])),
-    pg_catalog.unnest((SELECT $4::oid[])),
-    pg_catalog.unnest((SELECT $5::text[]))
+    pg_catalog.unnest(kinds), pg_catalog.unnest(schemas), pg_catalog.unnest(names), pg_catalog.unnest(oids),
+    pg_catalog.unnest(versions)
+  -- This hides the arrays' lengths, so that PostgreSQL plans the query once and not at every call.
+  FROM (SELECT $1::text[], $2::name[], $3::name[], $4::oid[], $5::text[] OFFSET 0) AS given (kinds, schemas, names, oids, versions)
 ) AS wanted (kind, schema, name, oid, version)

@@ -1,5 +1,8 @@
 -- name: meanings
-ARRAY(SELECT oid FROM pg_catalog.pg_type WHERE typname = wanted.name AND typnamespace = ANY ({schemas}) ORDER BY 1)
+pg_catalog.array_remove(ARRAY(
+  SELECT (SELECT oid FROM pg_catalog.pg_type WHERE typname = wanted.name AND typnamespace = schemas.oid)
+  FROM ({schemas}) AS schemas (oid)
+), NULL)
 
 -- name: version
 (

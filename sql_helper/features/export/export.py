@@ -101,7 +101,7 @@ async def _stream(session: Session, source: Query, columns: Sequence[Column], fi
 
 def _with_first_rows(status: list[str], columns: Sequence[Column], file: ExportFile, count: int, cap: int) -> Reply:
     room = min(_FIRST_ROWS_BYTES, cap - status_size(status) - 80)
-    lines = [shorten(copy_text.header(columns), max(10, room))]
+    lines = [shorten(copy_text.header(tuple(columns)), max(10, room))]
     for row in islice(file.format.first_rows(file.head.decode(errors="ignore")), _FIRST_ROWS):
         line = copy_text.line(row)
         if len("\n".join([*lines, line]).encode()) > room:
@@ -110,4 +110,4 @@ def _with_first_rows(status: list[str], columns: Sequence[Column], file: ExportF
     shown = len(lines) - 1
     if count:
         status.append(f"rows 1-{shown} of {count}" if shown else "its rows are too long to show")
-    return Reply(status, "\n".join(lines))
+    return Reply(status, lines)

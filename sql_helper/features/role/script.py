@@ -86,7 +86,7 @@ def _grants(plan: RolePlan, relation: CatalogRelation) -> Iterator[str]:
 
 def _sequences(plan: RolePlan) -> Iterator[str]:
     written = (relation for relation in plan.relations if _is_written(plan, relation))
-    for sequence in sorted({sequence for relation in written for sequence in relation.sequences}):
+    for sequence in sorted({(schema, name) for relation in written for schema, name in relation.sequences}):
         yield f"GRANT USAGE ON SEQUENCE {quote.qualified(*sequence)} TO {quote.identifier(plan.role)};"
 
 

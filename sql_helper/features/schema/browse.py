@@ -34,7 +34,7 @@ async def schema_text(call: Call, schema: str) -> Reply:
 
 
 async def schema_diagram(call: Call, schema: str) -> Reply:
-    return await _about(call, schema, lambda snapshot, cap: Reply(body=diagram(snapshot.in_schema(schema), cap)))
+    return await _about(call, schema, lambda snapshot, cap: Reply(body=[diagram(snapshot.in_schema(schema), cap)]))
 
 
 async def _about(call: Call, schema: str, render: Callable[[Snapshot, int], Reply]) -> Reply:

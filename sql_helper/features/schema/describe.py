@@ -34,9 +34,8 @@ async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) ->
         snapshot = await current_schema(job)
         relations, notes = await asyncio.to_thread(_resolve, snapshot, tables)
         # The path comes first, so that it is never on a later page.
-        lines = await asyncio.to_thread(join_lines, relations) if relations[1:] else []
-        for table in await _definitions(job, snapshot, relations):
-            lines += ["", *table] if lines else table
+        path = await asyncio.to_thread(join_lines, relations) if len(relations) > 1 else []
+        lines = _spaced([path, *await _definitions(job, snapshot, relations)])
         cap = call.database.settings.max_reply_bytes
         return listing(notes, lines[offset:], offset, len(lines), cap, ToolCall("describe_tables", {"tables": tables}))
 
@@ -51,7 +50,7 @@ async def describe_tables_in(call: Call, sql: str) -> Reply:
         statements = await analyse(sql, lambda: split_script(sql))
         found = {snapshot.named(name) for statement in statements for name, _ in mentions.tables(statement)}
         relations = sorted(filter(None, found), key=str)[:_MOST_FOR_SQL]
-        return Reply(body="\n\n".join("\n".join(table) for table in await _definitions(job, snapshot, relations)))
+        return Reply(body=_spaced(await _definitions(job, snapshot, relations)))
 
     return await call.run(work)
 
@@ -61,6 +60,11 @@ async def _definitions(job: Job, snapshot: Snapshot, relations: Sequence[Relatio
     async with borrow(job, Purpose.CATALOG, limits) as session:
         batch = Batch(session)
         return await batch.run(definition(batch, snapshot, relation) for relation in relations)
+
+
+def _spaced(blocks: Sequence[Sequence[str]]) -> list[str]:
+    """Their lines, with a blank one between blocks."""
+    return [line for block in blocks if block for line in ("", *block)][1:]
 
 
 def _resolve(snapshot: Snapshot, tables: Sequence[str]) -> tuple[list[Relation], list[str]]:

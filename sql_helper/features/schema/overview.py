@@ -61,7 +61,7 @@ def _whole(snapshot: Snapshot, relations: Sequence[Relation], status: str, cap: 
     comments = {r.comment or "" for r in relations} | {column.comment or "" for column in columns}
     for shown, note in (comments, ""), (set(), "; comments are left out, and describe_tables has them"):
         lines = [relation_line(relation, relation.columns, shown) for relation in relations]
-        reply = Reply([f"{status}; {LEGEND}{note}"], "\n".join(lines + enum_lines(columns, snapshot.enums)))
+        reply = Reply([f"{status}; {LEGEND}{note}"], lines + enum_lines(columns, snapshot.enums))
         if len(reply.render().encode()) <= cap:
             return reply
     return None

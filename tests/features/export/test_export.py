@@ -56,6 +56,16 @@ async def test_a_csv_keeps_formulas_as_text_and_numbers_as_numbers(export, folde
     assert reply.rows == [["'=1+1", "-5", "张三", "", None, "'-1 days"]]
 
 
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+async def test_a_parameter_makes_no_difference_to_the_file(export, folder, suffix):
+    sql = r"""SELECT g, g > 1, NULL::int, 'NaN'::float8, E'a "b",\n\\.', '', NULL, '\.', row(NULL, NULL), 'ab'::char(4),
+        '{"a": "\\n"}'::jsonb, ARRAY['x', NULL], '\xff'::bytea, repeat(E'\\\t"', 30000 * g), method
+        FROM generate_series(1, %s) g, (SELECT min(method) AS method FROM payments) p"""
+    await export(sql % "2", f"plain.{suffix}")
+    await export(sql % "$1::int", f"bound.{suffix}", params=[2])
+    assert (folder / f"bound.{suffix}").read_bytes() == (folder / f"plain.{suffix}").read_bytes()
+
+
 @pytest.mark.parametrize("value", [r'''"\ud800"''', "[" * 3000 + "]" * 3000], ids=["half a pair", "deep"])
 async def test_json_that_python_cannot_show_is_still_exported(export, folder, value):
     reply = await export("SELECT $1::json AS j", "a.jsonl", params=[value])
@@ -148,7 +158,7 @@ async def test_an_error_a_refusal_or_a_cancel_leaves_no_file(export, exporter, f
 
 async def test_an_export_stops_at_its_limit(shop, tmp_path, monkeypatch):
     monkeypatch.setenv("SQL_HELPER_EXPORT_DIR", str(tmp_path))
-    async with open_server(load(shop.url), Capacity(export_bytes=2_000_000)) as server, Client(server) as client:
+    async with open_server(load(shop.url), Capacity(export_bytes=2 << 20)) as server, Client(server) as client:
         result = await client.call_tool(
             "export_query", {"sql": "SELECT generate_series(1, 2e9::int)", "file_name": "a.csv"}
         )

@@ -39,12 +39,11 @@ def diagnose():
 
     async def run(url, topic="health", until=None, **thresholds):
         database, registry = Database(load(url).databases[0]), Registry(Capacity())
-        await database.pool.open()
         replies = []
 
         async def look():
             reply = await diagnose_database(Call(database, registry), topic, Thresholds(**thresholds))
-            replies.append(Diagnosis(reply.text))
+            replies.append(Diagnosis(reply.render()))
             return not until or replies[-1].finding(until)
 
         try:
@@ -52,7 +51,7 @@ def diagnose():
         finally:
             print(*replies[-1:])
             await registry.close(1)
-            database.pool.close()
+            await database.pool.close(1)
         return replies[-1]
 
     return run

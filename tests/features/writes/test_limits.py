@@ -166,7 +166,9 @@ async def test_a_dumps_preamble_runs_and_a_skipped_statement_is_not_hidden(bank)
         SELECT pg_catalog.set_config('search_path', '', false); GRANT SELECT ON public.account TO PUBLIC"""
     async with serve(bank.db.url_for(role, "p"), writes="all") as guest:
         reply = await bank.write(script, via=guest)
-    assert reply.text == 'committed: SET; SET; SET; SET; GRANT\nwarning: no privileges were granted for "account"'
+    assert (
+        reply.text == 'committed: SET; SET; SET; SET; GRANT\nnotice: WARNING: no privileges were granted for "account"'
+    )
 
 
 async def test_ddl_waits_no_longer_than_the_lock_timeout(bank):
