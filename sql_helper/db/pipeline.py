@@ -12,6 +12,10 @@ from sql_helper.errors import Error
 DISCARD_ALL = clean_up("DISCARD ALL")
 """Also drops the statements that we keep prepared."""
 _IDLE = b"I"
+# Tells our statements from a caller's, in pg_stat_statements and in PostgreSQL's log.
+_SIGNATURE = " /* sql-helper */"
+# Otherwise Pgpool-II may send a query about a write's own transaction to a standby.
+_ON_THE_PRIMARY = "/*NO LOAD BALANCE*/ "
 
 
 class Pipeline:
@@ -96,15 +100,17 @@ class Pipeline:
     def _encode(self, query: Query) -> bytes:
         if query.action is Action.DESCRIBE:
             return messages.parse("", query.sql, query.types) + messages.DESCRIBE_STATEMENT
+        if not query.is_ours:
+            return messages.parse("", query.sql, query.types) + query.execution("")
         if query is DISCARD_ALL:
             self.forget_statements()
-        if not (query.is_fixed and self.keeps_statements):
-            return messages.parse("", query.sql, query.types) + query.execution("")
+        if not self.keeps_statements:
+            return messages.parse("", _own_text(query)) + query.execution("")
         if query.sql in self._prepared:
             return query.execution(self._names[query.sql])
         # It may be prepared without our knowing, by an earlier step of this very flight.
         name = self._names.setdefault(query.sql, f"sql_helper_{len(self._names)}")
-        return messages.close(name) + messages.parse(name, query.sql) + query.execution(name)
+        return messages.close(name) + messages.parse(name, _own_text(query)) + query.execution(name)
 
     def _on_progress(self, answer: Answer, kind: int, body: bytes) -> None:
         query = answer.query
@@ -116,7 +122,7 @@ class Pipeline:
                 self._expected.popleft()
         elif kind == messages.PARSED:
             answer.was_parsed = True
-            if query.is_fixed and self.keeps_statements:
+            if query.is_ours and self.keeps_statements:
                 self._prepared.add(query.sql)
         elif kind in (messages.COLUMNS, messages.NO_COLUMNS):
             # Several rules of one table may each return rows. Only the first one's are kept.
@@ -138,7 +144,7 @@ class Pipeline:
         if is_fatal or not answer or answer.query.action is Action.CLEAN_UP:
             self._wire.close()
             raise failures.connection_lost(self._place, self._last_error)
-        if answer.query.is_fixed:
+        if answer.query.is_ours:
             self._last_error.position = None  # it would be taken for a place in the caller's text
         answer.error = self._last_error
 
@@ -148,3 +154,7 @@ class Pipeline:
             answer.error = self._last_error
         self.in_transaction = status != _IDLE
         self._last_error = None
+
+
+def _own_text(query: Query) -> str:
+    return ("" if query.is_quiet else _ON_THE_PRIMARY) + query.sql + _SIGNATURE

@@ -43,7 +43,7 @@ class Query:
     """Takes the rows as they come. Without one they are kept in the answer."""
     most_bytes: float = 16 * MB
     """Of rows that are kept in the answer."""
-    is_fixed: bool = False
+    is_ours: bool = False
     """It is one of our own few texts, and so is worth keeping prepared."""
     bound: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
@@ -61,15 +61,15 @@ class Query:
 
 def own(sql: str, *values: object) -> Query:
     """One of our own queries, with Python values for its parameters."""
-    return Query(sql, [records.as_text(value) for value in values], most_bytes=math.inf, is_fixed=True)
+    return Query(sql, [records.as_text(value) for value in values], most_bytes=math.inf, is_ours=True)
 
 
 def set_up(sql: str, *values: str) -> Query:
-    return Query(sql, values, action=Action.SET_UP, is_fixed=True)
+    return Query(sql, values, action=Action.SET_UP, is_ours=True)
 
 
 def clean_up(sql: str, *values: str) -> Query:
-    return Query(sql, values, action=Action.CLEAN_UP, is_fixed=True)
+    return Query(sql, values, action=Action.CLEAN_UP, is_ours=True)
 
 
 class Mark(Enum):

@@ -11,7 +11,7 @@ from sql_helper.db.connect import Connection
 from sql_helper.db.limits import Limits
 from sql_helper.db.pipeline import DISCARD_ALL
 from sql_helper.db.profile import Purpose
-from sql_helper.db.query import Answer, Mark, Query, Step, clean_up, own, raise_first_error, set_up
+from sql_helper.db.query import Action, Answer, Mark, Query, Step, clean_up, raise_first_error, set_up
 from sql_helper.db.records import Record
 from sql_helper.errors import Code, Error
 
@@ -24,8 +24,8 @@ _DRAIN_SECONDS = 0.02
 _CANCEL_AGAIN_SECONDS = 0.25
 _STOP_SECONDS = 5
 
-_ROLLBACK = set_up("ROLLBACK")
-_COMMIT = own("COMMIT")
+_ROLLBACK = Query("ROLLBACK", action=Action.SET_UP)
+_COMMIT = Query("COMMIT")
 _DISCARD_SEQUENCES = clean_up("DISCARD SEQUENCES")
 _DISCARD_TEMP = clean_up("DISCARD TEMP")
 SAVEPOINT = set_up("SAVEPOINT sql_helper")

@@ -118,9 +118,11 @@ def describing(binding: Binding) -> Query:
 def copying(sql: str, sink: Sink, options: str = "") -> list[Query]:
     """PostgreSQL writes the text itself, which is quicker than our doing it. COPY takes no parameters.
 
-    `sql` must have been described first, since only that proves that it cannot close the bracket.
+    `sql` must be described earlier in the transaction, since only that proves that it cannot close the bracket.
+    If that fails, so does the COPY. It goes as a script, which is the only form that Pgpool-II can pass on.
     """
-    return [_KEEP_OUT_OF_STATISTICS, Query(f"COPY ({sql}) TO STDOUT {options}", sink=sink)]
+    copy = Query(f"COPY ({sql}) TO STDOUT {options}", action=Action.RUN_AS_SCRIPT, sink=sink)
+    return [_KEEP_OUT_OF_STATISTICS, copy]
 
 
 async def send_wrapped(session: Session, *steps: Query) -> Answer:

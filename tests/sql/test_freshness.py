@@ -109,7 +109,10 @@ async def test_other_tenants_and_old_partitions_are_neither_locked_nor_waited_fo
         CREATE TABLE new PARTITION OF events FOR VALUES FROM (10) TO (20);
         CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
         CREATE TRIGGER pass BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION pass()""")
-    locked = "SELECT array_agg(relation::regclass::text ORDER BY relation) FROM pg_locks WHERE pid = pg_backend_pid() AND relation > 16383"
+    locked = (
+        "SELECT array_agg(relation::regclass::text ORDER BY relation) "
+        "FROM pg_locks WHERE pid = pg_backend_pid() AND relation > 16383"
+    )
     async with db.connect() as holder, serve(db.url, writes="rows", lock_timeout_seconds=2) as server:
         await holder.execute('BEGIN; LOCK theirs.report, "thèirs".report, old')
         for key in "ab":

@@ -8,11 +8,8 @@ WITH statements AS (
   WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
     AND calls > 0
     AND query !~* $re$^\s*(BEGIN|START|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|SET|RESET|SHOW|DEALLOCATE|DISCARD)\M$re$
-    -- Our own statements. A COPY is a caller's bulk read, whatever it mentions.
-    AND NOT (
-      userid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user) AND query !~ $re$^COPY \($re$
-      AND (query ~ $re$\m(pg_catalog|sql_helper)\.$re$ OR query ~ $re$\mhypopg\w*\(|^\s*SELECT\s+(current_setting|set_config)\($re$)
-    )
+    -- Our own statements.
+    AND query NOT LIKE '%/* sql-helper */'
   GROUP BY 1
 ), ranked AS (
   SELECT *, calls >= $1 AND seconds / calls >= $2 AS slow,

@@ -36,7 +36,7 @@ async def test_the_history_has_this_databases_statements_and_none_of_our_own(db,
     top = [line.partition(": ")[2] for line in reply.text.partition("most total time")[2].split("\n")[1:]]
     assert top[0] == "SELECT pg_sleep($1)"
     rest = [sql for sql in top[1:] if not sql.startswith(("GRANT", 'SELECT "Ext"'))]
-    assert len(rest) == 1 and rest[0].startswith("COPY (SELECT pg_catalog.count(*) FROM t")
+    assert rest == ["SELECT pg_catalog.count(*) FROM t"]
 
 
 @pytest.mark.external
