@@ -9,23 +9,33 @@ from pathlib import Path
 import psutil
 import vl_convert
 
-from benchmarks.servers import HTTP, OURS, Server
-from benchmarks.workloads.workload import Figure
+from benchmarks.servers import HTTP, OURS, POOLED, Server
+from benchmarks.workloads.workload import ROUND_TRIPS, Figure
 
 
 def table(servers: Sequence[Server], figures: Sequence[Figure]) -> str:
-    lines = [
-        ["Median", *(f"{server.name} {server.version}" for server in servers), "Our lead over the best"],
-        ["---", *["---:"] * (len(servers) + 1)],
-        *(_cells(servers, figure) for figure in figures if figure.lead),
+    counted = [figure for figure in figures if figure.unit == ROUND_TRIPS]
+    timed = [figure for figure in figures if figure.unit != ROUND_TRIPS]
+    counters = [OURS, POOLED, *(server.name for server in servers[1:])]
+    tables = [
+        _markdown(
+            ["Median", *(f"{server.name} {server.version}" for server in servers), "Our lead over the best"],
+            [_cells(servers, figure) for figure in timed if figure.lead],
+        ),
+        _markdown(
+            ["Round trips", *counters],
+            [[figure.label, *(str(figure.by_server.get(name, "")) for name in counters)] for figure in counted],
+        ),
+        _markdown(
+            ["Median", "stdio", "HTTP"],
+            [
+                [f"{figure.label}, {figure.unit}", *_numbers(figure, [OURS, HTTP])]
+                for figure in timed
+                if not figure.lead
+            ],
+        ),
     ]
-    alone = [
-        [f"{f.label}, {f.unit}", *(_number(f.by_server[k]) if k in f.by_server else "" for k in (OURS, HTTP))]
-        for f in figures
-        if not f.lead
-    ]
-    tables = [lines * (len(lines) > 2), [["Median", "stdio", "HTTP"], ["---", "---:", "---:"], *alone] * bool(alone)]
-    return "\n\n".join("\n".join(f"| {' | '.join(cells)} |" for cells in rows) for rows in tables if rows)
+    return "\n\n".join(filter(None, tables))
 
 
 def chart(servers: Sequence[Server], figures: Sequence[Figure]) -> bytes:
@@ -64,10 +74,20 @@ def conditions(postgres_version: str, node_version: str) -> str:
     )
 
 
+def _markdown(header: list[str], rows: list[list[str]]) -> str:
+    if not rows:
+        return ""
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
+
+
 def _cells(servers: Sequence[Server], figure: Figure) -> list[str]:
-    values = figure.by_server
-    numbers = (_number(values[server.name]) if server.name in values else "" for server in servers)
-    return [f"{figure.label}, {figure.unit}", *numbers, f"{figure.lead:.2f}" if figure.lead else ""]
+    numbers = _numbers(figure, [server.name for server in servers])
+    return [f"{figure.label}, {figure.unit}", *numbers, f"{figure.lead:.2f}"]
+
+
+def _numbers(figure: Figure, names: Sequence[str]) -> list[str]:
+    return [_number(figure.by_server[name]) if name in figure.by_server else "" for name in names]
 
 
 def _number(value: float) -> str:

@@ -16,6 +16,7 @@ from benchmarks.client import Client, Reply
 
 OURS = "sql-helper"
 HTTP = "sql-helper over HTTP"
+POOLED = "Through PgBouncer"
 
 # Nothing else is passed on: a stray DSN or PG* variable could point a server at a real database.
 _INHERITED = ("PATH", "HOME", "TMPDIR", "SYSTEMROOT", "TEMP", "USERPROFILE")

@@ -5,6 +5,7 @@ from benchmarks.workloads.export import export
 from benchmarks.workloads.floor import floor
 from benchmarks.workloads.interfaces import interfaces
 from benchmarks.workloads.reads import PRODUCTS, RENTALS, Read
+from benchmarks.workloads.round_trips import round_trips
 from benchmarks.workloads.search import Search
 from benchmarks.workloads.workload import Workload
 from benchmarks.workloads.writes import writes
@@ -17,6 +18,7 @@ WORKLOADS: dict[str, Workload] = {
     "callers": conditions.many_callers,
     "floor": floor,
     "delay": conditions.network_delay,
+    "round-trips": round_trips,
     "busy": conditions.amid_commits,
     "start": footprint.start_up,
     "memory": footprint.two_million_rows,

@@ -1,4 +1,4 @@
-"""How much of a point read is ours, and how much comes with the SDK, the driver and three round trips."""
+"""How much of a point read is ours, and how much comes with the SDK and one round trip."""
 
 import sys
 from dataclasses import replace

@@ -11,6 +11,8 @@ from benchmarks.servers import HTTP, OURS, Server
 from sql_helper.demo import binaries
 from sql_helper.demo.cluster import Cluster
 
+ROUND_TRIPS = "round trips"
+
 
 @dataclass(frozen=True)
 class Bench:

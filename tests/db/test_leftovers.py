@@ -67,7 +67,7 @@ async def test_ordinary_writes_keep_their_connection(db):
 async def test_nothing_reaches_a_poolers_other_clients(db):
     await db.execute(OBJECTS)
     settings = {"env": {"PGTZ": "Asia/Tokyo"}, "writes": "all", "confirm": "off"}
-    async with bounced(db, 1) as url, serve(url, **settings) as server:
+    async with bounced(db.url, 1) as url, serve(url, **settings) as server:
         other = await asyncpg.connect(url, statement_cache_size=0, server_settings={"TimeZone": "UTC"})
         before = await other.fetchrow(STATE)
 

@@ -11,7 +11,10 @@ pytestmark = pytest.mark.external
 
 
 async def test_reads_tasks_cancelling_and_writes(shop):
-    async with bounced(shop, 4) as url, serve(url, writes="all", lock_timeout_seconds=2, wait_seconds=0.5) as server:
+    async with (
+        bounced(shop.url, 4) as url,
+        serve(url, writes="all", lock_timeout_seconds=2, wait_seconds=0.5) as server,
+    ):
         sql = "SELECT method, {} FROM payments ORDER BY payment_id LIMIT 3"
         replies = await asyncio.gather(*(server.read(sql.format(n)) for n in range(40)))
         assert [(await server.settle(reply)).rows[0][1] for reply in replies] == [str(n) for n in range(40)]
@@ -49,7 +52,7 @@ async def test_reads_tasks_cancelling_and_writes(shop):
 async def test_no_setting_of_ours_reaches_another_client(shop):
     state = """SELECT array_agg(name || setting ORDER BY name), (SELECT count(*) FROM pg_prepared_statements),
                pg_backend_pid() FROM pg_settings WHERE name !~ '^plpgsql'"""
-    async with bounced(shop, 1) as url, serve(url + "?schema=public", writes="all") as server:
+    async with bounced(shop.url, 1) as url, serve(url + "?schema=public", writes="all") as server:
         other = await asyncpg.connect(url, statement_cache_size=0)
         before = await other.fetchrow(state)
         await server.read("SELECT method FROM payments LIMIT 1")

@@ -94,7 +94,7 @@ async def test_every_other_tool_first_and_later(busy, tmp_path, name):
 
 @pytest.mark.external
 async def test_the_same_through_pgbouncer(busy, tmp_path):
-    async with bounced(busy, 2) as url, counted(busy, url, tmp_path) as round_trips:
+    async with bounced(busy.url, 2) as url, counted(busy, url, tmp_path) as round_trips:
         await check_reads(round_trips)
         for name, (most, call) in CALLS.items():
             assert await round_trips(*call(0)) <= 12, name

@@ -9,6 +9,7 @@ import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
 from subprocess import DEVNULL
+from urllib.parse import urlsplit
 
 from tests.support.waiting import eventually
 
@@ -20,20 +21,20 @@ def free_port():
 
 
 @asynccontextmanager
-async def bounced(db, pool_size):
-    """Gives the URL that reaches `db` through PgBouncer, in transaction mode."""
-    postgres, port = db.postgres, free_port()
+async def bounced(url, pool_size):
+    """Gives the URL that reaches the same database through PgBouncer, in transaction mode."""
+    postgres, port = urlsplit(url), free_port()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
         Path(folder, "users").write_text(f'"postgres" "{postgres.password}"\n')
         Path(folder, "ini").write_text(
-            f"[databases]\n* = host={postgres.host} port={postgres.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"[databases]\n* = host={postgres.hostname} port={postgres.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
             f"listen_port = {port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
             f"pool_mode = transaction\ndefault_pool_size = {pool_size}\n"
         )
         as_user = ["--user=nobody"] if os.geteuid() == 0 else []
         async with _listening(port, "pgbouncer", *as_user, f"{folder}/ini"):
-            yield db.url.replace(f"{postgres.host}:{postgres.port}", f"127.0.0.1:{port}")
+            yield url.replace(f"{postgres.hostname}:{postgres.port}", f"127.0.0.1:{port}")
 
 
 @asynccontextmanager
