@@ -15,7 +15,7 @@ from sql_helper.db import failures
 from sql_helper.db.password_command import password_from
 from sql_helper.db.pipeline import Pipeline
 from sql_helper.db.profile import LOST_CLIENT_CHECK, Profile
-from sql_helper.db.query import Mark, own, raise_first_error
+from sql_helper.db.query import Mark, Step, own, raise_first_error
 from sql_helper.db.wire import WiredConnection
 from sql_helper.dsn import Host, Target
 from sql_helper.errors import Code, Error
@@ -26,6 +26,10 @@ _NAME_UNLESS_POOLED = (
 )
 _SETTINGS = "SELECT name, setting FROM pg_catalog.pg_settings WHERE name = ANY ($1)"
 _TRY_SETTING = "SELECT pg_catalog.set_config($1, $2, true)"
+# Pgpool-II shares queries out among a primary and its standbys, which would part a statement from the test that
+# guards it. It may choose anew for each query, so this is asked several times. pg_settings is always the primary's.
+_IS_STANDBY: list[Step] = [own("SELECT pg_catalog.current_setting('in_hot_standby')"), Mark.SYNC] * 8
+_STAY_ON_THE_PRIMARY = "/*NO LOAD BALANCE*/ "
 _KEPT_BY_POOLERS = "client_encoding", "application_name", "DateStyle", "TimeZone"
 
 
@@ -99,17 +103,21 @@ class Connector:
         if version < OLDEST_VERSION:
             raise Error(Code.CONNECTION_FAILED, f"PostgreSQL {version} is too old: {OLDEST_VERSION} or later is needed")
         pid = connection.get_server_pid()
-        named, found, lost_client_check = connection.pipeline.send(
+        wanted_settings = ["statement_timeout", "lock_timeout", "server_encoding", "in_hot_standby", *_KEPT_BY_POOLERS]
+        *probes, named, found, lost_client_check = connection.pipeline.send(
             [
+                *_IS_STANDBY,
                 own(_NAME_UNLESS_POOLED, target.application_name, pid),
-                own(_SETTINGS, ["statement_timeout", "lock_timeout", "server_encoding", *_KEPT_BY_POOLERS]),
+                own(_SETTINGS, wanted_settings),
                 Mark.SYNC,
                 own(_TRY_SETTING, *LOST_CLIENT_CHECK),
             ]
         )
         await connection.pipeline.receive(target.connect_seconds + 1)
-        raise_first_error([named, found])
+        raise_first_error([*probes, named, found])
         settings = {row["name"]: row["setting"] for row in found.records}
+        if any(probe.records != [(settings["in_hot_standby"],)] for probe in probes):
+            connection.pipeline.prefix = _STAY_ON_THE_PRIMARY
         is_pooled = not named.records
         return Profile(
             version=version,

@@ -77,7 +77,7 @@ class Splitter:
         assert self._long
         text, position = self._long.take(data, position)
         if text:
-            self.messages.append((DATA_ROW, TextRows(text, ended=int(self._long.is_done))))
+            self.messages.append((DATA_ROW, TextRows(text, row_count=int(self._long.is_done))))
         if self._long.is_done:
             self._long = None
         return position

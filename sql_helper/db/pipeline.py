@@ -14,8 +14,6 @@ DISCARD_ALL = clean_up("DISCARD ALL")
 _IDLE = b"I"
 # Tells our statements from a caller's, in pg_stat_statements and in PostgreSQL's log.
 _SIGNATURE = " /* sql-helper */"
-# Otherwise Pgpool-II may send a query about a write's own transaction to a standby.
-_ON_THE_PRIMARY = "/*NO LOAD BALANCE*/ "
 
 
 class Pipeline:
@@ -28,6 +26,8 @@ class Pipeline:
         self._prepared: set[str] = set()
         self._last_error: Error | None = None
         self.keeps_statements = False
+        self.prefix = ""
+        """A comment to go before each query, except settings and savepoints."""
         self.in_transaction = False
         """As of the last Sync that was answered."""
 
@@ -54,7 +54,7 @@ class Pipeline:
             answers.append(answer)
             if step.action is Action.RUN_AS_SCRIPT:
                 # A simple query cannot be mixed with the others, and ends as a Sync does.
-                parts += messages.SYNC, messages.simple_query(step.sql)
+                parts += messages.SYNC, messages.simple_query(self._text(step))
                 self._expected += None, answer, None
             else:
                 parts.append(self._encode(step))
@@ -99,18 +99,21 @@ class Pipeline:
 
     def _encode(self, query: Query) -> bytes:
         if query.action is Action.DESCRIBE:
-            return messages.parse("", query.sql, query.types) + messages.DESCRIBE_STATEMENT
+            return messages.parse("", self._text(query), query.types) + messages.DESCRIBE_STATEMENT
         if not query.is_ours:
-            return messages.parse("", query.sql, query.types) + query.execution("")
+            return messages.parse("", self._text(query), query.types) + query.execution("")
         if query is DISCARD_ALL:
             self.forget_statements()
         if not self.keeps_statements:
-            return messages.parse("", _own_text(query)) + query.execution("")
+            return messages.parse("", self._text(query)) + query.execution("")
         if query.sql in self._prepared:
             return query.execution(self._names[query.sql])
         # It may be prepared without our knowing, by an earlier step of this very flight.
         name = self._names.setdefault(query.sql, f"sql_helper_{len(self._names)}")
-        return messages.close(name) + messages.parse(name, _own_text(query)) + query.execution(name)
+        return messages.close(name) + messages.parse(name, self._text(query)) + query.execution(name)
+
+    def _text(self, query: Query) -> str:
+        return ("" if query.is_quiet else self.prefix) + query.sql + (_SIGNATURE if query.is_ours else "")
 
     def _on_progress(self, answer: Answer, kind: int, body: bytes) -> None:
         query = answer.query
@@ -146,6 +149,8 @@ class Pipeline:
             raise failures.connection_lost(self._place, self._last_error)
         if answer.query.is_ours:
             self._last_error.position = None  # it would be taken for a place in the caller's text
+        elif self._last_error.position:
+            self._last_error.position -= len(self.prefix)
         answer.error = self._last_error
 
     def _on_ready(self, status: bytes) -> None:
@@ -154,7 +159,3 @@ class Pipeline:
             answer.error = self._last_error
         self.in_transaction = status != _IDLE
         self._last_error = None
-
-
-def _own_text(query: Query) -> str:
-    return ("" if query.is_quiet else _ON_THE_PRIMARY) + query.sql + _SIGNATURE

@@ -14,7 +14,7 @@ class DataRows(NamedTuple):
     """Whole DataRow messages, one after another."""
 
     data: bytes
-    ended: int
+    row_count: int
     """How many rows end here."""
 
     @property
@@ -22,7 +22,7 @@ class DataRows(NamedTuple):
         """About how long `text` is."""
         cells = int.from_bytes(self.data[HEADER.size : _BEFORE_CELLS])
         framing = _BEFORE_CELLS + cells * INT32.size
-        return len(self.data) - self.ended * (framing - cells)
+        return len(self.data) - self.row_count * (framing - cells)
 
     def first(self, count: int) -> "DataRows":
         return DataRows(self.data[: self._length_of(count)], count)
@@ -33,7 +33,7 @@ class DataRows(NamedTuple):
         (width,) = INT16.unpack_from(data, HEADER.size)
         read_length = INT32.unpack_from
         lines = []
-        for _ in range(self.ended)[start:stop]:
+        for _ in range(self.row_count)[start:stop]:
             position += _BEFORE_CELLS
             cells = []
             for _ in range(width):
@@ -52,7 +52,7 @@ class DataRows(NamedTuple):
         """For rows of one cell that is never NULL: each cell as it is, and a newline."""
         data, position = self.data, 0
         cells = []
-        for _ in range(self.ended):
+        for _ in range(self.row_count):
             end = position + 1 + HEADER.unpack_from(data, position)[1]
             cells.append(data[position + _BEFORE_CELLS + INT32.size : end])
             position = end
@@ -60,7 +60,7 @@ class DataRows(NamedTuple):
 
     def _length_of(self, count: int) -> int:
         position = 0
-        for _ in range(min(count, self.ended)):
+        for _ in range(min(count, self.row_count)):
             position += 1 + HEADER.unpack_from(self.data, position)[1]
         return position
 
@@ -69,7 +69,7 @@ class TextRows(NamedTuple):
     """What COPY sent, or a piece of a long row in COPY's text format. It may start and end within a row."""
 
     data: bytes
-    ended: int
+    row_count: int
 
     @property
     def text_size(self) -> int:
@@ -79,7 +79,7 @@ class TextRows(NamedTuple):
         return TextRows(self.text(0, count), count)
 
     def text(self, start: int = 0, stop: int | None = None) -> bytes:
-        end = len(self.data) if stop is None or stop >= self.ended else copy_text.length_of(self.data, stop)
+        end = len(self.data) if stop is None or stop >= self.row_count else copy_text.length_of(self.data, stop)
         return self.data[copy_text.length_of(self.data, start) : end]
 
     def lines(self) -> bytes:

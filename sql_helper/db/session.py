@@ -148,6 +148,15 @@ class Session:
             if not (is_idle and self.is_reusable):
                 self._pipeline.close()
 
+    async def _stop_or_give_up(self) -> None:
+        try:
+            async with asyncio.timeout(_STOP_SECONDS):
+                await self._stop_statement()
+        except TimeoutError:
+            self._pipeline.close()
+            raise Error(Code.TIMEOUT, f"PostgreSQL did not stop the statement in {_STOP_SECONDS} s") from None
+        self.roll_back()
+
     async def _stop_statement(self) -> None:
         wait = _DRAIN_SECONDS
         # PostgreSQL ignores a cancel request that comes between two statements, so it may take several.
@@ -168,8 +177,7 @@ class Session:
 
     async def _fly(self, steps: Sequence[Step]) -> list[Answer]:
         if self.is_running:  # its sink has had enough
-            await self._stop_statement()
-            self.roll_back()
+            await self._stop_or_give_up()
         started = time.monotonic()
         if self._in_transaction:
             return await self._land(self._pipeline.send(steps), started)
@@ -192,10 +200,12 @@ class Session:
         limit = self.limits.statement
         self.is_running = True
         try:
-            self.is_running = not await self._pipeline.receive(limit.seconds + _GRACE_SECONDS)
+            is_all_answered = await self._pipeline.receive(limit.seconds + _GRACE_SECONDS)
         except failures.Silence as silence:
             silence.detail = f"It should have stopped the statement at the limit set by {limit.source}."
             raise
+        # If not, a sink has had enough rows, and PostgreSQL is still sending more.
+        self.is_running = not is_all_answered
         self._in_transaction = self._pipeline.in_transaction
         for answer in answers:
             if answer.error:

@@ -2,61 +2,44 @@
 
 import asyncio
 import math
-from collections import deque
 from contextlib import suppress
 
 from sql_helper.db.limits import Lane
 from sql_helper.db.profile import Purpose
 from sql_helper.errors import Code, Error
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import PAGE_ROWS, Call, still_running
 from sql_helper.jobs.job import Job, Outcome
-from sql_helper.jobs.read import analyse, describing, run_read, send_read
+from sql_helper.jobs.large_reads import LargeReads
+from sql_helper.jobs.read import describing, in_thread_if_long, run_read, send_read
 from sql_helper.jobs.schema import with_advice
-from sql_helper.jobs.sessions import borrow
 from sql_helper.jobs.spool import Quota
 from sql_helper.results.reply import Reply
 from sql_helper.sql.reads import Read, parse_read
 from sql_helper.sql.statement import Params
-from sql_helper.sql.uses import Use
 from sql_helper.text.wording import MB
 
 _SHORT_QUOTA = Quota(10_000, 16 * MB, "for all of them use start_long_query, or aggregate in SQL")
-# A page this large needs a reply cap well above the default.
-_BULK_ROWS, _BULK_BYTES = 500, 100_000
 _CHECK_SECONDS = 2
 _CHECK_LOCK_SECONDS = 0.2
 
 
-class _LargeReads:
-    """The names in recent reads that gave many rows. Only a read like those is worth wrapping in COPY."""
-
-    def __init__(self) -> None:
-        self.uses: deque[frozenset[Use]] = deque(maxlen=20)
-
-    def note(self, uses: frozenset[Use], rows: int) -> None:
-        if uses in self.uses:
-            self.uses.remove(uses)
-        if rows >= _BULK_ROWS:
-            self.uses.append(uses)
-
-
 async def run_read_query(call: Call, sql: str, params: Params = (), max_rows: int = PAGE_ROWS) -> Reply:
-    read = await analyse(sql, lambda: parse_read(sql, params))
+    read = await in_thread_if_long(sql, lambda: parse_read(sql, params))
     database = call.database
-    large_reads = database.memory(_LargeReads)
-    page_can_be_large = max_rows >= _BULK_ROWS and database.settings.max_reply_bytes >= _BULK_BYTES
+    large_reads = database.memory(LargeReads)
 
     async def work(job: Job) -> Outcome:
-        is_bulk = page_can_be_large and read.uses in large_reads.uses
+        is_bulk = large_reads.expects(read, max_rows, database.settings.max_reply_bytes)
         kept = await run_read(job, read, database.limits(), _SHORT_QUOTA, is_bulk=is_bulk)
-        large_reads.note(read.uses, kept.count)
+        large_reads.note(read, kept.count)
         return kept
 
     return await call.run(work, max_rows)
 
 
 async def start_long_query(call: Call, sql: str, params: Params = ()) -> Reply:
-    read = await analyse(sql, lambda: parse_read(sql, params))
+    read = await in_thread_if_long(sql, lambda: parse_read(sql, params))
     quota = Quota(math.inf, call.registry.capacity.task_bytes, "select fewer rows or columns to get the rest")
     checked = asyncio.Event()
 
@@ -77,7 +60,7 @@ async def start_long_query(call: Call, sql: str, params: Params = ()) -> Reply:
         raise
     if isinstance(job.outcome, Error):
         raise job.outcome
-    call.registry.keep(job)
+    call.registry.publish(job)
     return still_running(job)
 
 

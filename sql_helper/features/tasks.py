@@ -20,14 +20,19 @@ async def get_query_result(
 
 async def cancel_query(call: Call, task_id: str) -> Reply:
     job = call.registry.find(task_id)
-    if job.outcome is None:
+    was_running = job.outcome is None
+    if was_running:
         job.stop()
         await job.wait(_STOP_SECONDS)
     match job.outcome:
+        case None if job.is_committing:
+            return Reply([with_next_call("too late to stop: it is being committed", get_result(job.id))])
         case None:
             return Reply([with_next_call("cancelling", get_result(job.id))])
         case Error(code=Code.CANCELLED, message=message):
             return Reply([f"cancelled: {message}"])
+        case Error(code=Code.INTERRUPTED) as error if was_running:
+            return Reply([f"stopped: {error}"])
         case Error() as error:
             return Reply([f"already failed: {error}"])
     return Reply([with_next_call("already finished, so nothing was stopped", get_result(job.id))])

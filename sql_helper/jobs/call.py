@@ -41,8 +41,9 @@ class Call:
             job.stop()
             job.discard_rows()
             raise
+        # Only a reply that suggests get_query_result tells the caller the id.
         if reply.names_a_task:
-            self.registry.keep(job)
+            self.registry.publish(job)
         else:
             job.discard_rows()
         return reply

@@ -8,7 +8,7 @@ from sql_helper.catalog.cache import SnapshotCache
 from sql_helper.catalog.type_names import TypeName
 from sql_helper.db.limits import Lane, Limits, Timeout
 from sql_helper.db.pool import Pool
-from sql_helper.jobs.guard import Guard
+from sql_helper.jobs.verdicts import VerdictCache
 from sql_helper.settings import DatabaseConfig, variable
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ class Database:
         self.description = config.description
         self.settings = config.settings
         self.pool = Pool(config.target, self.settings.password_command, self.settings.max_connections)
-        self.guard = Guard(self.settings.allow_functions)
+        self.verdicts = VerdictCache(self.settings.allow_functions)
         self.schema = SnapshotCache()
         self.built_in_types: dict[int, TypeName] = {}
         self._memories: dict[type, object] = {}

@@ -33,25 +33,27 @@ class Job:
         self.bytes_written = 0
         self.waits_for: str | None = None
         self._make_room = make_room
-        self._can_be_stopped = True
-        self.task = asyncio.create_task(self._run(work))
-        # A task that is cancelled before its first step never enters `_run`.
-        self.task.add_done_callback(self._note_cancel)
+        self._was_stopped = False
+        self.is_committing = False
+        self.runner = asyncio.create_task(self._run(work))
+        # An asyncio task that is cancelled before its first step never enters `_run`.
+        self.runner.add_done_callback(self._note_cancel)
 
     async def wait(self, seconds: float) -> None:
         """Until it has ended, or for that long. Cancelling this leaves the work running."""
         if self.outcome is None:
-            await asyncio.wait([self.task], timeout=seconds)
+            await asyncio.wait([self.runner], timeout=seconds)
 
     def stop(self) -> None:
-        """Cancels the work. As that unwinds, the pool stops its statement in PostgreSQL."""
-        if self._can_be_stopped:
-            self._can_be_stopped = False  # a second cancel would cut the unwinding short
-            self.task.cancel()
+        """Cancels the work. As that leaves `borrow`, `Session.wind_up` stops its statement in PostgreSQL."""
+        # A second cancel would cut the unwinding short.
+        if not self.is_committing and not self._was_stopped:
+            self._was_stopped = True
+            self.runner.cancel()
 
     def refuse_to_stop(self) -> None:
         """Called before COMMIT, which would be left with an unknown outcome if it were interrupted."""
-        self._can_be_stopped = False
+        self.is_committing = True
 
     def new_spool(self, quota: Quota) -> Spool:
         """In place of any rows that it has."""

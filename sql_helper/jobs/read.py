@@ -1,4 +1,9 @@
-"""The one path by which a caller's read reaches PostgreSQL."""
+"""The one path by which a caller's read reaches PostgreSQL. Three things keep it from having a side effect:
+
+1. `sql/reads.py` has checked that it is one statement, and a query.
+2. `sql/guard.py` judges all that its names lead to, on facts that `jobs/verdicts.py` keeps fresh.
+3. Its transaction is read-only (`db/profile.py`) and is rolled back.
+"""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -11,20 +16,23 @@ from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Action, Answer, Query, Sink, Step, set_up
 from sql_helper.db.session import Leftovers, Session
 from sql_helper.errors import Error
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.database import Database
-from sql_helper.jobs.guard import leftovers_of
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.schema import with_advice
-from sql_helper.jobs.sessions import borrow
 from sql_helper.jobs.spool import Quota
+from sql_helper.jobs.verdicts import CachedPass, leftovers_of
 from sql_helper.results.copy_text import Column
 from sql_helper.results.page import KeptRows
 from sql_helper.sql.binding import Binding, bind
+from sql_helper.sql.guard import Verdict
 from sql_helper.sql.reads import Read
 
 T = TypeVar("T")
+Steps = Callable[[Binding], Sequence[Step]]
 
 _LONG_SQL = 10_000
+_MOST_LOOK_UPS = 3
 # pg_stat_statements keeps each distinct COPY with its literals. Only a superuser may turn that off.
 _KEEP_OUT_OF_STATISTICS = set_up("""
     SELECT pg_catalog.set_config('pg_stat_statements.track_utility', 'off', true)
@@ -45,18 +53,18 @@ class Sent:
 
 
 async def run_read(
-    job: Job, read: Read, limits: Limits, quota: Quota, *, first: Sequence[Query] = (), is_bulk: bool = False
+    job: Job, read: Read, limits: Limits, quota: Quota, *, settings: Sequence[Query] = (), is_bulk: bool = False
 ) -> KeptRows:
     """Runs a read into the job's spool.
 
-    `first` are settings for it. `is_bulk` says that a great many of its rows will be shown at once.
+    `settings` are `set_up` queries, which give no answer. `is_bulk` says that a great many of its rows will be shown at once.
     """
     spool = job.new_spool(quota)
 
     def steps(binding: Binding) -> list[Step]:
         if is_bulk and read.can_be_wrapped and not binding.values:
-            return [*first, describing(binding), *copying(binding.sql, spool)]
-        return [*first, running(binding, spool)]
+            return [*settings, describing(binding), *copying(binding.sql, spool)]
+        return [*settings, running(binding, spool)]
 
     try:
         async with borrow(job, Purpose.READ, limits) as session:
@@ -68,43 +76,84 @@ async def run_read(
     return KeptRows(sent.columns, spool.rows, spool.left_out, after=notices)
 
 
-async def send_read(
-    database: Database, session: Session, read: Read, steps: Callable[[Binding], Sequence[Step]], *, last: bool
-) -> Sent:
+async def send_read(database: Database, session: Session, read: Read, steps: Steps, *, last: bool) -> Sent:
     """Has the guard judge a read, then sends `steps`, whose first answer must be to the caller's own text.
 
-    With names that the guard knows, all this is one flight: BEGIN, the settings, the test of the guard's facts, the
-    steps and, if they are the `last`, ROLLBACK.
+    With names that the guard knows, all this is one round trip: BEGIN, the settings, the test of the guard's facts,
+    the steps and, if they are the `last`, ROLLBACK.
     """
+    sender = _GuardedSender(database, session, read, steps, last)
     binding = bind(read.statement)
-    type_names = TypeNames(database.built_in_types)
-    recalled = database.guard.recall(read.uses, read.policy)
-    verdict = recalled.verdict if recalled else await database.guard.look_up(session, read.uses, read.policy)
-    while True:
-        if verdict.refusal:
-            raise verdict.refusal
-        session.may_leave(leftovers_of(verdict))
-        test = [recalled.stopping_test] if recalled else []
-        naming = type_names.queries(verdict.types)
-        answers = await session.try_send(*test, *naming, *steps(binding), last=last)
-        if recalled and answers[0].error:
-            # The catalog has changed, and PostgreSQL has skipped the statement.
-            session.roll_back()
-            recalled = None
-            verdict = await database.guard.look_up(session, read.uses, read.policy)
-            continue
-        type_names.learn(answers[len(test) : len(test) + len(naming)])
-        answers = answers[len(test) + len(naming) :]
-        first = answers[0]
-        other_binding = binding.after(first.error) if first.error and not first.was_parsed else None
-        if not other_binding:
-            break
+    verdict, answers = await sender.send(binding)
+    # PostgreSQL may be unable to type the parameters as they stand, and then another way is tried.
+    while other_binding := _another_way(binding, answers[0]):
         session.roll_back()
         binding = other_binding
+        verdict, answers = await sender.send(binding)
     _raise_errors(binding, answers)
-    # Next time, a type that the guard did not foresee is named in the same flight.
-    verdict.types.update(column.oid for column in first.columns)
-    return Sent(binding, answers, type_names, await type_names.label(session, first.columns), leftovers_of(verdict))
+    columns = answers[0].columns
+    # If the verdict is a cached one, a type that it did not foresee then needs no round trip next time.
+    verdict.types.update(column.oid for column in columns)
+    labelled = await sender.type_names.label(session, columns)
+    return Sent(binding, answers, sender.type_names, labelled, leftovers_of(verdict))
+
+
+class _GuardedSender:
+    def __init__(self, database: Database, session: Session, read: Read, steps: Steps, last: bool) -> None:
+        self._verdicts = database.verdicts
+        self._session = session
+        self._read = read
+        self._steps = steps
+        self._last = last
+        self.type_names = TypeNames(database.built_in_types)
+
+    async def send(self, binding: Binding) -> tuple[Verdict, list[Answer]]:
+        """Raises the guard's refusal. Otherwise it gives the answers to the steps, which may hold errors."""
+        uses, policy = self._read.uses, self._read.policy
+        cached = self._verdicts.recall(uses, policy)
+        look_ups = 0
+        while True:
+            if cached:
+                answers = await self._send_unless_stale(binding, cached)
+                if answers:
+                    return cached.verdict, answers
+            verdict = await self._verdicts.look_up(self._session, uses, policy)
+            look_ups += 1
+            if verdict.refusal:
+                raise verdict.refusal
+            # If someone redefines its objects without pause, facts that are one round trip old must do.
+            is_worth_testing = verdict.runs_users_code and look_ups < _MOST_LOOK_UPS
+            cached = self._verdicts.recall(uses, policy) if is_worth_testing else None
+            if not cached:
+                _, answers = await self._send(binding, verdict, checks=[])
+                return verdict, answers
+
+    async def _send_unless_stale(self, binding: Binding, cached: CachedPass) -> list[Answer] | None:
+        test = cached.raise_if_stale
+        checks = [test]
+        if cached.verdict.runs_users_code:
+            # The statement may wait for a migration's lock, and then meet new definitions. Describing it takes its
+            # locks, so the second test comes after any such wait. The first is needed because parsing can run code.
+            checks += describing(binding), test
+        checked, answers = await self._send(binding, cached.verdict, checks)
+        failed = next((answer.query for answer in checked if answer.error), None)
+        if failed is test:
+            self._session.roll_back()
+            return None
+        return answers
+
+    async def _send(self, binding: Binding, verdict: Verdict, checks: list[Query]) -> tuple[list[Answer], list[Answer]]:
+        """Gives the answers to `checks`, and those to the steps. If a check fails, PostgreSQL skips the steps."""
+        self._session.may_leave(leftovers_of(verdict))
+        naming = self.type_names.queries(verdict.types)
+        answers = await self._session.try_send(*naming, *checks, *self._steps(binding), last=self._last)
+        named, answers = answers[: len(naming)], answers[len(naming) :]
+        self.type_names.learn(named)
+        return answers[: len(checks)], answers[len(checks) :]
+
+
+def _another_way(binding: Binding, answer: Answer) -> Binding | None:
+    return binding.after(answer.error) if answer.error and not answer.was_parsed else None
 
 
 def running(binding: Binding, sink: Sink | None = None) -> Query:
@@ -133,8 +182,8 @@ async def send_wrapped(session: Session, *steps: Query) -> Answer:
     return answer
 
 
-async def analyse(sql: str, analysis: Callable[[], T]) -> T:
-    """Long SQL is analysed in a thread, so that other calls go on meanwhile."""
+async def in_thread_if_long(sql: str, analysis: Callable[[], T]) -> T:
+    """So that other calls go on while long SQL is analysed."""
     return await asyncio.to_thread(analysis) if len(sql) > _LONG_SQL else analysis()
 
 

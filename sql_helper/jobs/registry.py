@@ -40,10 +40,10 @@ class Registry:
             raise _busy(f"{self.capacity.unfinished} calls are already under way")
         job = Job(database, work, self._make_room, is_long=is_long)
         self._active.add(job)
-        job.task.add_done_callback(lambda _: self._ended(job))
+        job.runner.add_done_callback(lambda _: self._ended(job))
         return job
 
-    def keep(self, job: Job) -> None:
+    def publish(self, job: Job) -> None:
         """Makes it a task: a job whose id a caller has been given."""
         self._tasks[job.id] = job
         self._make_room(0)
@@ -69,7 +69,7 @@ class Registry:
         self._sweeper.cancel()
         self._stop_all()
         if self._active:
-            await asyncio.wait([job.task for job in self._active], timeout=seconds)
+            await asyncio.wait([job.runner for job in self._active], timeout=seconds)
         for job in list(self._tasks.values()):
             self._forget(job)
 

@@ -7,8 +7,8 @@ from sql_helper.catalog import suggest
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.db.profile import Purpose
 from sql_helper.errors import Error
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.sessions import borrow
 from sql_helper.sql.statement import Statement
 
 

@@ -61,10 +61,13 @@ class Spool:
     async def add(self, rows: Rows) -> bool:
         """Tells whether there is room for more."""
         whole = self._join_pieces(rows) if isinstance(rows, TextRows) else rows
-        if whole.ended and not self.left_out:
+        if whole.row_count and not self.left_out:
             self._keep(self._within_quota(whole))
         if self.memory > MEMORY_BYTES:
             await self._spill()
+            limit_in_the_way = self._make_room(MEMORY_BYTES)
+            if limit_in_the_way:
+                self._stop(limit_in_the_way)
         return not self.left_out
 
     async def seal(self) -> None:
@@ -104,15 +107,15 @@ class Spool:
             cells = bytes(self._partial_row).split(b"\t")
             length = copy_text.longest_cell_that_fits(cells, self._longest_row)
             self._partial_row = bytearray(b"\t".join(cell[:length] for cell in cells))
-        return TextRows(whole, piece.ended)
+        return TextRows(whole, piece.row_count)
 
     def _within_quota(self, rows: Rows) -> Rows:
         rows_left = self._quota.rows - self.rows
         bytes_left = self._quota.text_bytes - self._text_bytes
-        if rows.ended > rows_left:
+        if rows.row_count > rows_left:
             rows = rows.first(int(rows_left))
             self._stop(f"{self._quota.rows:,} rows")
-        if rows.ended and rows.text_size > bytes_left:
+        if rows.row_count and rows.text_size > bytes_left:
             text = rows.text()
             end = text.rfind(b"\n", 0, max(0, bytes_left)) + 1
             if not end and not self.rows:
@@ -123,11 +126,11 @@ class Spool:
         return rows
 
     def _keep(self, rows: Rows) -> None:
-        if rows.ended:
-            self._chunks.append(_Chunk(self.rows, rows.ended, self.size, self.size + len(rows.data), type(rows)))
+        if rows.row_count:
+            self._chunks.append(_Chunk(self.rows, rows.row_count, self.size, self.size + len(rows.data), type(rows)))
             self._in_memory.append(rows.data)
             self._text_bytes += rows.text_size
-            self.rows += rows.ended
+            self.rows += rows.row_count
             self.size += len(rows.data)
             self.memory += len(rows.data)
 
@@ -139,9 +142,6 @@ class Spool:
         self.memory = 0
         self._file = self._file or _File()
         await self._file.append(waiting)
-        limit = self._make_room(MEMORY_BYTES)
-        if limit:
-            self._stop(limit)
 
 
 class _File:

@@ -51,6 +51,7 @@ class Dispatcher:
             outcome = "running" if reply.is_running else "ok"
             return _result(self._render(reply, call.database), png=reply.png)
         except asyncio.CancelledError:
+            # This is how the SDK passes on a host's notifications/cancelled. `Call.run` has stopped the job.
             outcome = Code.CANCELLED
             raise
         except Exception as failure:

@@ -38,8 +38,8 @@ _BAD_VALUE = re.compile(r"[^\n$]*\$(\d+)( = '.*)?", re.DOTALL)
 @dataclass(frozen=True)
 class Binding:
     statement: Statement
-    uses: tuple[Placeholder, ...] = ()
-    """Each is numbered by the value that it takes."""
+    placeholders: tuple[Placeholder, ...] = ()
+    """One for each use of a value, and numbered by that value."""
     alone: frozenset[Placeholder] = frozenset()
     """These uses have a parameter each, and so a type each."""
     as_text: frozenset[Placeholder] = frozenset()
@@ -52,7 +52,7 @@ class Binding:
 
     @property
     def values(self) -> list[str | None]:
-        if not self.uses:
+        if not self.placeholders:
             return []
         values = [self.statement.params[uses[0].number - 1] for uses in self._parameters]
         check_size(sum(len(value or "") for value in values))
@@ -68,7 +68,7 @@ class Binding:
 
     def after(self, error: Error) -> "Binding | None":
         """Another way to bind, for an error that PostgreSQL gave as it parsed `sql`. None if none would help."""
-        if not self.uses or self.tries >= _MOST_TRIES:
+        if not self.placeholders or self.tries >= _MOST_TRIES:
             return None
         other = self
         if error.sqlstate in _NO_TYPE:
@@ -91,9 +91,9 @@ class Binding:
 
     def _with_a_type(self, error: Error) -> "Binding":
         # The usual causes are all dealt with at once, since each try is a round trip.
-        times_used = Counter(use.number for use in self.uses)
-        single = [use for use in self.uses if use in self.alone or times_used[use.number] == 1]
-        untyped = parameters.in_null_tests(self.statement, self.uses)
+        times_used = Counter(use.number for use in self.placeholders)
+        single = [use for use in self.placeholders if use in self.alone or times_used[use.number] == 1]
+        untyped = parameters.in_null_tests(self.statement, self.placeholders)
         untyped |= parameters.in_untyped_arguments(self.statement, single)
         if not untyped <= self.as_text:
             return replace(self, alone=self.alone | untyped, as_text=self.as_text | untyped)
@@ -117,16 +117,16 @@ class Binding:
         """`GROUP BY f($2)` groups `f($1)` only if they are one parameter."""
         numbers: dict[str | None, int] = {}
         uses = []
-        for use in self.uses:
+        for use in self.placeholders:
             number = numbers.setdefault(self.statement.params[use.number - 1], use.number)
             uses.append(use if use in self.alone or use in self.as_text else use._replace(number=number))
-        return replace(self, uses=tuple(uses))
+        return replace(self, placeholders=tuple(uses))
 
     @cached_property
     def _parameters(self) -> list[list[Placeholder]]:
         """The uses of each parameter that PostgreSQL is given. It allows no gap in their numbers."""
         by_key: dict[tuple[int, int], list[Placeholder]] = {}
-        for use in self.uses:
+        for use in self.placeholders:
             by_key.setdefault((use.number, use.place if use in self.alone else 0), []).append(use)
         return [by_key[key] for key in sorted(by_key)]
 

@@ -1,6 +1,6 @@
 """What the guard knows of the catalog: the objects that a name may mean, and what each of them may run.
 
-There is a type for each kind of object. Its fields are read by the file of the same name in `catalog/facts/`.
+There is a type for each kind of object. `catalog/facts/queries.py` pairs each with the `.sql` file that fills it.
 """
 
 from collections.abc import Sequence
@@ -86,7 +86,7 @@ class TypeFact(Fact):
 
 
 @dataclass(frozen=True)
-class ConversionFact(Fact):
+class OperatorOrCastFact(Fact):
     """A user's operator or cast."""
 
     needs_types: Sequence[int]
@@ -94,7 +94,7 @@ class ConversionFact(Fact):
 
 
 @dataclass(frozen=True)
-class OldStringsFact(Fact):
+class BackslashFact(Fact):
     """The session has standard_conforming_strings off."""
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from sql_helper.errors import Code, Error
 from sql_helper.sql import bodies, compiled
-from sql_helper.sql.facts import ChangeFact, Fact, ForeignFact, FunctionFact, OldStringsFact
+from sql_helper.sql.facts import BackslashFact, ChangeFact, Fact, ForeignFact, FunctionFact
 from sql_helper.sql.outline import ROW_CHANGES
 from sql_helper.sql.tokens import tokenize
 from sql_helper.sql.uses import ChangeKind
@@ -38,7 +38,7 @@ def find(fact: Fact, policy: Policy) -> str | None:
             return "runs a program on the database server"
         case ChangeFact(has_foreign_table=True):
             return "changes a foreign table, whose server commits by itself"
-        case OldStringsFact():
+        case BackslashFact():
             return "has another meaning here, because standard_conforming_strings is off"
     return None
 
@@ -49,7 +49,7 @@ def is_owners_choice(path: Path) -> bool:
     if not any(isinstance(step, ChangeFact) for step in before):
         return False
     if not isinstance(fact, FunctionFact):
-        return isinstance(fact, OldStringsFact)
+        return isinstance(fact, BackslashFact)
     if fact.is_compiled:
         return fact.name == "set_config"
     verbs = _verbs(fact)
@@ -73,7 +73,7 @@ def refusal(path: Path, fault: str, policy: Policy) -> Error:
         error.next_step = (
             f"Leave it out. If it is safe, the server's owner can add {name} to SQL_HELPER_ALLOW_FUNCTIONS."
         )
-    elif isinstance(culprit, OldStringsFact):
+    elif isinstance(culprit, BackslashFact):
         error.code = Code.INVALID_ARGUMENT
         error.next_step = r"Pass the text in params, or write it as E'…' with \\ for each backslash."
     else:

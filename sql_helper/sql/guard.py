@@ -12,7 +12,16 @@ from typing import get_args
 
 from sql_helper.errors import Error
 from sql_helper.sql import compiled, faults
-from sql_helper.sql.facts import ChangeFact, ConversionFact, Fact, Facts, FunctionFact, ObjectId, RelationFact
+from sql_helper.sql.facts import (
+    ChangeFact,
+    Fact,
+    Facts,
+    ForeignFact,
+    FunctionFact,
+    ObjectId,
+    OperatorOrCastFact,
+    RelationFact,
+)
 from sql_helper.sql.faults import Path
 from sql_helper.sql.faults import Policy as Policy
 from sql_helper.sql.tokens import tokenize
@@ -35,6 +44,8 @@ class Verdict:
     """The name in the statement that leads to what is refused."""
     types: set[int] = field(default_factory=set)
     """Those that its result's columns are likely to have."""
+    runs_users_code: bool = False
+    """It reaches a view, a policy, a domain or a function that someone could redefine."""
     runs_unseen_code: bool = False
     """Such as a trigger that cannot be checked, which passes as the choice of its table's owner."""
     may_leave_anything: bool = False
@@ -72,18 +83,18 @@ class _Walk:
     def run(self, uses: Iterable[Use]) -> Verdict:
         for use in uses:
             self._follow(use, ())
-        self._admit_conversions()
+        self._admit_operators_and_casts()
         while self._queue and not self._verdict.refusal:
             self._examine(self._queue.popleft())
             if not self._queue:
-                self._admit_conversions()
+                self._admit_operators_and_casts()
         return self._verdict
 
     def _follow(self, use: Use, path: Path) -> None:
         self._verdict.names.add(use.name)
         for meant in self._facts.meanings.get(use.name, ()):
             fact = self._facts.objects.get(meant)
-            if isinstance(fact, ConversionFact):
+            if isinstance(fact, OperatorOrCastFact):
                 self._verdict.objects.add(meant)
                 self._waiting_for_types.append((meant, path))
             elif isinstance(fact, FunctionFact) and not _can_be_called(fact, use):
@@ -104,13 +115,13 @@ class _Walk:
             verdict.objects.add(target)
             self._queue.append((*path, fact))
 
-    def _admit_conversions(self) -> None:
+    def _admit_operators_and_casts(self) -> None:
         """An operator or a cast counts once the types that it needs have come up."""
         at_hand = self._verdict.types | self._row_types
         waiting, self._waiting_for_types = self._waiting_for_types, []
         for target, path in waiting:
             fact = self._facts.objects[target]
-            if isinstance(fact, ConversionFact) and at_hand.issuperset(fact.needs_types):
+            if isinstance(fact, OperatorOrCastFact) and at_hand.issuperset(fact.needs_types):
                 self._reach(target, path)
             else:
                 self._waiting_for_types.append((target, path))
@@ -130,6 +141,8 @@ class _Walk:
             self._note_unseen_effects(fact, path, has_fault=bool(fault))
         if isinstance(fact, ChangeFact) or (isinstance(fact, FunctionFact) and fact.name in compiled.FINE_IN_WRITES):
             verdict.changes.append(path)
+        if _is_users_code(path):
+            verdict.runs_users_code = True
         if isinstance(fact, RelationFact):
             verdict.types.update(fact.column_types)
             self._row_types.add(fact.row_type)
@@ -153,6 +166,14 @@ class _Walk:
     def _is_allowed(self, fact: Fact) -> bool:
         names = fact.name, f"{fact.schema}.{fact.name}"
         return isinstance(fact, FunctionFact) and any(name in self._allowed for name in names)
+
+
+def _is_users_code(path: Path) -> bool:
+    fact = path[-1]
+    if isinstance(fact, ForeignFact):
+        return False
+    is_users_function = isinstance(fact, FunctionFact) and not fact.is_shipped
+    return is_users_function or fact.noun == "view" or len(path) > 1
 
 
 def _can_be_called(function: FunctionFact, use: Use) -> bool:

@@ -27,9 +27,9 @@ def pair(hosting):
         yield primary, standby
 
 
-@pytest.fixture(params=["transaction", "off"])
+@pytest.fixture(params=[{}, {"disable_load_balance_on_write": "off", "statement_level_load_balance": "on"}])
 async def url(pair, request):
-    async with pgpooled(*pair, disable_load_balance_on_write=request.param) as through:
+    async with pgpooled(*pair, **request.param) as through:
         yield through
 
 
@@ -37,12 +37,13 @@ def sleepers(pair):
     return "".join(cluster.run_script(SLEEPERS) for cluster in pair)
 
 
-async def test_a_read_has_its_timeout_on_whichever_server_runs_it(pair, url):
+async def test_a_read_has_its_timeout_and_its_errors(pair, url):
     async with serve(url, query_timeout_seconds=1) as server:
         for _ in range(3):
             reply = await server.read("SELECT current_setting('statement_timeout'), n FROM t WHERE id = $1", params=[1])
             assert reply.rows == [["1s", "1"]]
             assert (await server.read("SELECT 1 / (n - 1) FROM t")).code == "invalid_value"
+            assert "SELECT ▶m FROM t" in (await server.read("SELECT m FROM t")).text
         assert (await server.read("SELECT nap()")).code == "timeout"
     assert not sleepers(pair)
 

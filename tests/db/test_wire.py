@@ -50,7 +50,7 @@ def test_however_the_stream_is_split_only_the_end_of_a_long_error_goes(seed):
     *received, (_, error), last = split(stream, generator)
     batches = [body for kind, body in received if kind == messages.DATA_ROW]
     assert b"".join(batch.text() for batch in batches) == b"".join(lines)
-    assert sum(batch.ended for batch in batches) == len(rows)
+    assert sum(batch.row_count for batch in batches) == len(rows)
     assert max(len(batch.data) for batch in batches) <= 4 * LONG_ROW
     assert {body for kind, body in received if kind != messages.DATA_ROW} <= {b"Mbetween rows\0\0"}
     assert len(error) <= LONGEST_MESSAGE

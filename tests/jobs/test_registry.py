@@ -41,7 +41,7 @@ async def test_the_least_recently_used_result_makes_room(shop):
     async with limited(shop, total_bytes=10 << 20) as (finished, status):
         first, second = await finished(3), await finished(3)
         await status(first)
-        third = await finished(4)
+        third = await finished(5)
         assert [(await status(task))[:4] for task in (first, second, third)] == ["rows", "unkn", "rows"]
         assert "10 MB for all tasks together" in await status(await finished(30))
 

@@ -1,8 +1,11 @@
 """The guard's kept facts: no verdict outlives a change, and checking that touches nothing else."""
 
+import asyncio
+
 import pytest
 
 from tests.support.client import serve
+from tests.support.waiting import eventually
 
 OBJECTS = """
 DROP SCHEMA IF EXISTS public, other, renamed CASCADE; CREATE SCHEMA public; CREATE SCHEMA other;
@@ -95,6 +98,24 @@ async def test_a_refusal_does_not_outlive_its_cause(running):
     assert (await server.read("TABLE v")).code == "not_read_only"
     await db.execute("CREATE OR REPLACE FUNCTION f() RETURNS bool LANGUAGE sql AS 'SELECT true'")
     assert (await server.read("TABLE v")).rows == [["t"]]
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+@pytest.mark.parametrize(
+    "migration", ["CREATE OR REPLACE VIEW v AS SELECT other.grab() AS f", "LOCK v; " + EVIL_F.format("f")]
+)
+async def test_a_migration_that_commits_while_the_read_waits_for_its_lock(db, migration, is_known):
+    await db.execute(OBJECTS)
+    async with db.connect() as migrator, serve(db.url) as server:
+        if is_known:
+            await server.read("TABLE v")
+        await migrator.execute(f"BEGIN; {migration}")
+        reading = asyncio.create_task(server.read("TABLE v"))
+        waiters = "SELECT count(*) FROM pg_stat_activity WHERE datname = $1 AND wait_event = 'relation'"
+        await eventually(lambda: db.value(waiters, db.name))
+        await migrator.execute("COMMIT")
+        assert (await reading).code == "not_read_only"
+        assert await migrator.fetchval("SELECT pg_try_advisory_lock(7)")
 
 
 async def test_other_tenants_and_old_partitions_are_neither_locked_nor_waited_for(db):

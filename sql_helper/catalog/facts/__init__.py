@@ -7,5 +7,8 @@ Each kind of object has a `.sql` file here, with up to three named parts:
 - `fact`: that fact, as its schema, its name, the stored trees that it may run, other objects that it leads to, and the
   rest of the fields of its type in `sql/facts.py`.
 
-`look_up.sql` and `test.sql` put the parts together. Oids from 16384 up belong to objects made after initdb.
+`look_up.sql` and `test.sql` put the parts together. Each has a row named `wanted` in scope, and picks the part by its
+kind: `{version}` becomes `CASE WHEN wanted.kind IN ('function') THEN <that part of function.sql> WHEN … END`.
+
+Oids from 16384 up belong to objects made after initdb.
 """

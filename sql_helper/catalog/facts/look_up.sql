@@ -69,6 +69,7 @@ CROSS JOIN LATERAL pg_catalog.regexp_matches(CASE WHEN reference.kind IS NOT NUL
 WHERE number[1]::int8 >= CASE WHEN reference.kind IN ('function', 'relation') THEN 1 ELSE 16384 END
 UNION
 -- A rule or a function may change rows. Each of its targets is taken to get each of its kinds of change.
+-- `commandType` is PostgreSQL's CmdType, and lock mode 3 is ROW EXCLUSIVE, which only a target is given.
 SELECT change.kind || ' ' || target[1]
 FROM (
   VALUES ('update', ':commandType 2 '), ('update', ':onConflict {'), ('insert', ':commandType 3 '), ('delete', ':commandType 4 ')

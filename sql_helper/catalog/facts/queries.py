@@ -29,9 +29,9 @@ _SOURCES: dict[Kind, _Source] = {
     "relation": _Source("relation", facts.RelationFact, "relation"),
     "foreign": _Source("foreign", facts.ForeignFact, None),
     "type": _Source("type", facts.TypeFact, "type"),
-    "operator": _Source("operator", facts.ConversionFact, "operator"),
-    "cast": _Source("cast", facts.ConversionFact, "cast"),
-    "backslash": _Source("backslash", facts.OldStringsFact, "backslash"),
+    "operator": _Source("operator", facts.OperatorOrCastFact, "operator"),
+    "cast": _Source("cast", facts.OperatorOrCastFact, "cast"),
+    "backslash": _Source("backslash", facts.BackslashFact, "backslash"),
     **dict.fromkeys(get_args(ChangeKind), _Source("change", facts.ChangeFact, "relation")),
 }
 

@@ -15,7 +15,7 @@ from sql_helper.features.charts.series import Data, arrange
 from sql_helper.features.charts.spec import spec
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import analyse, run_read
+from sql_helper.jobs.read import in_thread_if_long, run_read
 from sql_helper.jobs.spool import Quota
 from sql_helper.programs import output_of
 from sql_helper.results import copy_text
@@ -38,12 +38,12 @@ def is_installed() -> bool:
 
 
 async def chart_query(call: Call, sql: str, kind: str, params: Params = (), title: str = "") -> Reply:
-    read = await analyse(sql, lambda: parse_read(sql, params))
+    read = await in_thread_if_long(sql, lambda: parse_read(sql, params))
     most = _MOST_VALUES if kind == "histogram" else _MOST_POINTS
     quota = Quota(most, _MOST_BYTES, whole_row_bytes=_MOST_BYTES)
 
     async def work(job: Job) -> Reply:
-        kept = await run_read(job, read, call.database.limits(), quota, first=[_ISO_DATES])
+        kept = await run_read(job, read, call.database.limits(), quota, settings=[_ISO_DATES])
         if kept.left_out or not job.spool:
             raise _too_many(kind, most)
         text = await job.spool.read(0, most, _MOST_BYTES)

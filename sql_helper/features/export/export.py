@@ -13,11 +13,11 @@ from sql_helper.features.export.destination import Destination, check_name
 from sql_helper.features.export.file import ExportFile, Format
 from sql_helper.features.export.json_lines import JsonLines
 from sql_helper.features.export.spreadsheet import Spreadsheet
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import Sent, analyse, copying, describing, running, send_read, send_wrapped
+from sql_helper.jobs.read import Sent, copying, describing, in_thread_if_long, running, send_read, send_wrapped
 from sql_helper.jobs.schema import with_advice
-from sql_helper.jobs.sessions import borrow
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
 from sql_helper.results.reply import Reply, status_size
@@ -33,7 +33,7 @@ _FIRST_ROWS_BYTES = 3000
 
 async def export_query(call: Call, sql: str, file_name: str, params: Params = ()) -> Reply:
     check_name(file_name, list(_FORMATS))
-    read = await analyse(sql, lambda: parse_read(sql, params))
+    read = await in_thread_if_long(sql, lambda: parse_read(sql, params))
     folder = call.database.settings.export_dir
     assert folder
 

@@ -11,9 +11,9 @@ from sql_helper.errors import Code, Error
 from sql_helper.features.health.checks import TOPICS, Check
 from sql_helper.features.health.probe import Probe, Unchecked
 from sql_helper.features.health.thresholds import Thresholds
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.sessions import borrow
 from sql_helper.results.findings import Finding, report
 from sql_helper.results.reply import Reply
 from sql_helper.text.wording import count, one_line

@@ -19,12 +19,12 @@ from sql_helper.features.review.notes import Notes
 from sql_helper.features.review.plan import Plan, explaining, read_plan
 from sql_helper.features.review.scans import Scan, scans
 from sql_helper.features.review.speed import speed_findings, where_time_went
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
-from sql_helper.jobs.guard import leftovers_of
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import analyse, describing, send_read, send_wrapped
+from sql_helper.jobs.read import describing, in_thread_if_long, send_read, send_wrapped
 from sql_helper.jobs.schema import current_schema, with_advice
-from sql_helper.jobs.sessions import borrow
+from sql_helper.jobs.verdicts import leftovers_of
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.results.reply import Reply
 from sql_helper.sql import commands, mentions, reads
@@ -50,7 +50,7 @@ async def review_sql(call: Call, sql: str, params: Params = (), analyze: bool = 
         statements = map(without_explain, parse(sql, params, values_optional=True))
         return {statement: classify(statement) for statement in statements}
 
-    script = await analyse(sql, read_script)
+    script = await in_thread_if_long(sql, read_script)
 
     async def work(job: Job) -> Reply:
         review = _Review(job, await current_schema(job), script, analyze)
@@ -98,7 +98,7 @@ class _Review:
         if failure and failure.code in _PASSING_FAULTS:
             return failure
         # The rules compare values with the data, so they get the statement with its values in place.
-        as_read = await analyse(statement.text, with_literals(statement).as_statement)
+        as_read = await in_thread_if_long(statement.text, with_literals(statement).as_statement)
         answers: Any = await asyncio.to_thread(import_module, f"{__package__}.answers")
         tree = await asyncio.to_thread(answers.parsed, as_read.text, self._snapshot)
         needs_values = tree and mentions.has_strings(as_read)
@@ -131,7 +131,7 @@ class _Review:
                 return [describing(binding)]
             return [describing(binding), explaining(binding.sql, binding, analyze=analyze)]
 
-        read = await analyse(statement.text, lambda: reads.to_plan(statement, changes_rows=changes_rows))
+        read = await in_thread_if_long(statement.text, lambda: reads.to_plan(statement, changes_rows=changes_rows))
         async with borrow(self._job, Purpose.READ, self._limits) as session:
             sent = await send_read(self._job.database, session, read, steps, last=not lacks_values)
             self._leftovers = sent.leftovers
@@ -176,9 +176,9 @@ class _Review:
         """Parsing DDL checks its syntax and no more, except that the query in CREATE … AS or a CALL is analysed."""
         bindings = [bind_as_literals(statement) for statement in statements]
         script = "".join(statement.text for statement in statements)
-        uses = await analyse(script, lambda: reads.uses_when_parsed(statements))
+        uses = await in_thread_if_long(script, lambda: reads.uses_when_parsed(statements))
         async with borrow(self._job, Purpose.READ, self._limits) as session:
-            verdict = await self._job.database.guard.look_up(session, uses, Policy.WRITE)
+            verdict = await self._job.database.verdicts.look_up(session, uses, Policy.WRITE)
             if verdict.refusal:
                 return dict.fromkeys(statements, verdict.refusal)
             session.may_leave(leftovers_of(verdict))

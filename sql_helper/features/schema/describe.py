@@ -11,11 +11,11 @@ from sql_helper.db.profile import Purpose
 from sql_helper.errors import Code, Error
 from sql_helper.features.schema.definition import definition
 from sql_helper.features.schema.joins import join_lines
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import analyse
+from sql_helper.jobs.read import in_thread_if_long
 from sql_helper.jobs.schema import current_schema
-from sql_helper.jobs.sessions import borrow
 from sql_helper.results.listing import listing
 from sql_helper.results.reply import Reply, ToolCall
 from sql_helper.sql import mentions
@@ -47,7 +47,7 @@ async def describe_tables_in(call: Call, sql: str) -> Reply:
 
     async def work(job: Job) -> Reply:
         snapshot = await current_schema(job)
-        statements = await analyse(sql, lambda: split_script(sql))
+        statements = await in_thread_if_long(sql, lambda: split_script(sql))
         found = {snapshot.named(name) for statement in statements for name, _ in mentions.tables(statement)}
         relations = sorted(filter(None, found), key=str)[:_MOST_FOR_SQL]
         return Reply(body=_spaced(await _definitions(job, snapshot, relations)))

@@ -23,11 +23,11 @@ from sql_helper.features.writes.outcomes import (
 )
 from sql_helper.features.writes.request import Request, check_request
 from sql_helper.features.writes.script import Script
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job, Outcome
-from sql_helper.jobs.read import analyse
+from sql_helper.jobs.read import in_thread_if_long
 from sql_helper.jobs.schema import with_advice
-from sql_helper.jobs.sessions import borrow
 from sql_helper.results.reply import Reply
 from sql_helper.sql.statement import Params
 
@@ -44,7 +44,9 @@ async def execute_write(
     dry_run: bool = False,
     max_affected_rows: int | None = None,
 ) -> Reply:
-    request = await analyse(sql, lambda: check_request(call, sql, idempotency_key, params, dry_run, max_affected_rows))
+    request = await in_thread_if_long(
+        sql, lambda: check_request(call, sql, idempotency_key, params, dry_run, max_affected_rows)
+    )
     work = _dry_run if dry_run else _write
     return await call.run(lambda job: work(job, request))
 

@@ -68,7 +68,7 @@ class Group:
     ) -> GroupAnswers:
         """`before` and `after` are queries of ours, which go out around the statements."""
         # Those that may need another binding are parsed before any runs, so that the flight can simply be sent again.
-        to_parse = [write for write in self.writes if write.binding.uses or has_rules]
+        to_parse = [write for write in self.writes if write.binding.placeholders or has_rules]
         answers = None
         while answers is None:
             steps = [step for write in self.writes for step in self._steps(session, write, has_rules)]

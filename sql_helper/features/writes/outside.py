@@ -8,14 +8,14 @@ import hashlib
 from contextlib import suppress
 
 from sql_helper.db.profile import Purpose
-from sql_helper.db.query import Query, own
+from sql_helper.db.query import Answer, Query, own
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes import ledger
 from sql_helper.features.writes.outcomes import Committed, Effects, StartedOutside
 from sql_helper.features.writes.request import Request
+from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.sessions import borrow
 from sql_helper.sql import mentions
 
 _POLL_SECONDS = 0.25
@@ -32,30 +32,40 @@ WHERE NOT i.indisvalid AND x.oid = i.indexrelid AND x.relkind = 'i' AND t.oid = 
 
 async def run(job: Job, request: Request) -> Committed | None:
     """None if another call took the key meanwhile."""
+    is_claimed = has_run = False
     try:
         async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
             if not isinstance(await ledger.claim(session, request.key, request.digest), ledger.Claimed):
                 return None
+            is_claimed = True
             await session.commit()
             answer = await session.run_outside_transaction(Query(f"{_mark(request)} {request.writes[0].binding.sql}"))
+            has_run = True
             job.refuse_to_stop()
-            # IF NOT EXISTS succeeds over an index that an earlier attempt left invalid.
-            invalid = await _invalid_indexes(session, request)
-            counts = f"{answer.tag}\nwarning: {invalid}" if invalid else answer.tag
-            committed = Committed(Effects(counts), answer.notices)
-            await ledger.commit(session, request.key, committed)
-            return committed
+            return await _record(session, request, answer)
     except asyncio.CancelledError:
+        if not is_claimed:
+            raise
         # It ends here all the same, but "rolled back" would be untrue.
         raise await _interrupted(job, request, "it was cancelled") from None
     except Error as error:
-        if error.code in (Code.CONNECTION_FAILED, Code.CANCELLED, Code.TIMEOUT):
+        if not is_claimed:
+            raise
+        if has_run or error.code in (Code.CONNECTION_FAILED, Code.CANCELLED, Code.TIMEOUT):
             raise await _interrupted(job, request, error.message) from None
-        if error.code is not Code.KEY_CONFLICT:
-            async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
-                await ledger.release(session, request.key)
-            error.next_step = await _left_behind(job, request) or error.next_step
+        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+            await ledger.release(session, request.key)
+        error.next_step = await _left_behind(job, request) or error.next_step
         raise
+
+
+async def _record(session: Session, request: Request, answer: Answer) -> Committed:
+    # IF NOT EXISTS succeeds over an index that an earlier attempt left invalid.
+    invalid = await _invalid_indexes(session, request)
+    counts = f"{answer.tag}\nwarning: {invalid}" if invalid else answer.tag
+    committed = Committed(Effects(counts), answer.notices)
+    await ledger.commit(session, request.key, committed)
+    return committed
 
 
 async def wait_for_end(job: Job, request: Request) -> None:

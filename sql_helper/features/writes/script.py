@@ -10,8 +10,8 @@ from sql_helper.features.writes import counting
 from sql_helper.features.writes.group import Group, groups
 from sql_helper.features.writes.request import Request
 from sql_helper.features.writes.tally import Tally
-from sql_helper.jobs.guard import leftovers_of
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.verdicts import leftovers_of
 from sql_helper.sql.commands import Truncate
 from sql_helper.sql.guard import Policy, Verdict
 from sql_helper.sql.uses import Use
@@ -31,7 +31,7 @@ class Script:
         self._request = request
         self._groups = list(groups(job, request.writes))
         self._policy = Policy.DRY_RUN if request.dry_run else Policy.WRITE
-        self._recalled = self._database.guard.recall(self._groups[0].uses, self._policy)
+        self._cached_pass = self._database.verdicts.recall(self._groups[0].uses, self._policy)
         self._verdicts: dict[frozenset[Use], Verdict] = {}
         """Those that are known to hold at this point of the transaction."""
         self._has_changed_catalog = False
@@ -46,11 +46,11 @@ class Script:
 
     def test_of_facts(self) -> list[Query]:
         """For an earlier flight to carry. If it passes, the first group's names need not be looked up."""
-        return [self._recalled.asking_test] if self._recalled else []
+        return [self._cached_pass.ask_if_fresh] if self._cached_pass else []
 
     def take_test_result(self, answers: Sequence[Answer]) -> None:
-        if self._recalled and answers[0].records == [(True,)]:
-            self._verdicts[self._groups[0].uses] = self._recalled.verdict
+        if self._cached_pass and answers[0].records == [(True,)]:
+            self._verdicts[self._groups[0].uses] = self._cached_pass.verdict
 
     async def check_start(self, session: Session) -> None:
         """Raises if the first group is refused or is not valid. Nothing is run."""
@@ -79,8 +79,8 @@ class Script:
             return Verdict()
         verdict = self._verdicts.get(group.uses)
         if not verdict:
-            keep = not self._has_changed_catalog
-            verdict = await self._database.guard.look_up(session, group.uses, self._policy, keep=keep)
+            cache = not self._has_changed_catalog
+            verdict = await self._database.verdicts.look_up(session, group.uses, self._policy, cache=cache)
             self._verdicts[group.uses] = verdict
         if verdict.refusal:
             group.blame(verdict.refused_name)

@@ -35,7 +35,7 @@ class ReturnedRows:
         return self._spool
 
     async def add(self, rows: Rows) -> bool:
-        self.count += rows.ended
+        self.count += rows.row_count
         await self.spool.add(rows)
         return True  # the write must run to its end, whether or not its rows are kept
 

@@ -1,7 +1,7 @@
 """Gets the guard's verdict on a caller's SQL, from facts that are no older than the call.
 
-Facts are kept from call to call. A verdict that rests on kept facts comes with a test of them, which goes out in a
-flight that is sent anyway and so costs no round trip.
+Facts are cached from call to call. A pass that rests on them comes with a test of them, which goes out together with
+the caller's statement and so costs no round trip.
 """
 
 from collections.abc import Collection, Sequence
@@ -26,69 +26,69 @@ _USUAL_NAMES = {
 
 
 @dataclass(frozen=True)
-class Recalled:
-    """A pass that rests on kept facts, and so holds only if one of its tests passes."""
+class CachedPass:
+    """A pass that rests on cached facts, and so holds only if one of its tests passes."""
 
     verdict: Verdict
     versions: queries.Versions
 
     @cached_property
-    def stopping_test(self) -> Query:
+    def raise_if_stale(self) -> Query:
         """Fails if the facts have changed, so that PostgreSQL skips the rest of the flight."""
         return queries.test(self.versions, raises=True)
 
     @cached_property
-    def asking_test(self) -> Query:
+    def ask_if_fresh(self) -> Query:
         """Gives false if the facts have changed."""
         return queries.test(self.versions, raises=False)
 
 
-class Guard:
+class VerdictCache:
     """One for each database."""
 
     def __init__(self, allowed_functions: Collection[str]) -> None:
         self._allowed = allowed_functions
-        self._kept = Facts()
-        self._recalled: dict[tuple[frozenset[Use], Policy], Recalled] = {}
+        self._facts = Facts()
+        self._passes: dict[tuple[frozenset[Use], Policy], CachedPass] = {}
 
-    def recall(self, uses: frozenset[Use], policy: Policy) -> Recalled | None:
+    def recall(self, uses: frozenset[Use], policy: Policy) -> CachedPass | None:
         """None if a name is new. Also in place of a refusal, which is given only on fresh facts."""
-        recalled = self._recalled.get((uses, policy))
-        if recalled:
-            return recalled
-        verdict = judge(uses, self._kept, self._allowed, policy)
-        if verdict.refusal or not verdict.names <= self._kept.meanings.keys():
+        cached = self._passes.get((uses, policy))
+        if cached:
+            return cached
+        verdict = judge(uses, self._facts, self._allowed, policy)
+        if verdict.refusal or not verdict.names <= self._facts.meanings.keys():
             return None
-        if len(self._recalled) >= _MOST_VERDICTS:
-            self._recalled.clear()
-        versions = {key: self._kept.versions[key] for key in verdict.names | verdict.objects}
-        recalled = self._recalled[uses, policy] = Recalled(verdict, versions)
-        return recalled
+        if len(self._passes) >= _MOST_VERDICTS:
+            self._passes.clear()
+        versions = {key: self._facts.versions[key] for key in verdict.names | verdict.objects}
+        cached = self._passes[uses, policy] = CachedPass(verdict, versions)
+        return cached
 
-    async def look_up(self, session: Session, uses: frozenset[Use], policy: Policy, *, keep: bool = True) -> Verdict:
+    async def look_up(self, session: Session, uses: frozenset[Use], policy: Policy, *, cache: bool = True) -> Verdict:
         """Judges on fresh facts.
 
         It takes one round trip, and one more for each level of function bodies that it has not met before.
-        Facts must not be kept once the transaction has changed the catalog or the search path.
+        Facts must not be cached once the transaction has changed the catalog or the search path.
         """
         fresh = Facts()
         # Even stale facts tell which names will be needed.
-        wanted = judge(uses, self._kept, self._allowed, policy).names
-        if not self._kept.meanings:
+        wanted = judge(uses, self._facts, self._allowed, policy).names
+        if not self._facts.meanings:
             wanted |= _USUAL_NAMES
         while wanted:
             fresh.update(await _fetch(session, list(wanted)))
             verdict = judge(uses, fresh, self._allowed, policy)
             wanted = set() if verdict.refusal else verdict.names.difference(fresh.meanings)
-        if keep:
-            self._keep(fresh)
+        if cache:
+            self._cache(fresh)
         return verdict
 
-    def _keep(self, fresh: Facts) -> None:
-        if len(self._kept.versions) > _MOST_FACTS:
-            self._kept = Facts()
-        self._kept.update(fresh)
-        self._recalled.clear()
+    def _cache(self, fresh: Facts) -> None:
+        if len(self._facts.versions) > _MOST_FACTS:
+            self._facts = Facts()
+        self._facts.update(fresh)
+        self._passes.clear()
 
 
 def leftovers_of(verdict: Verdict) -> Leftovers:
