@@ -137,7 +137,9 @@ class Pipeline:
             answer.parameter_types = messages.parameter_types(body)
         elif kind == messages.NOTICE:
             fields = messages.fields(body)
-            answer.notices = answer.notices.with_one(fields.get("V", ""), fields.get("M", ""))
+            # Only the detail names what a CASCADE has dropped.
+            text = ": ".join(fields[code] for code in ("M", "D") if code in fields)
+            answer.notices = answer.notices.with_one(fields.get("V", ""), text)
 
     def _on_error(self, answer: Answer | None, body: bytes) -> None:
         fields = messages.fields(body)

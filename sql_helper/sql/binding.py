@@ -1,12 +1,13 @@
 """How a statement's values go to PostgreSQL: beside its text, for PostgreSQL to type from their context.
 
-Where it cannot, as in `$1 IS NULL` or `name = $1 OR id = $1`, `Binding.after` gives another way to try. Each step
-changes as little as it can, so that the other parameters are typed just as before.
+Where it cannot, as in `$1 IS NULL` or `name = $1 OR id = $1`, `Binding.after` gives another way to try. Then each
+use of a value is typed on its own, as a quoted literal in its place would be.
 """
 
 import re
-from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from functools import cached_property
 
 from sql_helper.errors import Code, Error, SqlState
@@ -15,6 +16,7 @@ from sql_helper.sql.keywords import words
 from sql_helper.sql.parameters import Placeholder
 from sql_helper.sql.splice import Edit, Spliced, check_size, splice, with_literals
 from sql_helper.sql.statement import Statement
+from sql_helper.sql.surroundings import Surroundings, word_before
 
 _INFERRED, _TEXT = 0, 25
 _MOST_PARAMETERS = 65_535
@@ -22,7 +24,11 @@ _MOST_TRIES = 20
 
 # SQL wants brackets after the first of these, and a literal after the second. What is meant is plain all the same.
 _BEFORE_BRACKETS = words("in any all some values")
-_TYPES_OF_LITERALS = words("date time timestamp timestamptz interval uuid json jsonb text")
+_TYPES_OF_LITERALS = words("""
+    date time timetz timestamp timestamptz interval uuid json jsonb jsonpath xml text varchar bytea bool int2 int4 int8
+    numeric float4 float8 money inet cidr macaddr point box polygon circle tsvector tsquery regclass int4range
+    int8range numrange daterange tsrange tstzrange
+""")
 
 _NO_TYPE = SqlState.INDETERMINATE_DATATYPE, SqlState.AMBIGUOUS_PARAMETER
 _CLASHING_TYPES = (
@@ -35,13 +41,21 @@ _NOT_THE_SAME_EXPRESSION = SqlState.GROUPING_ERROR, SqlState.INVALID_COLUMN_REFE
 _BAD_VALUE = re.compile(r"[^\n$]*\$(\d+)( = '.*)?", re.DOTALL)
 
 
+class Sharing(IntEnum):
+    """Which placeholders are one parameter, and so have one type. They are tried in this order."""
+
+    BY_NUMBER = auto()
+    NONE = auto()
+    BY_EXPRESSION = auto()
+    """`GROUP BY f($2)` groups `f($1)` only if they are one parameter."""
+
+
 @dataclass(frozen=True)
 class Binding:
     statement: Statement
     placeholders: tuple[Placeholder, ...] = ()
     """One for each use of a value, and numbered by that value."""
-    alone: frozenset[Placeholder] = frozenset()
-    """These uses have a parameter each, and so a type each."""
+    sharing: Sharing = Sharing.BY_NUMBER
     as_text: frozenset[Placeholder] = frozenset()
     has_literals: bool = False
     tries: int = 1
@@ -73,10 +87,10 @@ class Binding:
         other = self
         if error.sqlstate in _NO_TYPE:
             other = self._with_a_type(error)
-        elif error.sqlstate in _CLASHING_TYPES:
-            other = self._with_uses_parted(error)
+        elif error.sqlstate in _CLASHING_TYPES and len(self._parameters) < len(self.placeholders):
+            other = self.parted()
         elif error.sqlstate in _NOT_THE_SAME_EXPRESSION:
-            other = self._with_equal_values_joined()
+            other = replace(self.parted(), sharing=Sharing.BY_EXPRESSION)
         return None if other == self else replace(other, tries=self.tries + 1)
 
     def locate(self, error: Error) -> Error:
@@ -89,46 +103,27 @@ class Binding:
             error.context = None  # it has our number for the parameter, which may not be the caller's
         return error
 
+    def parted(self) -> "Binding":
+        """With a parameter for each use. All that plainly lack a type get one now, since each try is a round trip."""
+        untyped = filter(Surroundings(self.statement).give_no_type, self.placeholders)
+        return replace(self, sharing=max(self.sharing, Sharing.NONE), as_text=self.as_text.union(untyped))
+
     def _with_a_type(self, error: Error) -> "Binding":
-        # The usual causes are all dealt with at once, since each try is a round trip.
-        times_used = Counter(use.number for use in self.placeholders)
-        single = [use for use in self.placeholders if use in self.alone or times_used[use.number] == 1]
-        untyped = parameters.in_null_tests(self.statement, self.placeholders)
-        untyped |= parameters.in_untyped_arguments(self.statement, single)
-        if not untyped <= self.as_text:
-            return replace(self, alone=self.alone | untyped, as_text=self.as_text | untyped)
+        if self.sharing is Sharing.BY_NUMBER:
+            return self.parted()
         named = re.search(r"\$(\d+)", error.message)
-        if not named:
-            return self
-        uses = self._parameters[int(named[1]) - 1]
-        if len(uses) > 1:
-            return replace(self, alone=self.alone.union(uses))
-        return replace(self, as_text=self.as_text.union(uses))
-
-    def _with_uses_parted(self, error: Error) -> "Binding":
-        shared = [uses for uses in self._parameters if len(uses) > 1]
-        if not shared:
-            return self
-        position = self._spliced.original_position(error.position or 0)
-        nearest = min(shared, key=lambda uses: min(abs(self._position(use) - position) for use in uses))
-        return replace(self, alone=self.alone.union(nearest))
-
-    def _with_equal_values_joined(self) -> "Binding":
-        """`GROUP BY f($2)` groups `f($1)` only if they are one parameter."""
-        numbers: dict[str | None, int] = {}
-        uses = []
-        for use in self.placeholders:
-            number = numbers.setdefault(self.statement.params[use.number - 1], use.number)
-            uses.append(use if use in self.alone or use in self.as_text else use._replace(number=number))
-        return replace(self, placeholders=tuple(uses))
+        return replace(self, as_text=self.as_text.union(self._parameters[int(named[1]) - 1])) if named else self
 
     @cached_property
     def _parameters(self) -> list[list[Placeholder]]:
         """The uses of each parameter that PostgreSQL is given. It allows no gap in their numbers."""
-        by_key: dict[tuple[int, int], list[Placeholder]] = {}
-        for use in self.placeholders:
-            by_key.setdefault((use.number, use.place if use in self.alone else 0), []).append(use)
-        return [by_key[key] for key in sorted(by_key)]
+        if self.sharing is Sharing.NONE:
+            return [[use] for use in self.placeholders]
+        by_key: dict[Hashable, list[Placeholder]] = {}
+        key = Surroundings(self.statement).expression if self.sharing is Sharing.BY_EXPRESSION else _number
+        for use in sorted(self.placeholders):
+            by_key.setdefault(key(use), []).append(use)
+        return list(by_key.values())
 
     @cached_property
     def _spliced(self) -> Spliced:
@@ -139,7 +134,7 @@ class Binding:
 
     def _edit(self, use: Placeholder, number: int) -> Edit:
         token = self.statement.tokens[use.place]
-        word = parameters.word_before(self.statement, use)
+        word = word_before(self.statement, use)
         if word and word.key in _BEFORE_BRACKETS:
             return Edit(token.start, token.end, f"(${number})")
         if word and word.key in _TYPES_OF_LITERALS:
@@ -152,8 +147,18 @@ class Binding:
 
 def bind(statement: Statement) -> Binding:
     """The first way to try. Placeholders stay as they are if the call gave no values."""
-    return Binding(statement, tuple(parameters.placeholders(statement)) if statement.params else ())
+    if not statement.params:
+        return Binding(statement)
+    binding = Binding(statement, tuple(parameters.placeholders(statement)))
+    # Under EXPLAIN, PostgreSQL lets a parameter with no type pass, and then plans without its value.
+    if statement.tokens[0].key == "explain" and binding.parted().as_text:
+        return binding.parted()
+    return binding
 
 
 def bind_as_literals(statement: Statement) -> Binding:
     return Binding(statement, has_literals=True)
+
+
+def _number(placeholder: Placeholder) -> Hashable:
+    return placeholder.number

@@ -1,5 +1,7 @@
 """Parameters, through the real server. PREPARE in psql is the measure of a real bind."""
 
+import re
+
 import pytest
 
 from sql_helper.sql import quote
@@ -19,11 +21,11 @@ AS_A_REAL_BIND = [
 # A bare bind cannot type these. Each comes with what it means.
 BEYOND_A_BIND = [
     ("SELECT $1 IS NULL, $2 IS NOT NULL, concat($3, '!')", [None, "a", "b"], "SELECT true, true, 'b!'"),
-    ("SELECT $1::numeric, $1 / 4, $2 IS NULL", ["10", "a"], "SELECT 10, 10::numeric / 4, false"),
+    ("SELECT $1::numeric, $1 / 4, $2 IS NULL", ["10", "a"], "SELECT 10, 2, false"),
     ("SELECT count(*) FROM orders WHERE $1 IS NULL OR order_id = $1", ["3"], "SELECT 1"),
     ("SELECT count(*) FROM orders WHERE status = $1 OR order_id = $1", ["3"], "SELECT 1"),
     ("SELECT count(*) FROM orders WHERE order_id = $1 OR status = $1", ["3"], "SELECT 1"),
-    ("SELECT $2::numeric, $2 / 4 WHERE 3 = $1 OR 'a'::text = $1", ["3", "10"], "SELECT 10, 10::numeric / 4"),
+    ("SELECT $2::numeric, $2 / 4 WHERE 3 = $1 OR 'a'::text = $1", ["3", "10"], "SELECT 10, 2"),
     ("SELECT concat($1, 'x'), 1 + $1", ["1"], "SELECT '1x', 2"),
     ("SELECT row($1, $2)", ["a", "b c"], "SELECT row('a', 'b c')"),
     (
@@ -38,6 +40,35 @@ BEYOND_A_BIND = [
         "SELECT DISTINCT left(status, 1) FROM orders ORDER BY 1",
     ),
 ]
+DAYS = """(
+    VALUES (1, date '2024-01-02', timestamp '2024-01-02 08:00', '05'), (2, '2024-01-02', '2024-01-02 12:00', '5')
+) s (id, d, ts, name)"""
+TEN = "2024-01-02 10:00"
+# Once a bind has failed, no use may take its type from another: each must mean what a literal would.
+AS_LITERALS = [
+    (
+        "SELECT date_trunc($1, ts), count(*) FROM {} WHERE d >= $3 AND ts >= $4 GROUP BY date_trunc($2, s.ts)",
+        ["day", "day", TEN, TEN],
+    ),
+    ("SELECT date_trunc($1, ts), $3::int, $4::text FROM {} GROUP BY date_trunc($2, ts)", ["day", "day", "007", "007"]),
+    ("SELECT id / $1 FROM {} WHERE name <> $3 GROUP BY id / $2", ["10", "10", "10"]),
+    ("SELECT id / $1 half FROM {} WHERE name <> $1 GROUP BY s.id / $1 HAVING id / $1 < 5", ["10"]),
+    ("SELECT $1 * s.id FROM {} WHERE name <> $1 GROUP BY $1 * id ORDER BY 1", ["10"]),
+    ("SELECT id FROM {} WHERE $1 IS NULL OR (d >= $1 AND ts >= $1)", [TEN]),
+    (
+        "SELECT d IN ($1), ts IN ($1), coalesce(d, $1), coalesce(ts, $1) FROM {} GROUP BY 2, 3, 4, d IN ($2) ORDER BY 4",
+        [TEN, TEN],
+    ),
+    ("SELECT concat(name, $1), count(*) FROM {} GROUP BY concat(name, $1) ORDER BY 1", ["x"]),
+    ("SELECT DISTINCT concat(name, $1) FROM {} ORDER BY concat(name, $2) DESC", ["x", "x"]),
+    (
+        "SELECT CASE WHEN $1 IS NULL THEN $2 ELSE name END FROM {} GROUP BY CASE WHEN $1 IS NULL THEN $2 ELSE name END",
+        [None, "all"],
+    ),
+    ("SELECT inet $1, daterange $2", ["10.0.0.1", "[2024-01-02,)"]),
+    ("SELECT id FROM {} WHERE " + " OR ".join(f"name = ${n} OR id = ${n}" for n in range(1, 31)), ["5"] * 30),
+    ("EXPLAIN (COSTS OFF) SELECT * FROM orders WHERE $1 IS NULL OR order_id = $1", ["1"]),
+]
 
 
 @pytest.mark.parametrize(("sql", "params"), AS_A_REAL_BIND)
@@ -51,6 +82,14 @@ async def test_what_a_bind_cannot_type_is_tried_again(server, shop, sql, params,
     wanted = await shop.psql(meaning or "SELECT date '2025-01-31', interval '1 day', true, true")
     assert (await server.read(sql, params=params)).rows == wanted
     assert not (await server.call("review_sql", sql=sql, params=params)).is_error
+
+
+@pytest.mark.parametrize(("sql", "params"), AS_LITERALS, ids=range(len(AS_LITERALS)))
+async def test_another_try_gives_what_literals_would(server, shop, sql, params):
+    sql = sql.format(DAYS)
+    literals = ["NULL" if value is None else quote.literal(value) for value in params]
+    wanted = await shop.psql(re.sub(r"\$(\d+)", lambda found: literals[int(found[1]) - 1], sql))
+    assert (await server.read(sql, params=params)).rows == wanted
 
 
 async def test_an_error_shows_the_callers_own_place(server):

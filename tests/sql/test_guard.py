@@ -33,6 +33,12 @@ CREATE AGGREGATE folded(int) (sfunc = step, stype = int);
 CREATE OPERATOR === (function = step, leftarg = int, rightarg = int);
 CREATE DOMAIN checked AS int CHECK (VALUE IS NULL OR grab());
 CREATE TABLE holds_domain (value checked);
+CREATE TABLE holds_domains (many checked[]);
+CREATE TABLE holds_row (one holds_domain);
+CREATE TYPE shade AS ENUM ('dark');
+CREATE TABLE shades (value shade);
+CREATE FUNCTION shade_json(shade) RETURNS json RETURN to_json(grab());
+CREATE CAST (shade AS json) WITH FUNCTION shade_json;
 CREATE TYPE mood AS ENUM ('calm');
 CREATE TABLE moods (mood mood);
 CREATE FUNCTION mood_number(mood) RETURNS int LANGUAGE sql AS 'SELECT grab()::int';
@@ -122,6 +128,9 @@ REFUSED = {
     "SELECT checked '1'": "type public.checked",
     "SELECT CAST('{1}' AS _checked)": "type public.checked",
     """SELECT * FROM json_to_record('{"a": 1}') AS t(a checked)""": "type public.checked",
+    "SELECT * FROM holds_domains WHERE many = '{1}'": "type public.checked",
+    "SELECT coalesce(one, '(1)') FROM holds_row": "type public.checked",
+    "SELECT row_to_json(shades) FROM shades": "function public.shade_json",
     """SELECT json_populate_record(NULL::holds_domain, '{"value": 1}')""": "type public.checked",
     "SELECT mood::integer FROM moods": "cast from mood to integer",
 }

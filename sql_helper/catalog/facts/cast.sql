@@ -18,6 +18,8 @@ SELECT
       FROM pg_catalog.unnest(ARRAY[
         CASE WHEN k.castsource >= 16384 THEN k.castsource END,
         CASE
+          -- to_json() and its kin call a user's cast to json without naming it.
+          WHEN k.casttarget = 'pg_catalog.json'::regtype AND k.castsource >= 16384 THEN NULL
           WHEN k.casttarget >= 16384 OR k.castcontext = 'e' OR (k.castcontext = 'a' AND k.castsource < 16384)
           THEN k.casttarget
         END

@@ -28,7 +28,17 @@ SELECT
     UNION ALL
     SELECT polqual::text FROM pg_catalog.pg_policy WHERE c.relrowsecurity AND polrelid = c.oid AND polcmd IN ('r', '*')
   ), ' '),
-  CASE WHEN c.relkind = 'f' OR c.relhassubclass THEN ARRAY['foreign ' || c.oid] END,
+  CASE WHEN c.relkind = 'f' OR c.relhassubclass THEN ARRAY['foreign ' || c.oid] END || ARRAY(
+    -- A literal that is compared with an array, a row or a range is given its type, and so runs the checks inside it.
+    SELECT 'type ' || atttypid
+    FROM pg_catalog.pg_attribute
+    WHERE attrelid = c.oid AND attnum > 0 AND atttypid >= 16384 AND (
+      SELECT typcategory IN ('C', 'R') OR (typcategory = 'A' AND (
+        SELECT element.typtype NOT IN ('b', 'e') FROM pg_catalog.pg_type element WHERE element.oid = t.typelem
+      ) IS NOT FALSE)
+      FROM pg_catalog.pg_type t WHERE t.oid = atttypid
+    )
+  ),
   pg_catalog.jsonb_build_object(
     'noun', CASE c.relkind WHEN 'v' THEN 'view' WHEN 'f' THEN 'foreign table' ELSE 'table' END,
     'row_type', c.reltype::int8,

@@ -12,6 +12,12 @@ async def test_a_notice_is_shown_once_and_only_a_warning_is_kept(bank):
     assert "skipping" not in again.text
 
 
+async def test_a_cascade_names_what_it_dropped(bank):
+    await bank.db.execute("CREATE VIEW one AS TABLE account; CREATE VIEW two AS TABLE account")
+    reply = await bank.write("DROP TABLE account CASCADE", dry_run=True)
+    assert "drop cascades to view one" in reply.text and "drop cascades to view two" in reply.text
+
+
 async def test_a_procedures_out_values_are_shown_and_replayed(bank):
     await bank.db.execute(
         "CREATE PROCEDURE answer(INOUT n int, OUT word text) LANGUAGE plpgsql AS 'BEGIN n := n * 2; END'"
