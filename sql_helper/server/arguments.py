@@ -11,6 +11,8 @@ from typing import Any
 from sql_helper.errors import Code, Error
 from sql_helper.text.near import did_you_mean
 
+_BETWEEN_COMMAS = re.compile(r'(?:"[^"]*"|[^,])+')
+
 
 class WrittenNumber(float):
     """A JSON number that remembers its digits, since a float would round a parameter such as 0.1234567890123456789."""
@@ -45,16 +47,19 @@ class Text(Argument):
     choices: Sequence[str] = ()
 
     def schema(self) -> dict[str, Any]:
-        return {"type": "string", **({"enum": list(self.choices)} if self.choices else {})}
+        if self.choices:
+            return {"type": "string", "enum": list(self.choices)}
+        return {"type": "string"}
 
     def decode(self, value: object) -> str:
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise self.invalid("a string")
         if not self.choices:
             return str(value)
-        folded = str(value).strip().lower()
-        for choice in sorted(self.choices, key=lambda choice: choice != value):
-            if choice.lower() == folded:
+        if value in self.choices:
+            return str(value)
+        for choice in self.choices:
+            if choice.lower() == str(value).strip().lower():
                 return choice
         raise self.invalid("one of: " + ", ".join(self.choices))
 
@@ -68,11 +73,17 @@ class Number(Argument):
         return {"type": "integer" if self.whole else "number"}
 
     def decode(self, value: object) -> float:
-        with suppress(ValueError, OverflowError):
-            number = float(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else math.nan
-            if self.minimum <= number < math.inf and (number.is_integer() or not self.whole):
-                return int(number) if self.whole else number
-        raise self.invalid(f"a {'whole ' if self.whole else ''}number, {self.minimum} or more")
+        number = math.nan
+        if isinstance(value, str | int | float) and not isinstance(value, bool):
+            with suppress(ValueError, OverflowError):
+                number = float(value)
+        is_in_range = self.minimum <= number < math.inf
+        if is_in_range and not self.whole:
+            return number
+        if is_in_range and number.is_integer():
+            return int(number)
+        kind = "a whole number" if self.whole else "a number"
+        raise self.invalid(f"{kind}, {self.minimum} or more")
 
 
 @dataclass(frozen=True)
@@ -81,7 +92,8 @@ class Flag(Argument):
         return {"type": "boolean"}
 
     def decode(self, value: object) -> bool:
-        if (word := str(value).strip().lower()) not in ("true", "false", "1", "0"):
+        word = str(value).strip().lower()
+        if word not in ("true", "false", "1", "0"):
             raise self.invalid("true or false")
         return word in ("true", "1")
 
@@ -113,7 +125,8 @@ class Values(Argument):
 class Names(Values):
     def decode(self, value: object) -> list[str | None]:
         if isinstance(value, str) and not value.lstrip().startswith('["'):
-            value = re.findall(r'(?:"[^"]*"|[^,])+', value.strip().removeprefix("[").removesuffix("]"))
+            without_brackets = value.strip().removeprefix("[").removesuffix("]")
+            value = _BETWEEN_COMMAS.findall(without_brackets)
         names = super().decode(value)
         if not all(name and name.strip() for name in names):
             raise self.invalid("an array of names")
@@ -121,9 +134,14 @@ class Names(Values):
 
 
 def object_schema(arguments: Sequence[Argument]) -> dict[str, Any]:
-    properties = {a.name: a.schema() | ({"description": a.description} if a.description else {}) for a in arguments}
+    properties = {}
+    for argument in arguments:
+        properties[argument.name] = argument.schema()
+        if argument.description:
+            properties[argument.name]["description"] = argument.description
+    schema = {"type": "object", "properties": properties}
     required = [argument.name for argument in arguments if argument.required]
-    return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+    return {**schema, "required": required} if required else schema
 
 
 def decode(arguments: Sequence[Argument], given: Mapping[str, object]) -> dict[str, object]:

@@ -30,8 +30,7 @@ def state_seal() -> RequestStateBoundary:
 async def run(
     tool: Callable[[Call], Awaitable[Reply]], call: Call, context: Context, params: types.CallToolRequestParams
 ) -> Reply | types.InputRequiredResult:
-    # An answer that comes without our sealed state was never asked for.
-    answer: object = (params.input_responses or {}).get(_ASKED) if params.request_state == _ASKED else None
+    answer = _answer_sent_along(params)
     if answer is None:
         try:
             return await tool(call)
@@ -39,14 +38,8 @@ async def run(
             if not _can_ask(context):
                 raise _cannot_ask(unconfirmed, "this host cannot ask") from None
             if is_modern(context):
-                form = types.ElicitRequestFormParams(message=unconfirmed.question, requested_schema=_FORM)
-                requests: types.InputRequests = {_ASKED: types.ElicitRequest(params=form)}
-                return types.InputRequiredResult(input_requests=requests, request_state=_ASKED)
-            try:
-                async with asyncio.timeout(_ANSWER_SECONDS):
-                    answer = await context.session.elicit_form(unconfirmed.question, _FORM, context.request_id)
-            except (MCPError, TimeoutError, ValueError):
-                raise _cannot_ask(unconfirmed, "the host gave no answer") from None
+                return _ask_in_the_result(unconfirmed)
+            answer = await _ask_and_wait(context, unconfirmed)
     if not _approves(answer):
         raise Error(
             Code.DECLINED, "the person did not approve, and nothing was changed", next_step="Ask what they want."
@@ -54,9 +47,32 @@ async def run(
     return await tool(replace(call, confirmed=True))
 
 
+def _answer_sent_along(params: types.CallToolRequestParams) -> object:
+    # An answer that comes without our sealed state was never asked for.
+    if params.request_state != _ASKED or not params.input_responses:
+        return None
+    return params.input_responses.get(_ASKED)
+
+
+def _ask_in_the_result(unconfirmed: Unconfirmed) -> types.InputRequiredResult:
+    """A modern client then sends the same call again, with the answer."""
+    form = types.ElicitRequestFormParams(message=unconfirmed.question, requested_schema=_FORM)
+    return types.InputRequiredResult(input_requests={_ASKED: types.ElicitRequest(params=form)}, request_state=_ASKED)
+
+
+async def _ask_and_wait(context: Context, unconfirmed: Unconfirmed) -> object:
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            return await context.session.elicit_form(unconfirmed.question, _FORM, context.request_id)
+    except (MCPError, TimeoutError, ValueError):
+        raise _cannot_ask(unconfirmed, "the host gave no answer") from None
+
+
 def _approves(answer: object) -> bool:
-    accepted = isinstance(answer, types.ElicitResult) and answer.action == "accept"
-    return accepted and (getattr(answer, "content", None) or {}).get("approve", True) in (True, "true")
+    if not isinstance(answer, types.ElicitResult) or answer.action != "accept":
+        return False
+    filled_in = answer.content or {}
+    return filled_in.get("approve", True) in (True, "true")
 
 
 def _can_ask(context: Context) -> bool:

@@ -29,7 +29,8 @@ class Dispatcher:
         """`calls` has one for each database, by name."""
         offered = (tool.offered([call.database for call in calls.values()]) for tool in TOOLS)
         self._tools = {tool.name: tool for tool in offered if tool}
-        self._calls, self._first = calls, next(iter(calls.values()))
+        self._calls = calls
+        self._first = next(iter(calls.values()))
 
     async def list_tools(self, _context: Context, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[tool.definition() for tool in self._tools.values()])

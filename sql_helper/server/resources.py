@@ -1,7 +1,7 @@
 """The schema as resources. Each has a twin among the tools, since many hosts show a model only those."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote, unquote
 
 from mcp import MCPError, types
@@ -37,24 +37,16 @@ class Resources:
     async def list_resources(
         self, _: Context, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
-        cursor = (params and params.cursor) or "0"
+        cursor = params.cursor if params and params.cursor else "0"
         if not cursor.isdecimal():
             raise MCPError(types.INVALID_PARAMS, "unknown cursor")
-        paths: list[tuple[str, tuple[str, ...]]] = [(f"{name}: overview", (name, "schema")) for name in self._calls]
-        found = await asyncio.gather(*map(browse.table_names, self._calls.values()))
-        for database, tables in zip(self._calls, found, strict=True):
-            for schema in dict(tables):
-                paths.append((f"{database}: schema {schema}", (database, "schemas", schema)))
-                paths.append((f"{database}: diagram of {schema}", (database, "diagram", schema)))
-            paths += ((f"{database}: {schema}.{name}", (database, "tables", schema, name)) for schema, name in tables)
-        end = int(cursor) + _PAGE
+        listed = await self._list()
+        start = int(cursor)
+        end = start + _PAGE
         resources = [
-            types.Resource(
-                name=name, uri="postgres://" + "/".join(quote(p, safe="") for p in path), mime_type="text/plain"
-            )
-            for name, path in paths[end - _PAGE : end]
+            types.Resource(name=name, uri=_uri(path), mime_type="text/plain") for name, path in listed[start:end]
         ]
-        return types.ListResourcesResult(resources=resources, next_cursor=str(end) if end < len(paths) else None)
+        return types.ListResourcesResult(resources=resources, next_cursor=str(end) if end < len(listed) else None)
 
     async def read(self, _: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         try:
@@ -66,27 +58,44 @@ class Resources:
         return types.ReadResourceResult(contents=[content])
 
     async def complete(self, _: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
-        chosen = (params.context and params.context.arguments) or {}
-        call = self._calls.get(chosen.get("database") or next(iter(self._calls)))
-        choices: list[str] = []
-        if params.argument.name == "database":
-            choices = [*self._calls]
-        elif call and params.argument.name == "schema":
-            choices = [*dict(await browse.table_names(call))]
-        elif call and params.argument.name == "table":
-            choices = [
-                name for schema, name in await browse.table_names(call) if chosen.get("schema") in (None, "", schema)
-            ]
+        chosen = params.context.arguments if params.context else None
+        choices = await self._choices(params.argument.name, chosen or {})
         typed = params.argument.value.lower()
-        values = sorted({c for c in choices if typed in c.lower()}, key=lambda c: (not c.lower().startswith(typed), c))
-        shown = values[:_MOST_COMPLETIONS]
-        return types.CompleteResult(
-            completion=types.Completion(values=shown, total=len(values), has_more=shown != values)
-        )
+        matches = [choice for choice in choices if typed in choice.lower()]
+        matches.sort(key=lambda match: (not match.lower().startswith(typed), match))
+        shown = matches[:_MOST_COMPLETIONS]
+        completion = types.Completion(values=shown, total=len(matches), has_more=len(shown) < len(matches))
+        return types.CompleteResult(completion=completion)
+
+    async def _list(self) -> list[tuple[str, Sequence[str]]]:
+        """Each resource's name, and the parts of its URI."""
+        listed: list[tuple[str, Sequence[str]]] = [(f"{name}: overview", (name, "schema")) for name in self._calls]
+        found = await asyncio.gather(*map(browse.table_names, self._calls.values()))
+        for database, tables in zip(self._calls, found, strict=True):
+            for schema in dict.fromkeys(schema for schema, _ in tables):
+                listed.append((f"{database}: schema {schema}", (database, "schemas", schema)))
+                listed.append((f"{database}: diagram of {schema}", (database, "diagram", schema)))
+            for schema, name in tables:
+                listed.append((f"{database}: {schema}.{name}", (database, "tables", schema, name)))
+        return listed
+
+    async def _choices(self, argument: str, chosen: Mapping[str, str]) -> set[str]:
+        """`chosen` are the template's other arguments, as far as they have been filled in."""
+        if argument == "database":
+            return set(self._calls)
+        first_database = next(iter(self._calls))
+        call = self._calls.get(chosen.get("database") or first_database)
+        if not call or argument not in ("schema", "table"):
+            return set()
+        tables = await browse.table_names(call)
+        if argument == "schema":
+            return {schema for schema, _ in tables}
+        return {name for schema, name in tables if chosen.get("schema") in (None, "", schema)}
 
     async def _read(self, uri: str) -> Reply:
         database, *path = map(unquote, uri.removeprefix("postgres://").split("/"))
-        if call := self._calls.get(database):
+        call = self._calls.get(database)
+        if call:
             match path:
                 case ["schema"]:
                     return await search.search_schema(call)
@@ -98,3 +107,7 @@ class Resources:
                     return await describe.describe_tables(call, [qualified(schema, table)])
         overviews = ", ".join(f"postgres://{name}/schema" for name in self._calls)
         raise Error(Code.UNKNOWN_OBJECT, "no resource has this URI", next_step=f"Start from {overviews}.")
+
+
+def _uri(path: Sequence[str]) -> str:
+    return "postgres://" + "/".join(quote(part, safe="") for part in path)

@@ -66,7 +66,8 @@ class Output(_Stream, asyncio.Protocol):
 
 class Input(_Stream, asyncio.Protocol):
     def __init__(self, output: Output, on_closed: Callable[[], None]) -> None:
-        self._output, self._on_closed = output, on_closed
+        self._output = output
+        self._on_closed = on_closed
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._line = bytearray()
         self._paused = False
@@ -101,8 +102,8 @@ class Input(_Stream, asyncio.Protocol):
         return self
 
     async def __anext__(self) -> SessionMessage:
-        if peeked := self._peeked:
-            self._peeked = None
+        peeked, self._peeked = self._peeked, None
+        if peeked:
             return peeked
         while (line := await self._next_line()) is not None:
             if line.strip():
