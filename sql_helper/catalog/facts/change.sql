@@ -4,7 +4,10 @@ ARRAY(
   WITH RECURSIVE family (oid) AS (
     SELECT wanted.oid
     UNION
-    SELECT pg_catalog.unnest(ARRAY(SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = family.oid)) FROM family
+    SELECT pg_catalog.unnest(ARRAY(SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = family.oid))
+    FROM family
+    -- Where one table has most of the partitions, PostgreSQL would scan them all for each leaf's children.
+    WHERE (SELECT relhassubclass FROM pg_catalog.pg_class WHERE oid = family.oid)
   )
   SELECT oid FROM family ORDER BY 1
 )
