@@ -12,7 +12,7 @@ LEFT JOIN pg_catalog.pg_inherits parent ON parent.inhrelid = c.oid AND parent.in
 CROSS JOIN LATERAL (
   SELECT pg_catalog.array_to_json(pg_catalog.array_agg(
     pg_catalog.json_build_array(attnum, attname, pg_catalog.format_type(atttypid, atttypmod), attnotnull)
-  ))
+  ))::text -- decoded one relation at a time, since all of them at once take several times the memory
   FROM (
     SELECT * FROM pg_catalog.pg_attribute
     WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND (

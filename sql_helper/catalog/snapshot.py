@@ -1,5 +1,6 @@
 """Everything that one role can see of the schema, held in memory."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -58,7 +59,7 @@ class Snapshot:
         for oid, schema, name, relkind, on_search_path, internal, _, described in relations:
             columns = []
             names[oid] = {}
-            for number, column_name, type_name, not_null in described or ():
+            for number, column_name, type_name, not_null in json.loads(described or "[]"):
                 key = column_name, type_name, not_null, notes.get((oid, number))
                 if key not in shared:  # large schemas repeat their columns
                     shared[key] = TableColumn(column_name, short_type(type_name), not_null, key[3])

@@ -1,10 +1,12 @@
 """Python values to and from text, for our own queries. A caller's values are never converted."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterable, KeysView, Sequence
 from decimal import Decimal
-from typing import Any
+from functools import cache
+from typing import Any, ClassVar
 
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
@@ -18,7 +20,8 @@ _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 class Record(tuple[Any, ...]):
     """A row whose values can be had by position or by their column's name."""
 
-    places: dict[str, int]
+    __slots__ = ()
+    places: ClassVar[dict[str, int]]
 
     def __getitem__(self, key: Any) -> Any:
         return super().__getitem__(self.places[key] if isinstance(key, str) else key)
@@ -42,15 +45,25 @@ def as_text(value: object) -> str | None:
 
 def decode(columns: Sequence[Column], text: bytes) -> list[Record]:
     """`text` has the rows in COPY's format. A database in SQL_ASCII can hold bytes that are not UTF-8."""
-    places = {column.name: place for place, column in enumerate(columns)}
+    record_type = _record_type(tuple(column.name for column in columns))
     decoders = [_DECODERS.get(column.oid, str) for column in columns]
     records = []
-    for line in text.decode(errors="replace").split("\n")[:-1]:
-        cells = zip(decoders, copy_text.cells(line), strict=False)  # a row of no columns still has one empty cell
-        record = Record([None if cell is None else decoder(cell) for decoder, cell in cells])
-        record.places = places
-        records.append(record)
+    for line in io.BytesIO(text):
+        cells = copy_text.cells(line[:-1].decode(errors="replace"))
+        pairs = zip(decoders, cells, strict=False)  # a row of no columns still has one empty cell
+        records.append(record_type([None if cell is None else decoder(cell) for decoder, cell in pairs]))
     return records
+
+
+@cache
+def _record_type(names: tuple[str, ...]) -> type[Record]:
+    """The names are kept in a class, so that a row costs no more memory than a tuple."""
+
+    class NamedRecord(Record):
+        __slots__ = ()
+        places: ClassVar = {name: place for place, name in enumerate(names)}
+
+    return NamedRecord
 
 
 def _element_as_text(value: object) -> str:

@@ -21,7 +21,7 @@ _BEGIN_SECONDS = 5
 _GRACE_SECONDS = 2
 # Most results that are no longer wanted end by themselves in this time, which is cheaper than a cancel request.
 _DRAIN_SECONDS = 0.02
-_CANCEL_AGAIN_SECONDS = 0.25
+_CANCEL_AGAIN_SECONDS = 0.05
 _STOP_SECONDS = 5
 
 _ROLLBACK = Query("ROLLBACK", action=Action.SET_UP)
@@ -54,6 +54,7 @@ class Session:
         self._purpose = purpose
         self._reconnect: Callable[[], Awaitable[Connection]] | None = reconnect
         self._in_transaction = False
+        self._sink_is_full = False
         self._leftovers = Leftovers.NONE
         self.limits = self.profile.tighten(limits)
         self.is_running = False
@@ -158,7 +159,7 @@ class Session:
         self.roll_back()
 
     async def _stop_statement(self) -> None:
-        wait = _DRAIN_SECONDS
+        wait = _DRAIN_SECONDS if self._sink_is_full else 0
         # PostgreSQL ignores a cancel request that comes between two statements, so it may take several.
         while not await self._drain(wait):
             # A pooler may deliver the request late, to whatever the connection runs next.
@@ -166,7 +167,7 @@ class Session:
                 self.is_reusable = False
             await self.connection.request_cancel()
             wait = _CANCEL_AGAIN_SECONDS
-        self.is_running = False
+        self.is_running = self._sink_is_full = False
         self._in_transaction = self._pipeline.in_transaction
 
     async def _drain(self, seconds: float) -> bool:
@@ -176,7 +177,7 @@ class Session:
         return False
 
     async def _fly(self, steps: Sequence[Step]) -> list[Answer]:
-        if self.is_running:  # its sink has had enough
+        if self._sink_is_full:
             await self._stop_or_give_up()
         started = time.monotonic()
         if self._in_transaction:
@@ -204,8 +205,7 @@ class Session:
         except failures.Silence as silence:
             silence.detail = f"It should have stopped the statement at the limit set by {limit.source}."
             raise
-        # If not, a sink has had enough rows, and PostgreSQL is still sending more.
-        self.is_running = not is_all_answered
+        self.is_running = self._sink_is_full = not is_all_answered
         self._in_transaction = self._pipeline.in_transaction
         for answer in answers:
             if answer.error:
