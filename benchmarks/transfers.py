@@ -23,6 +23,7 @@ UPDATE account SET balance = balance - $3::int WHERE id = $1;
 UPDATE account SET balance = balance + $3::int WHERE id = $2;
 INSERT INTO journal (transfer) VALUES ($4) RETURNING entry
 """
+LEVELS = "read committed", "repeatable read", "serializable"
 CUT = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'sql-helper'"
 WORTH_RETRYING = {"connection_failed", "outcome_unknown", "transaction_conflict", "unknown_task", "server killed"}
 
@@ -90,9 +91,10 @@ def _pairs(cluster: Cluster, sql: str) -> list[tuple[int, ...]]:
 @click.command()
 @click.option("--count", default=5000, show_default=True)
 @click.option("--seed", default=1, show_default=True)
-def main(count: int, seed: int) -> None:
+@click.option("--isolation", type=click.Choice(LEVELS), default=LEVELS[0], show_default=True)
+def main(count: int, seed: int, isolation: str) -> None:
     with Cluster() as cluster:
-        cluster.run_script(SCHEMA)
+        cluster.run_script(f"{SCHEMA} ALTER DATABASE postgres SET default_transaction_isolation = '{isolation}'")
         asyncio.run(run(cluster, count, seed))
 
 

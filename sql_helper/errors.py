@@ -59,6 +59,7 @@ class SqlState(StrEnum):
     INVALID_CATALOG_NAME = "3D000"
     INVALID_SCHEMA_NAME = "3F000"
     CLASS_TRANSACTION_ROLLBACK = "40"
+    SERIALIZATION_FAILURE = "40001"
     INSUFFICIENT_PRIVILEGE = "42501"
     SYNTAX_ERROR = "42601"
     AMBIGUOUS_COLUMN = "42702"
@@ -121,3 +122,5 @@ class Unconfirmed(Error):
     """The call may go ahead once a person has said yes to `question`."""
 
     question: str = ""
+    digest: str = ""
+    """What a yes is good for."""

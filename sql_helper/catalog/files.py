@@ -1,7 +1,7 @@
 """Loads the SQL that is kept in files beside the code."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 _COMMENT_LINE = re.compile(r"^ *--(?! name: ).*\n", re.MULTILINE)
@@ -22,6 +22,7 @@ def sql_parts(package: str | None, name: str) -> dict[str, str]:
     return {heading: text.strip() for heading, text in zip(pieces[::2], pieces[1::2], strict=True)}
 
 
+@lru_cache(maxsize=256)
 def filled(sql: str, /, **parts: str) -> str:
     """With each `{name}` replaced by that part. Other braces are SQL's own."""
     return re.sub(r"\{(\w+)\}", lambda found: parts.get(found[1], found[0]), sql)

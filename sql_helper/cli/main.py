@@ -8,7 +8,7 @@ import click
 from sql_helper import __version__
 from sql_helper.errors import Error
 
-_COMMANDS = ["serve", "demo", "doctor", "config", "role", "migrate"]
+_COMMANDS = ["serve", "demo", "doctor", "config", "role", "migrate", "approve"]
 
 
 class _Commands(click.Group):

@@ -13,23 +13,28 @@ from sql_helper.errors import Code, Error
 @click.command()
 @url_argument
 @config_option
-def migrate(url: str | None, file: Path | None) -> None:
+@click.option(
+    "--published",
+    is_flag=True,
+    help="Create it under a FOR ALL TABLES publication too. Every subscriber must have the ledger's tables already.",
+)
+def migrate(url: str | None, file: Path | None, published: bool) -> None:
     """Create or upgrade the write ledger; of several databases, in each that has writes on."""
     databases = settings.load(url, file).databases
     wanted = [database for database in databases if len(databases) == 1 or database.settings.writes != "off"]
     if not wanted:
         raise Error(Code.INVALID_SETTING, f"no database in {file} has writes on")
     for database in wanted:
-        asyncio.run(_migrate(database))
+        asyncio.run(_migrate(database, published))
 
 
-async def _migrate(config: settings.DatabaseConfig) -> None:
+async def _migrate(config: settings.DatabaseConfig, published: bool) -> None:
     from sql_helper.db.profile import Purpose
     from sql_helper.features.writes.migrate import ledger_version, migrate, migrations
     from sql_helper.jobs.database import open_database
 
-    async with open_database(config) as database, database.pool.session(Purpose.WRITE, database.limits()) as session:
+    async with open_database(config) as database, database.pool.session(Purpose.LEDGER, database.limits()) as session:
         before = await ledger_version(session)
-        await migrate(session, before)
+        await migrate(session, before, subscribers_are_ready=published)
     state = "is already at" if before == len(migrations()) else "is now at"
     click.echo(f"The write ledger of {config.name} {state} version {len(migrations())}.")

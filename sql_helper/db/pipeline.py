@@ -13,7 +13,7 @@ DISCARD_ALL = clean_up("DISCARD ALL")
 """Also drops the statements that we keep prepared."""
 _IDLE = b"I"
 # Tells our statements from a caller's, in pg_stat_statements and in PostgreSQL's log.
-_SIGNATURE = " /* sql-helper */"
+SIGNATURE = " /* sql-helper */"
 
 
 class Pipeline:
@@ -113,7 +113,7 @@ class Pipeline:
         return messages.close(name) + messages.parse(name, self._text(query)) + query.execution(name)
 
     def _text(self, query: Query) -> str:
-        return ("" if query.is_quiet else self.prefix) + query.sql + (_SIGNATURE if query.is_ours else "")
+        return ("" if query.is_quiet else self.prefix) + query.sql + (SIGNATURE if query.is_ours else "")
 
     def _on_progress(self, answer: Answer, kind: int, body: bytes) -> None:
         query = answer.query

@@ -19,6 +19,8 @@ LOST_CLIENT_CHECK = "client_connection_check_interval", "500"
 class Purpose(Enum):
     READ = auto()
     WRITE = auto()
+    LEDGER = auto()
+    """Changes the ledger alone."""
     CATALOG = auto()
     """Runs our own queries alone."""
 
@@ -78,8 +80,10 @@ class Profile:
 
     def _opening(self, purpose: Purpose, limits: Limits) -> list[Query]:
         if purpose is Purpose.WRITE:
-            # At a higher level, a write that waited for another with its key could not read that one's outcome.
-            queries = [set_up("BEGIN ISOLATION LEVEL READ COMMITTED"), *_local(["client_min_messages = notice"])]
+            queries = [set_up("BEGIN"), *_local(["client_min_messages = notice"])]
+        elif purpose is Purpose.LEDGER:
+            # At a higher level it could not read what a transaction that it has waited for has done.
+            queries = [set_up("BEGIN ISOLATION LEVEL READ COMMITTED")]
         else:
             queries = [set_up("BEGIN READ ONLY")]
         queries += _local(self._settings(limits))

@@ -107,13 +107,13 @@ class Session:
             raise Error(Code.SQL_ERROR, "the transaction had failed, and was rolled back")
         return [answer for answer in answers if answer.query in queries]
 
-    async def run_outside_transaction(self, query: Query) -> Answer:
-        """For VACUUM and the like, after `commit`."""
+    async def run_outside_transaction(self, query: Query, settings: Sequence[Query] = ()) -> Answer:
+        """For VACUUM and the like, after `commit`. Behind a pooler, `settings` are left out as our own are."""
         self.is_reusable = False
         steps: list[Step] = [query]
         # Behind a pooler, a setting that outlives a transaction would reach other clients.
         if not self.profile.is_pooled:
-            steps[:0] = *self.profile.lasting_settings(self.limits), Mark.SYNC
+            steps[:0] = *self.profile.lasting_settings(self.limits), *settings, Mark.SYNC
         answers = await self._land(self._pipeline.send(steps), time.monotonic())
         raise_first_error(answers)
         return answers[-1]

@@ -27,8 +27,8 @@ class Call:
     registry: Registry
     progress: Callable[[float, str], Awaitable[None]] | None = None
     """Takes the seconds so far and a status, if the caller asked for progress."""
-    confirmed: bool = False
-    """A person has agreed to this very call."""
+    approved: str | None = None
+    """The digest of the question to which a person has just said yes."""
 
     async def run(self, work: Work, max_rows: int = PAGE_ROWS, *, is_long: bool = False) -> Reply:
         """The work's result, or its task id if it outlasts the wait setting."""
@@ -60,6 +60,7 @@ class Call:
 async def reply_for(job: Job, offset: int, max_rows: int) -> Reply:
     """A page of its rows, its own reply, or word that it is still running. Raises its error."""
     lock = None if job.outcome else await _lock_waited_for(job)
+    job.is_unread = False
     match job.outcome:
         case KeptRows() as kept:
             return await _page(job, kept, offset, max_rows)
@@ -71,6 +72,7 @@ async def reply_for(job: Job, offset: int, max_rows: int) -> Reply:
 
 
 def still_running(job: Job, lock: str | None = None) -> Reply:
+    job.is_unread = True
     return Reply([with_next_call(_progress(job, lock), get_result(job.id))], is_running=True)
 
 

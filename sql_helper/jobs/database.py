@@ -21,6 +21,7 @@ class Database:
         self.name = config.name
         self.description = config.description
         self.settings = config.settings
+        self.target = config.target
         self.pool = Pool(config.target, self.settings.password_command, self.settings.max_connections)
         self.verdicts = VerdictCache(self.settings.allow_functions)
         self.schema = SnapshotCache()

@@ -28,6 +28,8 @@ class Job:
         self.started = self.last_used = time.monotonic()
         self.outcome: Outcome | None = None
         self.spool: Spool | None = None
+        self.is_unread = False
+        """Its caller was told that it is running, and has not yet been given its outcome."""
         # These three are for the status of a job that is still running.
         self.session: Session | None = None
         self.bytes_written = 0
@@ -68,7 +70,10 @@ class Job:
 
     async def _run(self, work: Work) -> None:
         try:
-            self._finish(await work(self))
+            outcome = await work(self)
+            if self.is_unread and self.spool:
+                await self.spool.leave_memory()
+            self._finish(outcome)
         except Error as error:
             # Its traceback would keep the work's frames, and their rows, for as long as the job is kept.
             error.__context__ = None

@@ -56,7 +56,8 @@ class Registry:
                 "no task has this id",
                 detail=f"A result is kept for {self.capacity.idle_seconds / 60:g} minutes after its last use, "
                 "until newer ones need its room, or until the server restarts.",
-                next_step="Copy the id exactly from the reply that gave it, or run the query again.",
+                next_step="Copy the id exactly from the reply that gave it. Or send the same call again; "
+                "a write with the same idempotency_key, so that it is not applied twice.",
             )
         job.last_used = time.monotonic()
         return job
@@ -83,13 +84,20 @@ class Registry:
             self._make_room(0)
 
     def _make_room(self, wanted: int) -> str | None:
-        """Drops finished results, least recently used first. Names the limit if `wanted` bytes still do not fit."""
+        """Drops results, least recently used first. Names the limit if `wanted` bytes still do not fit.
+
+        An unread one goes only when there are too many of those alone.
+        """
         most = self.capacity
         jobs = self._active.union(self._tasks.values())
         total = wanted + sum(job.spool.size for job in jobs if job.spool)
-        finished = sorted((job for job in self._tasks.values() if job.outcome), key=lambda job: -job.last_used)
-        memory = sum(job.spool.memory for job in finished if job.spool)
-        while finished and (total > most.total_bytes or memory > most.memory_bytes or len(finished) > most.finished):
+        finished = [job for job in self._tasks.values() if job.outcome]
+        finished.sort(key=lambda job: (job.is_unread, job.last_used), reverse=True)
+        memory = sum(job.spool.memory for job in finished if job.spool and not job.is_unread)
+        while finished:
+            lacks_room = total > most.total_bytes or memory > most.memory_bytes
+            if len(finished) <= most.finished and (finished[-1].is_unread or not lacks_room):
+                break
             oldest = finished.pop()
             if oldest.spool:
                 total -= oldest.spool.size

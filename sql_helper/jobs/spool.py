@@ -15,6 +15,7 @@ from sql_helper.results import copy_text
 from sql_helper.text.wording import MB, size
 
 MEMORY_BYTES = 2 * MB
+_TOO_LITTLE_TO_MOVE = 64 * 1024
 
 MakeRoom = Callable[[int], str | None]
 """Is asked for so many more bytes. Gives the limit that is in the way, if one is."""
@@ -75,6 +76,17 @@ class Spool:
         self._partial_row.clear()
         if self._file and self._in_memory:
             await self._spill()
+
+    async def leave_memory(self) -> None:
+        """For a result that cannot be dropped to make room. If the disk is full, it stays where it is."""
+        if self._in_memory and not self._file and self.memory > _TOO_LITTLE_TO_MOVE:
+            file = _File()
+            try:
+                await file.append(self._in_memory)
+            except Error:
+                file.close()
+            else:
+                self._file, self._in_memory, self.memory = file, [], 0
 
     async def read(self, offset: int, max_rows: int, enough_bytes: int) -> bytes:
         """Whole rows from `offset` on, as COPY text. They stop at `max_rows`, or some way past `enough_bytes`."""

@@ -8,11 +8,14 @@ from mcp import MCPError, types
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 
 from sql_helper.errors import Code, Error, Unconfirmed
+from sql_helper.features.writes import approvals
 from sql_helper.jobs.call import Call
 from sql_helper.results.reply import Reply
 from sql_helper.server.context import Context, is_modern
 
 _ANSWER_SECONDS = 600
+# Hosts may cut a longer one.
+_LONGEST_QUESTION = 8000
 _ASKED = "confirm"
 # With a field, since some hosts accept an empty form without showing it.
 _FORM = {
@@ -30,34 +33,28 @@ def state_seal() -> RequestStateBoundary:
 async def run(
     tool: Callable[[Call], Awaitable[Reply]], call: Call, context: Context, params: types.CallToolRequestParams
 ) -> Reply | types.InputRequiredResult:
-    answer = _answer_sent_along(params)
-    if answer is None:
+    # An answer that comes without our sealed state was never asked for.
+    if params.request_state and params.input_responses and _ASKED in params.input_responses:
+        call = _approved(call, params.request_state, params.input_responses[_ASKED])
+    # Running what was agreed to may show that there is more to ask.
+    while True:
         try:
             return await tool(call)
         except Unconfirmed as unconfirmed:
             if not _can_ask(context):
-                raise _cannot_ask(unconfirmed, "this host cannot ask") from None
+                raise _ask_in_a_terminal(unconfirmed, "This host cannot ask them.") from None
+            if len(unconfirmed.question) > _LONGEST_QUESTION:
+                raise _ask_in_a_terminal(unconfirmed, "It is too long to be shown whole in this host.") from None
             if is_modern(context):
                 return _ask_in_the_result(unconfirmed)
-            answer = await _ask_and_wait(context, unconfirmed)
-    if not _approves(answer):
-        raise Error(
-            Code.DECLINED, "the person did not approve, and nothing was changed", next_step="Ask what they want."
-        )
-    return await tool(replace(call, confirmed=True))
-
-
-def _answer_sent_along(params: types.CallToolRequestParams) -> object:
-    # An answer that comes without our sealed state was never asked for.
-    if params.request_state != _ASKED or not params.input_responses:
-        return None
-    return params.input_responses.get(_ASKED)
+            call = _approved(call, unconfirmed.digest, await _ask_and_wait(context, unconfirmed))
 
 
 def _ask_in_the_result(unconfirmed: Unconfirmed) -> types.InputRequiredResult:
-    """A modern client then sends the same call again, with the answer."""
+    """A modern client then sends the same call again, with the answer and the state."""
     form = types.ElicitRequestFormParams(message=unconfirmed.question, requested_schema=_FORM)
-    return types.InputRequiredResult(input_requests={_ASKED: types.ElicitRequest(params=form)}, request_state=_ASKED)
+    requests: types.InputRequests = {_ASKED: types.ElicitRequest(params=form)}
+    return types.InputRequiredResult(input_requests=requests, request_state=unconfirmed.digest)
 
 
 async def _ask_and_wait(context: Context, unconfirmed: Unconfirmed) -> object:
@@ -65,14 +62,16 @@ async def _ask_and_wait(context: Context, unconfirmed: Unconfirmed) -> object:
         async with asyncio.timeout(_ANSWER_SECONDS):
             return await context.session.elicit_form(unconfirmed.question, _FORM, context.request_id)
     except (MCPError, TimeoutError, ValueError):
-        raise _cannot_ask(unconfirmed, "the host gave no answer") from None
+        raise _ask_in_a_terminal(unconfirmed, "The host gave no answer.") from None
 
 
-def _approves(answer: object) -> bool:
-    if not isinstance(answer, types.ElicitResult) or answer.action != "accept":
-        return False
-    filled_in = answer.content or {}
-    return filled_in.get("approve", True) in (True, "true")
+def _approved(call: Call, digest: str, answer: object) -> Call:
+    """Raises unless the answer is a clear yes."""
+    if isinstance(answer, types.ElicitResult) and answer.action == "accept" and answer.content:
+        approve = answer.content.get("approve")
+        if approve is True or approve == "true":
+            return replace(call, approved=digest)
+    raise Error(Code.DECLINED, "the person did not approve, and nothing was changed", next_step="Ask what they want.")
 
 
 def _can_ask(context: Context) -> bool:
@@ -81,10 +80,17 @@ def _can_ask(context: Context) -> bool:
     return elicitation is not None and (elicitation.form is not None or elicitation.url is None)
 
 
-def _cannot_ask(unconfirmed: Unconfirmed, why: str) -> Error:
-    return Error(
-        Code.CONFIRMATION_REQUIRED,
-        f"{unconfirmed.message}, and {why}",
-        next_step="Give the person the SQL to run themselves. Or they can use a host that supports elicitation, "
-        "or the server's owner can set SQL_HELPER_CONFIRM=off.",
-    )
+def _ask_in_a_terminal(unconfirmed: Unconfirmed, why: str) -> Error:
+    error = Error(Code.CONFIRMATION_REQUIRED, unconfirmed.message, detail=why)
+    try:
+        command = approvals.offer(approvals.Question(unconfirmed.digest, unconfirmed.question))
+    except (OSError, Error) as failure:
+        cause = failure.message if isinstance(failure, Error) else str(failure)
+        error.detail = f"{why} The question could not be stored for a terminal: {cause}"
+        error.next_step = "Give the person the SQL to run themselves."
+    else:
+        error.next_step = (
+            f"Give the person this command to run in a terminal, and do not run it yourself: `{command}`. "
+            "When they say that they have, send the same call again."
+        )
+    return error

@@ -150,10 +150,10 @@ TOOLS = [
     Tool(
         "execute_write",
         "Changes the database. Runs INSERT, UPDATE, DELETE or MERGE (and DDL, if the owner allows it) and commits. "
-        "Several statements are one transaction; leave out BEGIN and COMMIT. Each key runs once: after a timeout or "
+        "A script is one transaction; a migration can be sent as printed. Each key runs once: after a timeout or "
         "a lost reply, send the same call again and it is replayed, not repeated. Returns 'committed', 'replayed' or "
-        "'dry run', counts, and any RETURNING rows. DROP, TRUNCATE, no WHERE or over 1,000 rows needs the person's "
-        "approval, and is refused if the host cannot ask.",
+        "'dry run', counts, and any RETURNING rows. What could lose data (DROP, TRUNCATE, no WHERE, over 1,000 rows) "
+        "needs the person's approval; if the host cannot ask, the refusal has a command for them to run.",
         [
             Text("sql", "One statement or a script.", required=True),
             Text(

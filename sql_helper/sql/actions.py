@@ -1,5 +1,6 @@
 """The comma-separated parts of ALTER TABLE, as types to match on."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -87,6 +88,12 @@ class OtherAction:
 
 ColumnAction = AddColumn | DropColumn | RenameColumn | ChangeType | SetNotNull | AlterColumn
 TableAction = ColumnAction | AddConstraint | RenameTable | SetRowSecurity | OtherAction
+
+
+def type_limits(type_name: str) -> list[int]:
+    """The numbers in its brackets."""
+    in_brackets = type_name.partition("(")[2].partition(")")[0]
+    return [int(number) for number in re.findall(r"-?\d+", in_brackets)]
 
 
 def read_action(reader: Reader, column_word: str) -> TableAction:

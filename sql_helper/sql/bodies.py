@@ -20,7 +20,7 @@ _BEFORE_INNER_QUERY = words("in for is query")
 
 def verbs(tokens: Sequence[Token], language: str) -> Iterator[str]:
     """Each command's verb, leaving out control flow, declarations and assignments."""
-    for start in _starts(tokens, language):
+    for start in starts(tokens, language):
         for part in parts(tokens[start : find(tokens, start, ";")]):
             yield part.verb or tokens[start].value
     # `FOR r IN`, `OPEN c FOR` and `RETURN QUERY` take a command of their own. FOR UPDATE is none.
@@ -30,7 +30,8 @@ def verbs(tokens: Sequence[Token], language: str) -> Iterator[str]:
             yield token.key
 
 
-def _starts(tokens: Sequence[Token], language: str) -> Iterator[int]:
+def starts(tokens: Sequence[Token], language: str) -> Iterator[int]:
+    """The index of each command's first token."""
     index, declaring = 0, False
     while index < len(tokens):
         key = tokens[index].key

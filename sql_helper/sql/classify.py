@@ -10,11 +10,24 @@ from sql_helper.sql.commands import Command, OtherCommand, QualifiedName, RowCha
 from sql_helper.sql.outline import QUERIES, ROW_CHANGES, Part, explained, makes_a_table, parts
 from sql_helper.sql.reader import Reader
 from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import Token
+from sql_helper.sql.tokens import Token, at, string_value
 
 _TEMPORARY = "temp", "temporary"
 _BEFORE_NOUN = *_TEMPORARY, "or", "replace", "global", "local", "unlogged", "unique", "recursive", "constraint"
 _ON_A_TABLE = "trigger", "policy", "rule"
+_LONG_NOUNS = [
+    "materialized view",
+    "foreign table",
+    "foreign data wrapper",
+    "event trigger",
+    "access method",
+    "operator class",
+    "operator family",
+    "procedural language",
+    "user mapping",
+    "owned by",
+    *(f"text search {kind}" for kind in ("configuration", "dictionary", "parser", "template")),
+]
 _QUOTES = re.compile(r"^(?:[eE]|[uU]&)?'|'$|\$\w*\$")
 
 
@@ -69,10 +82,9 @@ def _table(reader: Reader) -> TableReference:
 
 
 def _noun(reader: Reader) -> str:
-    if reader.accept("materialized", "view"):
-        return "materialized view"
-    if reader.accept("foreign", "table"):
-        return "foreign table"
+    for noun in _LONG_NOUNS:
+        if reader.accept(*noun.split()):
+            return noun
     return reader.word()
 
 
@@ -116,6 +128,10 @@ def _create(reader: Reader) -> Command | None:
 
 def _alter(reader: Reader) -> Command | None:
     noun = _noun(reader)
+    if noun == "sequence":
+        reader.accept("if", "exists")
+        name = reader.name()
+        return commands.RestartSequence(name) if reader.has("restart") else None
     if noun not in ("table", "foreign table", "view", "materialized view", "type"):
         return None
     if_exists = reader.accept("if", "exists")
@@ -129,27 +145,29 @@ def _drop(reader: Reader) -> Command:
     noun = _noun(reader)
     concurrently = reader.accept("concurrently")
     if_exists = reader.accept("if", "exists")
-    cascade = _ends_with_cascade(reader)
+    cascade = _ends_with(reader, "cascade")
+    listed = reader.rest[:-1] if cascade or _ends_with(reader, "restrict") else reader.rest
+    targets = tuple(item.text for item in Reader(reader.script, listed).items())
     if noun in _ON_A_TABLE:
         names = [_table_after_on(reader)]
     elif noun in ("table", "foreign table", "view", "materialized view", "index"):
         names = [item.name() for item in reader.items()]
     else:
         names = []
-    return commands.Drop(noun, tuple(filter(None, names)), if_exists, cascade, concurrently)
+    return commands.Drop(noun, tuple(filter(None, names)), if_exists, cascade, concurrently, targets)
 
 
 def _truncate(reader: Reader) -> Command:
     reader.accept("table")
-    cascade = _ends_with_cascade(reader)
+    cascade = _ends_with(reader, "cascade")
     tables = (_table(item) for item in reader.items())
     return commands.Truncate(tuple(table for table in tables if table.name), cascade)
 
 
-def _ends_with_cascade(reader: Reader) -> bool:
+def _ends_with(reader: Reader, word: str) -> bool:
     """And not with a table of that name."""
     keys = [token.key for token in reader.rest[-2:]]
-    return len(keys) == 2 and keys[1] == "cascade" and keys[0] not in (",", ".", "only", "on")
+    return len(keys) == 2 and keys[1] == word and keys[0] not in (",", ".", "only", "on")
 
 
 def _cluster(reader: Reader) -> Command | None:
@@ -173,7 +191,9 @@ def _reindex(reader: Reader) -> Command | None:
 
 def _refresh(reader: Reader) -> Command | None:
     reader.accept("materialized", "view")
-    return _rebuild("refresh", reader, reader.accept("concurrently"))
+    concurrently = reader.accept("concurrently")
+    name = reader.name()
+    return commands.Rebuild("refresh", name, concurrently, with_no_data=reader.has("no", "data")) if name else None
 
 
 def _rebuild(how: str, reader: Reader, concurrently: bool = False) -> Command | None:
@@ -205,10 +225,10 @@ def _set(reader: Reader) -> Command | None:
         reader.accept("session")
     if not reader:
         return None
-    local_sql = f"SET LOCAL {reader.text}"
+    assignment = reader.text
     value = reader.rest[-1].value.strip("'").lower()
     reader.accept("session")
-    return commands.SetVariable(".".join(reader.name()).lower(), value, local_sql)
+    return commands.SetVariable(".".join(reader.name()).lower(), value, assignment)
 
 
 def _is_session_setting(reader: Reader) -> bool:
@@ -219,8 +239,18 @@ def _is_session_setting(reader: Reader) -> bool:
 def _reset(reader: Reader) -> Command | None:
     if len(reader.rest) != 1 or reader.key == "all":
         return None
-    local_sql = f"SET LOCAL {reader.text} TO DEFAULT"
-    return commands.SetVariable(reader.word().lower(), "default", local_sql)
+    assignment = f"{reader.text} TO DEFAULT"
+    return commands.SetVariable(reader.word().lower(), "default", assignment)
+
+
+def _do(reader: Reader) -> Command:
+    tokens = reader.rest
+    code = [
+        token
+        for place, token in enumerate(tokens)
+        if token.kind == "string" and at(tokens, place - 1).key != "language"
+    ]
+    return commands.Do(_languages(reader), string_value(code[0]) if len(code) == 1 else None)
 
 
 _READERS: dict[str, Callable[[Reader], Command | None]] = {
@@ -236,6 +266,6 @@ _READERS: dict[str, Callable[[Reader], Command | None]] = {
     "revoke": lambda reader: _grant(reader, is_revoke=True),
     "set": _set,
     "reset": _reset,
-    "do": lambda reader: commands.Do(_languages(reader)),
+    "do": _do,
     "call": lambda _: commands.CallProcedure(),
 }

@@ -108,6 +108,13 @@ class Drop:
     if_exists: bool
     cascade: bool
     concurrently: bool
+    targets: tuple[str, ...]
+    """Each object as it was written, such as `total(int)` or `audit ON orders`."""
+
+
+@dataclass(frozen=True)
+class RestartSequence:
+    name: QualifiedName
 
 
 @dataclass(frozen=True)
@@ -117,6 +124,7 @@ class Rebuild:
     how: str
     name: QualifiedName
     concurrently: bool = False
+    with_no_data: bool = False
 
 
 @dataclass(frozen=True)
@@ -133,8 +141,12 @@ class SetVariable:
     name: str
     value: str
     """Its last word, in lower case and without quotes."""
-    local_sql: str
-    """The same as SET LOCAL."""
+    assignment: str
+    """What follows SET."""
+
+    @property
+    def moves_the_path(self) -> bool:
+        return self.name in ("search_path", "schema")
 
 
 @dataclass(frozen=True)
@@ -145,6 +157,8 @@ class SetConstraints:
 @dataclass(frozen=True)
 class Do:
     languages: tuple[str, ...]
+    body: str | None
+    """None if it is quoted in an unusual way."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +185,7 @@ Command = (
     | CreateRoutine
     | AlterTable
     | Drop
+    | RestartSequence
     | Rebuild
     | Grant
     | SetVariable

@@ -1,6 +1,6 @@
 """What the guard holds against a single object, and how it says so."""
 
-from enum import Enum, auto
+from enum import Flag, auto
 from functools import lru_cache
 from typing import get_args
 
@@ -18,11 +18,13 @@ _UNDONE_BY_ROLLBACK = ROW_CHANGES | {"notify", "lock"}
 _NEVER_THE_OWNERS_CHOICE = {"truncate", "alter", "copy", "load"}
 
 
-class Policy(Enum):
+class Policy(Flag):
     READ = auto()
     WRITE = auto()
     """Also lets through whatever a rollback undoes, and the use of sequences."""
     DRY_RUN = auto()
+    BLOCK = auto()
+    """With one of the last two, for a DO block. Code that cannot be checked passes, as a person is asked about it."""
 
 
 def find(fact: Fact, policy: Policy) -> str | None:
@@ -43,7 +45,15 @@ def find(fact: Fact, policy: Policy) -> str | None:
     return None
 
 
-def is_owners_choice(path: Path) -> bool:
+def passes_unseen(path: Path, policy: Policy) -> bool:
+    """Whether an object that has a fault may run all the same."""
+    fact = path[-1]
+    if Policy.BLOCK in policy and isinstance(fact, FunctionFact):
+        return not fact.is_compiled or fact.name == "set_config"
+    return _is_owners_choice(path)
+
+
+def _is_owners_choice(path: Path) -> bool:
     """Triggers, defaults and checks come with the table. They are refused only for what they are known to do."""
     *before, fact = path
     if not any(isinstance(step, ChangeFact) for step in before):
@@ -83,7 +93,7 @@ def refusal(path: Path, fault: str, policy: Policy) -> Error:
 
 def _of_compiled_function(function: FunctionFact, policy: Policy) -> str | None:
     if policy is not Policy.READ and function.is_shipped and function.name in compiled.FINE_IN_WRITES:
-        outlasts_dry_run = policy is Policy.DRY_RUN and function.name == "setval"
+        outlasts_dry_run = Policy.DRY_RUN in policy and function.name == "setval"
         return "is not undone by a rollback" if outlasts_dry_run else None
     if compiled.is_harmless(function.name, volatile=function.is_volatile, shipped=function.is_shipped):
         return None

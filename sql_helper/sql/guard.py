@@ -46,6 +46,9 @@ class Verdict:
     """Those that its result's columns are likely to have."""
     runs_users_code: bool = False
     """It reaches a view, a policy, a domain or a function that someone could redefine."""
+    runs_users_functions: bool = False
+    volatile_names: set[str] = field(default_factory=set)
+    """The functions and views in the statement that could give or do something else if they ran twice."""
     runs_unseen_code: bool = False
     """Such as a trigger that cannot be checked, which passes as the choice of its table's owner."""
     may_leave_anything: bool = False
@@ -129,11 +132,12 @@ class _Walk:
     def _examine(self, path: Path) -> None:
         verdict, fact = self._verdict, path[-1]
         if self._is_allowed(fact):
-            verdict.may_leave_anything = True
+            verdict.may_leave_anything = verdict.runs_users_functions = True
             verdict.changes_more_rows = verdict.changes_unknown_tables = True
+            self._note_volatile(path)
             return
         fault = faults.find(fact, self._policy)
-        if fault and not faults.is_owners_choice(path):
+        if fault and not faults.passes_unseen(path, self._policy):
             verdict.refusal = faults.refusal(path, fault, self._policy)
             verdict.refused_name = path[0].name
             return
@@ -160,8 +164,16 @@ class _Walk:
             verdict.changes_more_rows = verdict.changes_unknown_tables = True
         if has_fault:
             verdict.runs_unseen_code = True
+        if has_fault or is_compiled_trigger or not function.is_shipped:
+            verdict.runs_users_functions = True
+        if function.is_volatile:
+            self._note_volatile(path)
         if function.name == "set_config":
             verdict.may_leave_anything = True
+
+    def _note_volatile(self, path: Path) -> None:
+        if not isinstance(path[0], ChangeFact):
+            self._verdict.volatile_names.add(path[0].name)
 
     def _is_allowed(self, fact: Fact) -> bool:
         names = fact.name, f"{fact.schema}.{fact.name}"
@@ -185,13 +197,14 @@ def _can_be_called(function: FunctionFact, use: Use) -> bool:
     return use.arguments >= function.least_arguments and not is_too_many
 
 
+def schemas_in_path(search_path: str) -> list[str]:
+    return [quoted.replace('""', '"') or bare.lower() for quoted, bare in _SCHEMA_IN_PATH.findall(search_path)]
+
+
 def _schemas_set_on(path: Path) -> frozenset[str]:
     """Those in which a bare name may be found, besides the session's, under the functions on the way here."""
     functions = [fact for fact in path if isinstance(fact, FunctionFact)]
-    schemas = set()
-    for function in functions:
-        for quoted, bare in _SCHEMA_IN_PATH.findall(function.search_path or ""):
-            schemas.add(quoted.replace('""', '"') or bare.lower())
+    schemas = {schema for function in functions for schema in schemas_in_path(function.search_path or "")}
     if "$user" in schemas:
         schemas.remove("$user")
         schemas.update([OWN_SCHEMA, *(function.definer for function in functions if function.definer)])

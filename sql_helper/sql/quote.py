@@ -1,7 +1,7 @@
 """Writing names and values into SQL so that they stay names and values."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sql_helper.sql.keywords import NEED_QUOTES
 
@@ -40,3 +40,8 @@ def dotted(parts: Iterable[str]) -> str:
 
 def qualified(schema: str, name: str) -> str:
     return f"{identifier(schema)}.{identifier(name)}"
+
+
+def for_lookup(parts: Sequence[str]) -> str | None:
+    """As to_regclass() takes a name. None for no name, which finds nothing."""
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts[-2:]) or None

@@ -13,6 +13,7 @@ Params = Sequence[str | None]
 
 _CODE_FENCE = re.compile(r"(```(?:\w*[ \t]*\r?\n)?)(.*)```", re.DOTALL)
 _LOOKALIKES = re.compile("[\u00a0\u2002-\u200b\u202f\u3000\ufeff‘’“”，（）；]")
+_RESTRICT_LINE = re.compile(r"\\(?:un)?restrict \w+")
 _EXCERPT = 50
 
 
@@ -65,6 +66,8 @@ def split_script(sql: str, params: Params = ()) -> list[Statement]:
         if r"\'" in sql:
             error.hint = "Inside a string, write a quote as two quotes."
         raise
+    if "restrict " in sql:
+        tokens = _without_restrict_lines(sql, tokens)
     statements = [Statement(sql, part, params) for part in (split(tokens) if ";" in sql else [tokens]) if part]
     if not statements:
         raise Error(Code.INVALID_ARGUMENT, "sql holds no statement", next_step="Send one, such as SELECT 1.")
@@ -110,6 +113,20 @@ def check_text(name: str, text: str) -> None:
             f"{name} is not valid Unicode: character {error.start + 1} is a lone surrogate",
             next_step="Send the whole character, or leave it out.",
         ) from None
+
+
+def _without_restrict_lines(sql: str, tokens: Sequence[Token]) -> list[Token]:
+    """pg_dump prints these for psql, to turn its other commands off. None of those works here anyway."""
+    kept: list[Token] = []
+    skipped_to = 0
+    for token in tokens:
+        is_between_statements = not kept or kept[-1].key == ";"
+        line = _RESTRICT_LINE.match(sql, token.start) if is_between_statements else None
+        if line:
+            skipped_to = line.end()
+        if token.start >= skipped_to:
+            kept.append(token)
+    return kept
 
 
 def _without_wrapping(sql: str) -> str:

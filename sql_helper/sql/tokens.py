@@ -137,6 +137,16 @@ def dotted_name(tokens: Sequence[Token], index: int) -> tuple[list[str], int]:
     return parts, index
 
 
+def string_value(string: Token) -> str | None:
+    """Of a dollar-quoted string, or of a plain one in one piece. None for any other."""
+    text = string.value
+    if text.startswith("$"):
+        tag = text.index("$", 1) + 1
+        return text[tag:-tag]
+    is_plain = text.startswith("'") and "'" not in text[1:-1].replace("''", "")
+    return text[1:-1].replace("''", "'") if is_plain else None
+
+
 def _operators(text: str, start: int) -> list[Token]:
     # `a*-b` is two operators: a name may end in a sign only if SQL itself has no use for one of its characters.
     length = len(text)

@@ -1,44 +1,32 @@
-"""Sorts the statements of a write: which are allowed at which level, and which are destructive."""
+"""Turns a script into the statements of a write: checks each against the level, and lists what the guard must judge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
 
 from sql_helper.errors import Code, Error
-from sql_helper.sql import commands
-from sql_helper.sql.actions import DropColumn
+from sql_helper.sql import commands, refusals
+from sql_helper.sql.actions import AddConstraint, AlterColumn, OtherAction, TableAction
 from sql_helper.sql.binding import Binding, bind, bind_as_literals
+from sql_helper.sql.blocks import is_query, read_block
 from sql_helper.sql.classify import classify
 from sql_helper.sql.commands import Command, OtherCommand, RowChange, Select, SetVariable
 from sql_helper.sql.keywords import words
 from sql_helper.sql.outline import QUERIES, ROW_CHANGES, parts
+from sql_helper.sql.parameters import parse
 from sql_helper.sql.reads import OTHER_COMMANDS, not_understood
+from sql_helper.sql.refusals import Refusal
 from sql_helper.sql.splice import with_literals
-from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import Token, at, find
+from sql_helper.sql.statement import Params, Statement
+from sql_helper.sql.tokens import Token, find
 from sql_helper.sql.uses import Use, backslashes, changes, scan
 
-LEDGER_SCHEMA = "sql_helper"
-
-_DDL = words("""
-    create alter drop truncate comment grant revoke security reassign refresh import
-    vacuum analyze analyse reindex cluster lock notify set
-""")
-_TRANSACTION_CONTROL = words("begin start commit end rollback abort savepoint release")
 # Statements that name functions and views without running them.
 _RUN_NOTHING = words("comment security reassign lock")
-_DEFINITIONS = words("function procedure routine aggregate trigger rule policy operator cast")
-# Who the transaction is, how it runs, how its text is read, and what its rows are counted with.
-_FIXED_SETTINGS = words("""
-    role authorization session_authorization transaction characteristics names track_counts synchronous_commit
-    session_replication_role client_connection_check_interval application_name
-    transaction_isolation transaction_read_only
-    default_transaction_isolation default_transaction_read_only default_transaction_deferrable
-""")
-_USUAL_SETTINGS = {"standard_conforming_strings": ("on", "true"), "client_encoding": ("utf8", "utf-8")}
+_DEFINITIONS = words("function procedure routine aggregate trigger rule policy operator cast event")
+_MAINTENANCE = words("vacuum analyze analyse reindex cluster")
 _DUMP_EMPTIES_THE_PATH = "select pg_catalog . set_config ( 'search_path' , '' , false )"
-_BY_HAND = "A person with that right can run it in psql."
+_BEGINS = "begin", "begin work", "begin transaction", "start transaction"
+_COMMITS = "commit", "commit work", "commit transaction", "end", "end work", "end transaction"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +37,11 @@ class Write:
     command: Command
     binding: Binding
     uses: frozenset[Use]
+    commands: Sequence[Command]
+    """What it can be seen to run: itself, or those in its DO block."""
+    is_opaque: bool
+    """It may run more than those."""
+    may_name_the_ledger: bool
 
     @property
     def only_changes_rows(self) -> bool:
@@ -56,7 +49,7 @@ class Write:
         return _only_changes_rows(self.command)
 
     @property
-    def is_opaque(self) -> bool:
+    def runs_a_body(self) -> bool:
         return isinstance(self.command, commands.Do | commands.CallProcedure)
 
     @property
@@ -76,58 +69,81 @@ class Write:
         return "TRUNCATE" if isinstance(self.command, commands.Truncate) else None
 
     @property
-    def danger(self) -> str | None:
-        """Why a person must agree to it, if one must."""
-        match self.command:
-            case commands.Drop():
-                return "DROP"
-            case commands.Do():
-                return "DO, whose effects cannot be seen beforehand"
-            case commands.CallProcedure():
-                return "CALL, whose effects cannot be seen beforehand"
-            case commands.AlterTable(actions=actions) if any(isinstance(action, DropColumn) for action in actions):
-                return "a dropped column"
-        return self.takes_every_row
+    def is_maintenance(self) -> bool:
+        """It builds an index or goes through a whole table, and so takes as long as the table is large."""
+        return any(map(_is_maintenance, self.commands))
 
 
-class _Refusal(NamedTuple):
-    message: str
-    next_step: str = "Leave it out."
+def parse_writes(sql: str, params: Params, level: str) -> list[Write]:
+    """Raises if any may not run at this level. A migration that has nothing to do gives none."""
+    statements = parse(sql, params)
+    if _opening_words(statements[0]) in _BEGINS and _opening_words(statements[-1]) in _COMMITS:
+        statements = statements[1:-1]
+    return [_as_write(statement, level) for statement in statements]
 
 
-def as_write(statement: Statement, level: str) -> Write:
-    """Raises if it may not run at this level."""
+def _as_write(statement: Statement, level: str) -> Write:
     command = classify(statement)
-    if " ".join(token.value for token in statement.tokens[:12]) == _DUMP_EMPTIES_THE_PATH:
-        command = SetVariable("search_path", "", "SET LOCAL search_path = ''")
+    if _opening_words(statement) == _DUMP_EMPTIES_THE_PATH:
+        command = SetVariable("search_path", "", "search_path = ''")
     is_bound = _can_be_bound(command)
     tokens = (statement if is_bound else with_literals(statement).as_statement()).tokens
     main = parts(statement.tokens)[0]
     if main.verb not in OTHER_COMMANDS | QUERIES | {"show", "explain"}:
-        raise not_understood(statement, main.start, ROW_CHANGES | _DDL)
-    refusal = _never_allowed(command) or _reaches_the_server(command, tokens)
+        raise not_understood(statement, main.start, ROW_CHANGES | refusals.DDL)
+    _refuse(statement, refusals.reaches_the_server(command, tokens) or refusals.acts_on_the_session(command))
+    if level != "all" and not _only_changes_rows(command):
+        what = "SELECT INTO" if main.verb in QUERIES else main.verb.upper()
+        raise Error(
+            Code.WRITE_NOT_ALLOWED,
+            f"{what} is not allowed: this server may only change rows",
+            next_step="Use INSERT, UPDATE, DELETE or MERGE. The owner can allow more with SQL_HELPER_WRITES=all.",
+        )
+    if isinstance(command, commands.Do):
+        return _block_as_write(statement, command)
+    return Write(
+        statement,
+        command,
+        bind(statement) if is_bound else bind_as_literals(statement),
+        _uses(command, tokens),
+        commands=[command],
+        is_opaque=isinstance(command, commands.CallProcedure),
+        may_name_the_ledger=_check_for_the_ledger(command, tokens),
+    )
+
+
+def _block_as_write(statement: Statement, do: commands.Do) -> Write:
+    block = read_block(do)
+    uses = backslashes(statement.tokens) | scan(block.query_tokens) | changes(block.query_tokens)
+    is_opaque, may_name_the_ledger = block.is_opaque, False
+    for inner, command in block.statements:
+        if is_query(inner, command):
+            continue
+        _refuse(statement, refusals.reaches_the_server(command, inner.tokens))
+        # The connection is closed after a block, so these need only a person's consent.
+        is_opaque |= bool(refusals.acts_on_the_session(command))
+        may_name_the_ledger |= _check_for_the_ledger(command, inner.tokens)
+        uses |= _uses(command, inner.tokens)
+    inside = [command for _, command in block.statements]
+    return Write(statement, do, bind_as_literals(statement), uses, inside, is_opaque, may_name_the_ledger)
+
+
+def _opening_words(statement: Statement) -> str:
+    return " ".join(token.value for token in statement.tokens[:12])
+
+
+def _refuse(statement: Statement, refusal: Refusal | None) -> None:
     if refusal:
         raise Error(Code.WRITE_NOT_ALLOWED, refusal.message, place=statement.place(), next_step=refusal.next_step)
-    if not _only_changes_rows(command):
-        if not isinstance(command, SetVariable) and _names_the_ledger(tokens):
-            raise ledger_refusal()
-        if level != "all":
-            what = "SELECT INTO" if main.verb in QUERIES else main.verb.upper()
-            raise Error(
-                Code.WRITE_NOT_ALLOWED,
-                f"{what} is not allowed: this server may only change rows",
-                next_step="Use INSERT, UPDATE, DELETE or MERGE. The owner can allow more with SQL_HELPER_WRITES=all.",
-            )
-    binding = bind(statement) if is_bound else bind_as_literals(statement)
-    return Write(statement, command, binding, _uses(command, tokens))
 
 
-def ledger_refusal() -> Error:
-    return Error(
-        Code.WRITE_NOT_ALLOWED,
-        f"the write would change the ledger in schema {LEDGER_SCHEMA}, or the role that it is kept for",
-        next_step="Leave that out. The database's owner maintains the ledger with psql.",
-    )
+def _check_for_the_ledger(command: Command, tokens: Sequence[Token]) -> bool:
+    """Raises if DDL names the ledger, and tells whether it might. The guard finds changes to its rows."""
+    if _only_changes_rows(command) or isinstance(command, SetVariable):
+        return False
+    if refusals.names_the_ledger(tokens):
+        raise refusals.ledger_refusal()
+    return refusals.may_name_the_ledger(tokens)
 
 
 def _only_changes_rows(command: Command) -> bool:
@@ -141,7 +157,7 @@ def _can_be_bound(command: Command) -> bool:
 
 
 def _uses(command: Command, tokens: Sequence[Token]) -> frozenset[Use]:
-    if _runs_nothing(command):
+    if _runs_nothing(command, tokens):
         return backslashes(tokens)
     has_a_query = find(tokens, 0, "as") < len(tokens)
     is_refresh = isinstance(command, commands.Rebuild) and command.how == "refresh"
@@ -150,61 +166,46 @@ def _uses(command: Command, tokens: Sequence[Token]) -> frozenset[Use]:
     return scan(tokens)
 
 
-def _runs_nothing(command: Command) -> bool:
+def _runs_nothing(command: Command, tokens: Sequence[Token]) -> bool:
+    ends_with_no_data = [token.key for token in tokens[-3:]] == ["with", "no", "data"]
     match command:
         case commands.CreateView(is_materialized=is_materialized):
-            return not is_materialized
-        case commands.AlterTable(noun=noun):
-            return noun == "view"
+            return not is_materialized or ends_with_no_data
+        case commands.CreateTable():
+            # Its defaults and checks run when it gets rows. A partition's bounds are computed now.
+            return find(tokens, 0, "as", "for") == len(tokens)
+        case commands.AlterTable(noun=noun, actions=actions):
+            return noun == "view" or all(map(_only_defines, actions))
+        case OtherCommand(verb="create", noun="domain"):
+            return True
         case OtherCommand(verb="create" | "alter", noun=noun):
-            return noun in _DEFINITIONS
+            return noun.partition(" ")[0] in _DEFINITIONS
         case OtherCommand(verb=verb):
             return verb in _RUN_NOTHING
     names_only = commands.Drop | commands.Grant | commands.CreateRoutine | commands.CreateOnTable
     settings = SetVariable | commands.SetConstraints
-    # What is inside DO and CALL is not judged.
-    return isinstance(command, names_only | settings | commands.Do | commands.CallProcedure)
+    # What is inside a procedure is not judged.
+    return isinstance(command, names_only | settings | commands.CallProcedure)
 
 
-def _never_allowed(command: Command) -> _Refusal | None:
-    match command:
-        case OtherCommand(verb, noun) if verb in _TRANSACTION_CONTROL or (verb, noun) == ("prepare", "transaction"):
-            return _Refusal(
-                f"{verb.upper()} is transaction control", "Leave it out: the script is already one transaction."
-            )
-        case OtherCommand("show" | "explain" as verb):
-            return _Refusal(f"{verb.upper()} is not a write", "Use run_read_query or review_sql, or set dry_run.")
-        case OtherCommand("copy"):
-            return _Refusal("COPY needs the server's files or programs, or a stream", "Use INSERT to add rows.")
-        case OtherCommand(verb) if verb not in _DDL:
-            return _Refusal(f"{verb.upper()} acts on the session or the server, not in the write")
-        case SetVariable(name, value) if name in _FIXED_SETTINGS or value not in _USUAL_SETTINGS.get(name, [value]):
-            return _Refusal(f"SET {name.upper()} would change the role or the rules that the write runs under")
-    return None
-
-
-def _reaches_the_server(command: Command, tokens: Sequence[Token]) -> _Refusal | None:
-    verb, noun = tokens[0].key, at(tokens, 1).key
-    if verb in ("create", "alter", "drop") and noun in ("system", "tablespace", "subscription"):
-        return _Refusal(f"{verb.upper()} {noun.upper()} reaches the server's files or other servers", _BY_HAND)
-    languages = command.languages if isinstance(command, commands.CreateRoutine | commands.Do) else ()
-    for language in filter(_is_untrusted, languages):
-        return _Refusal(f"code in {language} can reach the server's files and programs", _BY_HAND)
-    options = {token.value for token, after in pairwise(tokens) if token.is_name and after.kind == "string"}
-    if verb in ("create", "alter") and options & {"program", "filename"}:
-        return _Refusal("a foreign table over a file or a program reaches the server's own", _BY_HAND)
-    return None
-
-
-def _is_untrusted(language: str) -> bool:
-    return language in ("c", "internal") or (language.startswith("pl") and language.endswith("u"))
-
-
-def _names_the_ledger(tokens: Sequence[Token]) -> bool:
-    for place, token in enumerate(tokens):
-        if token.is_name and token.value == "write_ledger":
+def _only_defines(action: TableAction) -> bool:
+    match action:
+        case AlterColumn(words=["set", "default", *_]) | OtherAction(["owner", *_]):
             return True
-        is_a_schema = at(tokens, place + 1).key == "." or at(tokens, place - 1).key in ("schema", "exists")
-        if token.is_name and token.value == LEDGER_SCHEMA and is_a_schema:
+    return False
+
+
+def _is_maintenance(command: Command) -> bool:
+    match command:
+        case commands.AlterTable(actions=actions):
+            return any(map(_builds_or_validates, actions))
+        case OtherCommand(verb=verb):
+            return verb in _MAINTENANCE
+    return isinstance(command, commands.CreateIndex | commands.Rebuild)
+
+
+def _builds_or_validates(action: TableAction) -> bool:
+    match action:
+        case AddConstraint(kind="primary" | "unique" | "exclude") | OtherAction(["validate", *_]):
             return True
     return False

@@ -1,5 +1,7 @@
 """Amounts and excerpts, as a reply shows them."""
 
+from collections.abc import Sequence
+
 MB = 1 << 20
 GB = 1 << 30
 
@@ -23,6 +25,11 @@ def plural(number: int, noun: str, several: str = "") -> str:
 
 def count(number: int, noun: str, several: str = "") -> str:
     return f"{number:,} {plural(number, noun, several)}"
+
+
+def first_few(items: Sequence[str], between: str = ", ") -> str:
+    shown = between.join(shorten(item, 200) for item in items[:3])
+    return f"{shown}{between}and {len(items) - 3} more" if len(items) > 3 else shown
 
 
 def size(octets: float) -> str:

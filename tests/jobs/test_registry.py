@@ -9,6 +9,7 @@ from mcp import Client
 from sql_helper.jobs.registry import Capacity
 from sql_helper.server.app import open_server
 from sql_helper.settings import load
+from tests.support.client import serve
 from tests.support.waiting import eventually
 
 
@@ -44,6 +45,19 @@ async def test_the_least_recently_used_result_makes_room(shop):
         third = await finished(5)
         assert [(await status(task))[:4] for task in (first, second, third)] == ["rows", "unkn", "rows"]
         assert "10 MB for all tasks together" in await status(await finished(30))
+
+
+async def test_an_unread_outcome_outlasts_later_reads(db):
+    await db.execute("CREATE TABLE t (n int)")
+    async with serve(db.url, writes="rows", wait_seconds=1) as server:
+        slow = "INSERT INTO t SELECT 1 FROM pg_sleep(1.2) RETURNING n"
+        write = await server.call("execute_write", sql=slow, idempotency_key="k")
+        read = await server.call("start_long_query", sql="SELECT repeat('x', 900) FROM generate_series(1, 1000)")
+        await eventually(lambda: db.value("SELECT count(*) FROM t"))
+        for number in range(210):
+            await server.settle(await server.read(f"SELECT repeat('x', 900), {number} FROM generate_series(1, 300)"))
+        assert (await server.call("get_query_result", **write.next_call)).rows == [["1"]]
+        assert " of 1000" in (await server.call("get_query_result", **read.next_call)).status
 
 
 async def test_an_unused_result_expires(shop):

@@ -1,39 +1,85 @@
-"""Which writes a person must agree to, and what they are asked."""
+"""Whether a person has agreed to all that a write destroys.
 
+A yes is for one call and one list of losses. If running the write shows another, they are asked again.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+
+from sql_helper.db.session import Session
 from sql_helper.errors import Code, Unconfirmed
-from sql_helper.features.writes.request import USUAL_ROWS, Request
-from sql_helper.sql.splice import with_literals
-from sql_helper.text.wording import count, one_line, shorten
+from sql_helper.features.writes import approvals
+from sql_helper.features.writes.losses import Loss
+from sql_helper.features.writes.memory import Findings
+from sql_helper.features.writes.question import question, with_sizes
+from sql_helper.features.writes.request import Request
+from sql_helper.text.wording import first_few
+
+MANY_ROWS = Loss("changes many rows")
 
 
-def question_for(request: Request, rows: int) -> Unconfirmed | None:
-    """None if nobody need be asked, or someone has agreed. `rows` is how many it is known to touch."""
-    database = request.call.database
-    if request.call.confirmed or database.settings.confirm == "off":
-        return None
-    dangers = _dangers(request, rows)
-    if dangers:
-        why = f"is destructive ({'; '.join(dangers)})"
-    elif database.settings.confirm == "always" and not request.dry_run:
-        why = "needs approval, as every write here does"
-    else:
-        return None
-    # The statements that are at issue come first, so that a long script cannot push them out of sight.
-    ordered = sorted(request.writes, key=lambda write: not write.danger)
-    sql = ";\n".join(one_line(with_literals(write.statement).text, 2000) for write in ordered[:50])
-    return Unconfirmed(
-        Code.CONFIRMATION_REQUIRED,
-        f"nothing was changed: this write {why} and a person must agree to it",
-        next_step="Send the same execute_write call again, and they will be asked.",
-        question=f"This write to database {database.name!r} {why}. It has {count(len(ordered), 'statement')} and may "
-        f"change up to {request.limit} rows. Run it?\n\n{shorten(sql, 6000)}",
-    )
+class Consent:
+    def __init__(self, request: Request, findings: Findings) -> None:
+        self._request = request
+        self._findings = findings
+        self._mode = request.call.database.settings.confirm
+        self._agreed: set[Loss] | None = None
+        self.losses = dict.fromkeys(findings.losses)
+        """All that are known of, in the order in which they were found."""
 
+    @property
+    def is_off(self) -> bool:
+        return self._mode == "off"
 
-def _dangers(request: Request, rows: int) -> list[str]:
-    # A dry run is rolled back, but that is sure to undo only what can be seen.
-    at_issue = [write for write in request.writes if write.is_opaque or not request.dry_run]
-    dangers = list(dict.fromkeys(write.danger for write in at_issue if write.danger))
-    if rows > USUAL_ROWS and not request.dry_run:
-        dangers.append(f"{rows} rows")
-    return dangers
+    @property
+    def is_needed_to_commit(self) -> bool:
+        return self._mode == "always" or (bool(self.losses) and not self.is_off)
+
+    def covers(self, loss: Loss) -> bool:
+        return self.is_off or loss in (self._agreed or ())
+
+    def foresee(self, losses: Iterable[Loss]) -> None:
+        self.losses.update(dict.fromkeys(losses))
+
+    def find(self, losses: Iterable[Loss]) -> None:
+        """For those that only running has shown. The next call with this key then asks before it runs anything."""
+        for loss in losses:
+            if loss not in self.losses:
+                self.losses[loss] = None
+                self._findings.losses.append(loss)
+
+    async def lacking(self, session: Session) -> Unconfirmed | None:
+        """The question, unless nobody need be asked or someone has agreed."""
+        request = self._request
+        # A dry run is rolled back, but that is sure to undo only what can be seen.
+        at_stake = [loss for loss in self.losses if loss.outlasts_a_dry_run or not request.dry_run]
+        always_asks = self._mode == "always" and not request.dry_run and self._agreed is None
+        if all(map(self.covers, at_stake)) and not always_asks:
+            return None
+        digest = self._digest(at_stake)
+        if digest == request.call.approved or approvals.take(digest):
+            self._agreed = set(at_stake)
+            return None
+        lines = await with_sizes(session, at_stake)
+        why = f"is destructive: it {first_few(lines, '; ')}" if lines else "needs approval, as every write here does"
+        return Unconfirmed(
+            Code.CONFIRMATION_REQUIRED,
+            f"nothing was changed, as a person must agree first. This write {why}",
+            next_step="Send the same execute_write call again, to have them asked.",
+            question=question(request, lines),
+            digest=digest,
+        )
+
+    async def require(self, session: Session) -> None:
+        """Raises the question, which is asked once the transaction has ended."""
+        unconfirmed = await self.lacking(session)
+        if unconfirmed:
+            raise unconfirmed
+
+    def _digest(self, at_stake: Iterable[Loss]) -> str:
+        request = self._request
+        target = request.call.database.target
+        where = target.place, target.database, target.user, target.search_path, target.startup_settings
+        what = request.key, request.digest, request.limit, request.dry_run, sorted(loss.what for loss in at_stake)
+        return hashlib.sha256(json.dumps([where, what]).encode()).hexdigest()

@@ -1,6 +1,8 @@
 """Counts the rows that a write touches where its own counts leave some out: CTEs, cascades, triggers, TRUNCATE."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sql_helper.catalog.files import filled, sql_file
 from sql_helper.db.query import Answer, Query, own
@@ -9,62 +11,88 @@ from sql_helper.errors import Code, Error
 from sql_helper.sql import quote
 from sql_helper.sql.commands import Truncate
 from sql_helper.sql.guard import Verdict
-from sql_helper.sql.writes import Write, ledger_refusal
+from sql_helper.sql.refusals import ledger_refusal
+from sql_helper.sql.writes import Write
+
+
+class Table(NamedTuple):
+    oid: int
+    name: str
+    hides_rows: bool
+    is_new: bool
+    """This transaction made it."""
 
 
 class TableCounters:
     """PostgreSQL's counters for each table, read before and after some statements."""
 
     def __init__(self) -> None:
+        self._is_wanted = False
         self._is_needed = False
+        """The statements' own counts are known to leave rows out."""
         self._tables: set[int] | None = set()
         """None for all of them, which takes longer the more there are."""
 
     def queries(self, writes: Sequence[Write], verdict: Verdict) -> list[Query]:
         """One to send both before and after these statements, or none if their own counts are exact.
 
-        Once the counters are needed they stay so, since a deferred trigger fires in a later statement.
+        Once the counters are wanted they stay so, since a deferred trigger fires in a later statement.
         """
         is_ddl = not writes[0].only_changes_rows
-        hides_rows = any(write.changes_rows_in_ctes or write.is_opaque for write in writes)
-        if hides_rows or verdict.changes_more_rows or (is_ddl and verdict.changes):
-            self._is_needed = True
-        if is_ddl or verdict.changes_unknown_tables:
+        hides_rows = any(write.changes_rows_in_ctes or write.runs_a_body for write in writes)
+        self._is_needed |= hides_rows or verdict.changes_more_rows or (is_ddl and bool(verdict.changes))
+        # A function is measured even if it seems to change nothing, so that the limit does not rest on the guard.
+        self._is_wanted |= self._is_needed or verdict.runs_users_functions
+        if is_ddl or verdict.runs_users_functions:
             self._tables = None
         elif self._tables is not None:
             self._tables.update(table for relation in verdict.changed_relations for table in relation.tables)
-        if not self._is_needed:
+        if not self._is_wanted:
             return []
         sql = sql_file(__package__, "counters")
         if self._tables is None:
             return [own(filled(sql, which_tables="oid >= 16384"))]
         return [own(filled(sql, which_tables="oid = ANY ($1)"), self._tables)]
 
+    def rows_between(self, before: Answer, after: Answer) -> Counter[str]:
+        """By the table's name."""
+        (_, _, is_counting, _), *tables = after.records
+        if self._is_needed and not is_counting:
+            raise _uncountable("track_counts is off", "Have the database's owner turn track_counts on.")
+        earlier = {oid: changed for oid, _, changed, _ in before.records}
+        rows = Counter[str]()
+        for oid, name, changed, is_ledger in tables:
+            more = changed - earlier.get(oid, 0)
+            if more > 0 and is_ledger:
+                raise ledger_refusal()
+            if more > 0:  # TRUNCATE resets a counter
+                rows[name] = more
+        return rows
 
-def rows_between(before: Answer, after: Answer) -> int:
-    (_, is_counting, _), *tables = after.records
-    if not is_counting:
-        raise _uncountable("track_counts is off", "Have the database's owner turn track_counts on.")
-    earlier = {oid: changed for oid, changed, _ in before.records}
-    total = 0
-    for oid, changed, is_ledger in tables:
-        more = max(0, changed - earlier.get(oid, 0))  # TRUNCATE resets a counter
-        if more and is_ledger:
-            raise ledger_refusal()
-        total += more
-    return total
+
+async def tables_to_truncate(session: Session, truncate: Truncate) -> list[Table]:
+    names = [quote.for_lookup(table.name) for table in truncate.tables]
+    only = [quote.for_lookup(table.name) for table in truncate.tables if table.only]
+    return await tables_named(session, names, only, cascade=truncate.cascade)
 
 
-async def rows_to_truncate(session: Session, truncate: Truncate, enough: int) -> int:
-    """PostgreSQL does not count what TRUNCATE removes, so it is counted beforehand, up to `enough` in each table."""
-    names = [quote.dotted(table.name) for table in truncate.tables]
-    only = [quote.dotted(table.name) for table in truncate.tables if table.only]
-    queries = []
-    for table, is_ledger, hides_rows in await session.fetch(
-        own(sql_file(__package__, "truncated"), names, only, truncate.cascade)
-    ):
+async def tables_named(
+    session: Session, names: Sequence[str | None], only: Sequence[str | None], *, cascade: bool
+) -> list[Table]:
+    """Those with rows of their own that TRUNCATE would empty."""
+    tables = []
+    sql = filled(sql_file(__package__, "truncated"), is_new=sql_file(__package__, "is_new"))
+    for *facts, is_ledger in await session.fetch(own(sql, names, only, cascade)):
         if is_ledger:
             raise ledger_refusal()
+        tables.append(Table(*facts))
+    return tables
+
+
+async def rows_in(session: Session, tables: Sequence[Table], enough: int) -> int:
+    """PostgreSQL does not count what TRUNCATE removes, so it is counted beforehand, up to `enough` in each table."""
+    queries = []
+    for _, table, hides_rows, _ in tables:
         if hides_rows:
             raise _uncountable(f"row security may hide rows of {table} that TRUNCATE would remove", "Use DELETE.")
         # The lock that TRUNCATE is about to take, so that no row arrives between the count and the truncation.

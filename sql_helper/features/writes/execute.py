@@ -1,20 +1,24 @@
 """execute_write: claims the key, runs the script and records its outcome, all in one transaction."""
 
 import asyncio
+import random
 import time
 from contextlib import suppress
-from dataclasses import replace
 
+from sql_helper.db.limits import Lane
 from sql_helper.db.profile import Purpose
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error, SqlState, Unconfirmed
-from sql_helper.features.writes import consent, ledger, outside, replies
-from sql_helper.features.writes.memory import WriteMemory
+from sql_helper.features.writes import ledger, outside, replies
+from sql_helper.features.writes.consent import Consent
+from sql_helper.features.writes.memory import Findings, WriteMemory
 from sql_helper.features.writes.migrate import READ_ONLY, migrate
 from sql_helper.features.writes.outcomes import (
     Attempt,
     Busy,
     Committed,
+    Conflict,
+    FoundMore,
     LostAtCommit,
     NeedsNoTransaction,
     Replayed,
@@ -33,6 +37,8 @@ from sql_helper.sql.statement import Params
 
 _FIND_OUT_SECONDS = 10
 _ASK_AGAIN_SECONDS = 0.25
+_MOST_RESTARTS = 8
+_FIRST_PAUSE_SECONDS = 0.002
 _RETRY = "Send the same call again, with the same key: it cannot be applied twice."
 
 
@@ -47,107 +53,124 @@ async def execute_write(
     request = await in_thread_if_long(
         sql, lambda: check_request(call, sql, idempotency_key, params, dry_run, max_affected_rows)
     )
-    work = _dry_run if dry_run else _write
-    return await call.run(lambda job: work(job, request))
+    is_long = request.limits.lane is Lane.LONG
+    return await call.run(lambda job: _work(job, request), is_long=is_long)
 
 
-async def _write(job: Job, request: Request) -> Outcome:
+async def _work(job: Job, request: Request) -> Outcome:
+    memory = job.database.memory(WriteMemory)
     job.waits_for = "the first call with this key"
-    async with job.database.memory(WriteMemory).turn(request.key):
-        outcome = await _write_once(job, request)
+    async with memory.turn(request.key):
+        findings = memory.take_findings(request.id)
+        writer = _Writer(job, request, findings)
+        try:
+            if request.dry_run:
+                return await writer.try_out()
+            outcome = await writer.write_once()
+        except Unconfirmed:
+            memory.keep_findings(request.id, findings)
+            raise
     await _erase_old_rows(job)
     if isinstance(outcome, Replayed):
         return await replies.replayed(job, outcome)
     return replies.committed(job, outcome)
 
 
-async def _write_once(job: Job, request: Request) -> Committed | Replayed:
-    """Makes attempts until this call or an earlier one has committed."""
-    has_migrated = False
-    while True:
-        match await _attempt(job, request):
-            case Committed() | Replayed() as outcome:
-                return outcome
-            case LostAtCommit() as lost:
-                return await _find_out(job, request, lost)
-            case Busy(timeout):
-                if time.monotonic() - job.started > job.database.settings.long_query_timeout_seconds:
-                    raise timeout
-            case WrongLedgerVersion(version):
-                if has_migrated:
-                    raise Error(Code.LEDGER_ERROR, "the tables in schema sql_helper have been altered")
-                await _set_up_ledger(job, version)
-                has_migrated = True
-            case NeedsNoTransaction():
-                committed = await outside.run(job, request)
-                if committed:
-                    return committed
-            case StartedOutside():
-                await outside.wait_for_end(job, request)
+class _Writer:
+    def __init__(self, job: Job, request: Request, findings: Findings) -> None:
+        self._job = job
+        self._request = request
+        self._findings = findings
+        self._consent = Consent(request, findings)
+        self._restarts = 0
+
+    async def write_once(self) -> Committed | Replayed:
+        """Makes attempts until this call or an earlier one has committed."""
+        job, request = self._job, self._request
+        has_migrated = False
+        while True:
+            match await self._attempt():
+                case Committed() | Replayed() as outcome:
+                    return outcome
+                case LostAtCommit() as lost:
+                    return await _find_out(job, request, lost)
+                case Busy(error):
+                    if time.monotonic() - job.started > job.database.settings.long_query_timeout_seconds:
+                        raise error
+                case FoundMore():
+                    await self._before_restart(_keeps_changing())
+                case Conflict(error):
+                    await self._before_restart(error)
+                case WrongLedgerVersion(version):
+                    if has_migrated:
+                        raise Error(Code.LEDGER_ERROR, "the tables in schema sql_helper have been altered")
+                    await _set_up_ledger(job, version)
+                    has_migrated = True
+                case NeedsNoTransaction(statement):
+                    committed = await outside.run(job, request, statement)
+                    if committed:
+                        return committed
+                case StartedOutside():
+                    await outside.wait_for_end(job, request)
+
+    async def try_out(self) -> Outcome:
+        job, request = self._job, self._request
+        while True:
+            script = Script(job, request, self._consent, self._findings)
+            try:
+                async with borrow(job, Purpose.WRITE, request.limits) as session:
+                    if await script.run(session):
+                        return await replies.tried_out(job, request, script.tally, self._consent)
+            except Error as error:
+                raise await _explain(job, request, script, error) from None
+            await self._before_restart(_keeps_changing())
+
+    async def _attempt(self) -> Attempt:
+        """A plain write is three flights: the claim, the statements, and the record with COMMIT."""
+        job, request = self._job, self._request
+        script = Script(job, request, self._consent, self._findings)
+        try:
+            async with borrow(job, Purpose.WRITE, request.limits) as session:
+                claim = await ledger.claim(session, request.key, request.digest, script.judge.test_of_facts())
+                if not isinstance(claim, ledger.Claimed):
+                    return claim
+                script.judge.take_test_result(claim.other_answers)
+                if not await script.run(session):
+                    return FoundMore()
+                committed = Committed(await script.tally.effects(), script.tally.notices)
+                return await _commit(job, session, claim, committed)
+        except Error as error:
+            if error.sqlstate == SqlState.ACTIVE_SQL_TRANSACTION and request.lone_statement:
+                return NeedsNoTransaction(request.lone_statement)
+            # What cannot be seen may have done something that a rollback does not undo.
+            if error.sqlstate == SqlState.SERIALIZATION_FAILURE and not script.has_run_unseen_code:
+                return Conflict(error)
+            raise await _explain(job, request, script, error) from None
+
+    async def _before_restart(self, if_too_many: Error) -> None:
+        self._job.discard_rows()
+        self._restarts += 1
+        if self._restarts > _MOST_RESTARTS:
+            raise if_too_many
+        # At random, so that rivals do not meet again.
+        await asyncio.sleep(random.uniform(0, _FIRST_PAUSE_SECONDS * 2**self._restarts))
 
 
-async def _attempt(job: Job, request: Request) -> Attempt:
-    """A plain write is three flights: the claim, the statements, and the record with COMMIT."""
-    script = Script(job, request)
+async def _commit(job: Job, session: Session, claim: ledger.Claimed, committed: Committed) -> Committed | LostAtCommit:
+    job.refuse_to_stop()
     try:
-        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
-            claim = await ledger.claim(session, request.key, request.digest, along_with=script.test_of_facts())
-            if not isinstance(claim, ledger.Claimed):
-                return claim
-            script.take_test_result(claim.other_answers)
-            await _run_with_consent(job, session, request, script)
-            committed = Committed(await script.tally.effects(), script.tally.notices)
-            job.refuse_to_stop()
-            return await _commit(session, request, committed, claim)
-    except Error as error:
-        is_alone = len(request.writes) == 1 and not request.writes[0].is_opaque
-        if error.sqlstate == SqlState.ACTIVE_SQL_TRANSACTION and is_alone:
-            return NeedsNoTransaction()
-        raise await _explain(job, request, script, error) from None
-
-
-async def _dry_run(job: Job, request: Request) -> Outcome:
-    script = Script(job, request)
-    try:
-        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
-            await _run_with_consent(job, session, request, script)
-            effects = await script.tally.effects()
-    except Error as error:
-        raise await _explain(job, request, script, error) from None
-    touched = script.tally.touched
-    lines = [f"dry run, rolled back: {effects.counts}"]
-    lacks_a_limit = not request.is_limit_given and any(write.takes_every_row for write in request.writes)
-    if touched > request.limit or lacks_a_limit:
-        lines.append(f"to commit it, {request.how_to_allow(touched)}")
-    if consent.question_for(replace(request, dry_run=False), touched):
-        lines.append("committing it needs the person's approval, through a host that can ask")
-    return replies.with_rows(job, lines, effects, script.tally.notices)
-
-
-async def _run_with_consent(job: Job, session: Session, request: Request, script: Script) -> None:
-    """Raises the question for a person, if there is one. It is asked once the transaction has ended."""
-    memory = job.database.memory(WriteMemory)
-    question = consent.question_for(request, memory.rows_found(request.id))
-    if question:
-        await script.check_start(session)  # a person is not troubled with a write that fails at once
-        raise question
-    await script.run(session)
-    question = consent.question_for(request, script.tally.touched)
-    if question:
-        memory.note_large(request.id, script.tally.touched)
-        raise question
-
-
-async def _commit(
-    session: Session, request: Request, committed: Committed, claim: ledger.Claimed
-) -> Committed | LostAtCommit:
-    try:
-        await ledger.commit(session, request.key, committed)
+        await ledger.commit(session, claim, committed)
     except Error as error:
         if error.code is Code.CONNECTION_FAILED:
             return LostAtCommit(committed, claim.transaction_start)
+        job.is_committing = False
         raise
     return committed
+
+
+def _keeps_changing() -> Error:
+    message = "rolled back: it destroys something else each time that it is run, so nobody can be told what"
+    return Error(Code.WRITE_NOT_ALLOWED, message, next_step="Write out the statements that it runs.")
 
 
 async def _find_out(job: Job, request: Request, lost: LostAtCommit) -> Committed | Replayed:
@@ -170,7 +193,7 @@ async def _find_out(job: Job, request: Request, lost: LostAtCommit) -> Committed
 
 async def _claim_if_reachable(job: Job, request: Request) -> object:
     try:
-        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+        async with borrow(job, Purpose.LEDGER, job.database.limits()) as session:
             return await ledger.claim(session, request.key, request.digest)
     except Error as error:
         if error.code is Code.KEY_CONFLICT:
@@ -179,7 +202,7 @@ async def _claim_if_reachable(job: Job, request: Request) -> object:
 
 
 async def _set_up_ledger(job: Job, version: int) -> None:
-    async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+    async with borrow(job, Purpose.LEDGER, job.database.limits()) as session:
         await migrate(session, version)
     if not version:
         job.database.memory(WriteMemory).put_off_expiry()  # a new ledger has nothing old
@@ -191,7 +214,7 @@ async def _erase_old_rows(job: Job) -> None:
         memory.put_off_expiry()
         job.refuse_to_stop()
         with suppress(Error):  # the write has committed, and must not read as a failure
-            async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+            async with borrow(job, Purpose.LEDGER, job.database.limits()) as session:
                 await ledger.expire(session)
 
 
@@ -199,7 +222,7 @@ async def _explain(job: Job, request: Request, script: Script, error: Error) -> 
     if isinstance(error, Unconfirmed):
         return error
     if error.sqlstate == SqlState.ACTIVE_SQL_TRANSACTION:
-        error.next_step = "It cannot be rolled back, so send it alone, without dry_run."
+        error.next_step = "It cannot be rolled back, so send it alone, without dry_run. Only SETs may come with it."
     elif error.code is Code.NOT_READ_ONLY:
         error.next_step = READ_ONLY
     elif error.code in (Code.CONNECTION_FAILED, Code.TIMEOUT) and script.has_started:

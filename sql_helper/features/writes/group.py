@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from sql_helper.db.limits import Limits
 from sql_helper.db.query import Action, Answer, Mark, Query, Step, raise_first_error, set_up
 from sql_helper.db.session import BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT, SAVEPOINT, Leftovers, Session
 from sql_helper.errors import Error
@@ -20,7 +21,7 @@ from sql_helper.sql.writes import Write
 _MOST_STATEMENTS = 100
 # A script may lower the timeouts, but not raise them.
 _KEEP_TIMEOUTS = """
-SELECT pg_catalog.set_config(name, most::text, true)
+SELECT pg_catalog.set_config(name, most::text, $3)
 FROM pg_catalog.pg_settings
 JOIN (VALUES ('statement_timeout', $1::int), ('lock_timeout', $2)) AS ours (name, most) USING (name)
 WHERE setting::int NOT BETWEEN 1 AND most
@@ -32,6 +33,14 @@ class GroupAnswers:
     before: Sequence[Answer]
     statements: Sequence[Answer]
     after: Sequence[Answer]
+
+
+@dataclass(frozen=True)
+class Tripped:
+    """One of the tripwires failed, and nothing has run."""
+
+    place: int
+    error: Error
 
 
 class Group:
@@ -49,7 +58,7 @@ class Group:
         first = self.writes[0]
         # A setting of the user's own, once it is set, is an empty string and no longer NULL for that backend.
         defines_a_setting = isinstance(first.command, SetVariable) and "." in first.command.name
-        if first.is_opaque or defines_a_setting:
+        if first.runs_a_body or defines_a_setting:
             return Leftovers.ANYTHING
         return Leftovers.SEQUENCE_VALUES if self.only_changes_rows else Leftovers.TEMPORARY_TABLES
 
@@ -64,16 +73,28 @@ class Group:
             pass
 
     async def run(
-        self, session: Session, before: Sequence[Query], after: Sequence[Query], *, has_rules: bool
-    ) -> GroupAnswers:
-        """`before` and `after` are queries of ours, which go out around the statements."""
+        self,
+        session: Session,
+        tripwires: Sequence[Query],
+        before: Sequence[Query],
+        after: Sequence[Query],
+        *,
+        has_rules: bool,
+    ) -> GroupAnswers | Tripped:
+        """The queries are ours, and go out around the statements."""
         # Those that may need another binding are parsed before any runs, so that the flight can simply be sent again.
         to_parse = [write for write in self.writes if write.binding.placeholders or has_rules]
         answers = None
         while answers is None:
             steps = [step for write in self.writes for step in self._steps(session, write, has_rules)]
-            answers = await self._try(session, to_parse, [*before, *steps, *after])
-        start, end = len(before), len(before) + len(self.writes)
+            answers = await self._try(session, to_parse, [*tripwires, *before, *steps, *after])
+        wires = _answered(tripwires)
+        for place, answer in enumerate(answers[:wires]):
+            if answer.error:
+                return Tripped(place, answer.error)
+        answers = answers[wires:]
+        start = _answered(before)
+        end = start + len(self.writes)
         raise_first_error(answers[:start])
         for write, answer in zip(self.writes, answers[start:end], strict=True):
             if answer.error:
@@ -100,9 +121,9 @@ class Group:
     def _steps(self, session: Session, write: Write, has_rules: bool) -> list[Step]:
         binding, sink = self._bindings[write], self.returned[write]
         if isinstance(write.command, SetVariable):
-            limits = session.limits
-            keep = set_up(_KEEP_TIMEOUTS, str(limits.statement.milliseconds), str(limits.lock.milliseconds))
-            return [Query(write.command.local_sql), keep]
+            return [Query(f"SET LOCAL {write.command.assignment}"), keep_timeouts(session.limits, is_local=True)]
+        if write.runs_a_body:
+            return [running(binding, sink), keep_timeouts(session.limits, is_local=True)]
         query = running(binding, sink)
         if has_rules and not binding.values:
             # PostgreSQL sends the rows of a rule's SELECT only to a client that asks as psql does.
@@ -115,6 +136,14 @@ class Group:
         if isinstance(write.command, SetVariable):
             error.position = None  # it is a place in our text, not the caller's
         return self._bindings[write].locate(error)
+
+
+def keep_timeouts(limits: Limits, *, is_local: bool) -> Query:
+    return set_up(_KEEP_TIMEOUTS, str(limits.statement.milliseconds), str(limits.lock.milliseconds), str(is_local))
+
+
+def _answered(queries: Sequence[Query]) -> int:
+    return sum(not query.is_quiet for query in queries)
 
 
 def groups(job: Job, writes: Sequence[Write]) -> Iterator[Group]:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sql_helper.catalog.files import sql_parts
+from sql_helper.catalog.files import filled, sql_parts
 from sql_helper.db.query import Answer, Query, own, raise_first_error
 from sql_helper.db.records import Record
 from sql_helper.db.session import Session
@@ -21,20 +21,28 @@ from sql_helper.features.writes.outcomes import (
     WrongLedgerVersion,
 )
 from sql_helper.results.copy_text import Column
+from sql_helper.sql import quote
+from sql_helper.sql.guard import schemas_in_path
+from sql_helper.sql.refusals import ledger_refusal
 from sql_helper.sql.statement import Params
-from sql_helper.sql.writes import ledger_refusal
 
 KEPT_BYTES = 1_000_000
 KEPT_DAYS = 7
 
 _WARNINGS_ROOM = 8000
+# It ends `counts` and is not hashed, since a release that hashed otherwise would take our retries for conflicts.
+_BEFORE_SEARCH_PATH = "\nsearch path: "
 
 
 @dataclass(frozen=True)
 class Claimed:
     """This transaction has the key."""
 
+    key: str
     transaction_start: str
+    search_path: str
+    is_exposed: bool
+    """Another role could read its entry, which must then hold no data."""
     other_answers: Sequence[Answer]
 
 
@@ -46,31 +54,35 @@ def request_hash(sql: str, params: Params) -> str:
 async def claim(session: Session, key: str, digest: str, along_with: Sequence[Query] = ()) -> Claimed | KeyNotClaimed:
     """Takes the key for this transaction, or says what has it. Waits for a transaction that has it now."""
     while True:
-        taking = _query("claim", key, digest, len(migrations()))
-        taken, read, *others = await session.try_send(taking, _query("read", key, KEPT_DAYS), *along_with)
-        match read.error:  # which is also that of the claim, if the claim failed
+        taken, *others = await session.try_send(_query("claim", key, digest, len(migrations()), KEPT_DAYS), *along_with)
+        match taken.error:
             case Error(code=Code.UNKNOWN_TABLE | Code.UNKNOWN_SCHEMA | Code.UNKNOWN_COLUMN):
                 return WrongLedgerVersion(0)
-            case Error(sqlstate=SqlState.LOCK_NOT_AVAILABLE) as timeout:
-                return Busy(timeout)
-        raise_first_error([taken, read, *others])
-        [outcome] = taken.records
-        if outcome["version"] != len(migrations()):
-            return WrongLedgerVersion(outcome["version"])
-        # With no entry, the one that was in the way has just been removed.
-        for entry in read.records:
-            return Claimed(entry["started_at"], others) if outcome["is_claimed"] else _earlier(entry, key, digest)
+            case Error(sqlstate=SqlState.LOCK_NOT_AVAILABLE | SqlState.SERIALIZATION_FAILURE) as error:
+                return Busy(error)
+        raise_first_error([taken, *others])
+        [entry] = taken.records
+        if entry["version"] != len(migrations()):
+            return WrongLedgerVersion(entry["version"])
+        if entry["is_claimed"]:
+            return Claimed(key, entry["started_at"], _search_path(entry), entry["is_exposed"], others)
+        # With no entry, the one that was in the way is newer than the query's snapshot, or has just been removed.
+        if entry["request_hash"] is not None:
+            return _earlier(entry, key, digest)
 
 
-async def commit(session: Session, key: str, committed: Committed) -> None:
+async def commit(session: Session, claimed: Claimed, committed: Committed) -> None:
     """Records the outcome and commits, in one flight."""
     effects = committed.effects
-    # Other notices may quote the data, and counts are kept for good.
-    counts = "\n".join([effects.counts, *committed.notices.warnings().lines(_WARNINGS_ROOM)])
-    columns = json.dumps([[column.name, column.type] for column in effects.columns]) if effects.columns else None
-    rows = effects.rows if effects.returned else None
+    counts, columns, rows = effects.counts, None, None
+    if not claimed.is_exposed:
+        # Other notices may quote the data, and counts are kept for good.
+        counts = "\n".join([counts, *committed.notices.warnings().lines(_WARNINGS_ROOM)])
+        columns = json.dumps([[column.name, column.type] for column in effects.columns]) if effects.columns else None
+        rows = effects.rows if effects.returned else None
+    counts += _BEFORE_SEARCH_PATH + claimed.search_path
     try:
-        await session.commit(_query("record", key, counts, effects.returned, columns, rows))
+        await session.commit(_query("record", claimed.key, counts, effects.returned, columns, rows))
     except Error as error:
         if error.sqlstate == SqlState.DIVISION_BY_ZERO:
             raise ledger_refusal() from None
@@ -82,7 +94,7 @@ async def release(session: Session, key: str) -> None:
 
 
 async def expire(session: Session) -> None:
-    """Erases old returned rows, which may be personal data."""
+    """Erases returned rows that are old or exposed, since they may be personal data."""
     await session.commit(_query("expire", KEPT_DAYS))
 
 
@@ -96,12 +108,27 @@ def _earlier(entry: Record, key: str, digest: str) -> Replayed | StartedOutside:
         )
     if not entry["committed_at"]:
         return StartedOutside(entry["started_at"])
+    counts, has_search_path, search_path = (entry["counts"] or "").partition(_BEFORE_SEARCH_PATH)
+    if has_search_path and search_path != _search_path(entry):
+        raise Error(
+            Code.KEY_CONFLICT,
+            f"key {key!r} committed this SQL at {entry['committed_at']} under the search path {search_path}; "
+            f"here it is {_search_path(entry)}, so it may mean other tables, and was not run",
+            next_step="If this is a retry, the write is done. If it is meant for other tables, use a new key.",
+        )
     columns = [Column(name, type_name) for name, type_name in entry["returned_columns"] or ()]
     returned = entry["returned_count"] or 0
-    has_expired = returned and entry["returned_rows"] is None
-    rows = None if has_expired else bytes.fromhex(entry["returned_rows"] or "")
-    return Replayed(Effects(entry["counts"] or "", columns, returned, rows), entry["started_at"], entry["committed_at"])
+    lacks_rows = returned and entry["returned_rows"] is None
+    rows = None if lacks_rows else bytes.fromhex(entry["returned_rows"] or "")
+    effects = Effects(counts, columns, returned, rows)
+    return Replayed(effects, entry["started_at"], entry["committed_at"], entry["has_expired"])
+
+
+def _search_path(entry: Record) -> str:
+    """The setting, and not the schemas that exist, which the write itself may have changed. Spelt in one way."""
+    return quote.identifiers(schemas_in_path(entry["search_path"]))
 
 
 def _query(name: str, *values: object) -> Query:
-    return own(sql_parts(__package__, "ledger")[name], *values)
+    parts = sql_parts(__package__, "ledger")
+    return own(filled(parts[name], is_exposed=parts["is_exposed"]), *values)

@@ -7,11 +7,18 @@ import sql_helper
 from sql_helper.db.query import Action, Query, own
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error, SqlState
+from sql_helper.sql import quote
 
 _LOCK = int.from_bytes(b"sqlhelpr")
 READ_ONLY = "This database is a standby, or this role's transactions are read-only."
 _ASK_AN_OWNER = "Have someone run `sql-helper migrate` once, with the URL of a role that may create schemas."
 _EXISTS = "SELECT FROM pg_catalog.pg_tables WHERE schemaname = 'sql_helper' AND tablename = 'migrations'"
+_PUBLICATIONS = "SELECT pubname FROM pg_catalog.pg_publication WHERE puballtables ORDER BY 1"
+_SAFE_STEPS = (
+    "A database owner must: 1. on each subscriber, run `sql-helper migrate SUBSCRIBER_URL` and then "
+    "`DELETE FROM sql_helper.migrations`; 2. run `sql-helper migrate --published URL` for this database; "
+    "3. on each subscriber, run `ALTER SUBSCRIPTION name REFRESH PUBLICATION`."
+)
 
 
 @cache
@@ -30,7 +37,7 @@ async def ledger_version(session: Session) -> int:
     return int(version)
 
 
-async def migrate(session: Session, found: int) -> None:
+async def migrate(session: Session, found: int, *, subscribers_are_ready: bool = False) -> None:
     """Brings the ledger up from the version that was found, and commits."""
     if found > len(migrations()):
         raise Error(
@@ -38,6 +45,8 @@ async def migrate(session: Session, found: int) -> None:
             f"the write ledger is at version {found}, newer than this sql-helper's {len(migrations())}",
             next_step="Upgrade sql-helper. Reads still work.",
         )
+    if not found and not subscribers_are_ready:
+        await _refuse_if_published(session)
     queries = [own("SELECT pg_catalog.pg_advisory_xact_lock($1)", _LOCK)]
     for version, file in enumerate(migrations()[found:], found + 1):
         queries.append(Query(file.read_text(encoding="utf-8"), action=Action.RUN_AS_SCRIPT))
@@ -54,3 +63,14 @@ async def migrate(session: Session, found: int) -> None:
         elif error.code is Code.NOT_READ_ONLY:
             error.next_step = READ_ONLY
         raise
+
+
+async def _refuse_if_published(session: Session) -> None:
+    names = [name for (name,) in await session.fetch(own(_PUBLICATIONS))]
+    if names:
+        raise Error(
+            Code.LEDGER_ERROR,
+            f"the write ledger was not created, as publication {quote.identifiers(names)} is FOR ALL TABLES",
+            detail="It would take in the ledger, and a subscriber that lacks those tables would stop applying anything.",
+            next_step=_SAFE_STEPS,
+        )

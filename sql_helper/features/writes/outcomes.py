@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sql_helper.errors import Error
 from sql_helper.results.copy_text import Column
 from sql_helper.results.notices import Notices
+from sql_helper.sql.writes import Write
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Effects:
     columns: Sequence[Column] = ()
     returned: int = 0
     rows: bytes | None = b""
-    """The first of the returned rows as COPY text, or None once they have expired."""
+    """The first of the returned rows as COPY text, or None if the ledger does not have them."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,14 @@ class Replayed:
     effects: Effects
     transaction_start: str
     committed_at: str
+    has_expired: bool
 
 
 @dataclass(frozen=True)
 class Busy:
-    """Another call's transaction has held the key for longer than the lock timeout."""
+    """Another call's transaction has held the key for longer than the lock timeout, or past our snapshot."""
 
-    timeout: Error
+    error: Error
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,23 @@ class LostAtCommit:
 
 
 @dataclass(frozen=True)
+class FoundMore:
+    """It destroyed something unforeseen, and was rolled back. The next attempt starts by measuring that."""
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """At REPEATABLE READ or above, another transaction got in its way. PostgreSQL's advice is to try again."""
+
+    error: Error
+
+
+@dataclass(frozen=True)
 class NeedsNoTransaction:
     """PostgreSQL will not run the statement in a transaction."""
 
+    statement: Write
+
 
 KeyNotClaimed = Replayed | Busy | StartedOutside | WrongLedgerVersion
-Attempt = Committed | LostAtCommit | NeedsNoTransaction | KeyNotClaimed
+Attempt = Committed | LostAtCommit | FoundMore | Conflict | NeedsNoTransaction | KeyNotClaimed

@@ -8,19 +8,23 @@ import hashlib
 from contextlib import suppress
 
 from sql_helper.db.profile import Purpose
-from sql_helper.db.query import Answer, Query, own
+from sql_helper.db.query import Query, own
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes import ledger
+from sql_helper.features.writes.group import keep_timeouts
 from sql_helper.features.writes.outcomes import Committed, Effects, StartedOutside
 from sql_helper.features.writes.request import Request
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
 from sql_helper.sql import mentions
+from sql_helper.sql.commands import SetVariable
+from sql_helper.sql.writes import Write
 
 _POLL_SECONDS = 0.25
 # Between the claim and the statement, and between that and the record, a live run shows nowhere.
 _GAP_POLLS = 8
+_SKIPPED = "warning: its timeouts were skipped, since outside a transaction they would reach the pooler's other clients"
 _RUNNING = "SELECT FROM pg_catalog.pg_stat_activity WHERE state = 'active' AND query ^@ $1"
 _INVALID_INDEXES = """
 SELECT i.indexrelid::regclass::text
@@ -30,19 +34,28 @@ WHERE NOT i.indisvalid AND x.oid = i.indexrelid AND x.relkind = 'i' AND t.oid = 
 """
 
 
-async def run(job: Job, request: Request) -> Committed | None:
+async def run(job: Job, request: Request, statement: Write) -> Committed | None:
     """None if another call took the key meanwhile."""
     is_claimed = has_run = False
     try:
-        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
-            if not isinstance(await ledger.claim(session, request.key, request.digest), ledger.Claimed):
+        async with borrow(job, Purpose.LEDGER, request.limits) as session:
+            settings = _settings_before(statement, request, session)
+            claim = await ledger.claim(session, request.key, request.digest)
+            if not isinstance(claim, ledger.Claimed):
                 return None
             is_claimed = True
             await session.commit()
-            answer = await session.run_outside_transaction(Query(f"{_mark(request)} {request.writes[0].binding.sql}"))
+            answer = await session.run_outside_transaction(Query(f"{_mark(request)} {statement.binding.sql}"), settings)
             has_run = True
             job.refuse_to_stop()
-            return await _record(session, request, answer)
+            lines = [answer.tag, _SKIPPED] if settings and session.profile.is_pooled else [answer.tag]
+            # IF NOT EXISTS succeeds over an index that an earlier attempt left invalid.
+            invalid = await _invalid_indexes(session, request)
+            if invalid:
+                lines.append(f"warning: {invalid}")
+            committed = Committed(Effects("\n".join(lines)), answer.notices)
+            await ledger.commit(session, claim, committed)
+            return committed
     except asyncio.CancelledError:
         if not is_claimed:
             raise
@@ -53,26 +66,33 @@ async def run(job: Job, request: Request) -> Committed | None:
             raise
         if has_run or error.code in (Code.CONNECTION_FAILED, Code.CANCELLED, Code.TIMEOUT):
             raise await _interrupted(job, request, error.message) from None
-        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+        async with borrow(job, Purpose.LEDGER, job.database.limits()) as session:
             await ledger.release(session, request.key)
         error.next_step = await _left_behind(job, request) or error.next_step
         raise
 
 
-async def _record(session: Session, request: Request, answer: Answer) -> Committed:
-    # IF NOT EXISTS succeeds over an index that an earlier attempt left invalid.
-    invalid = await _invalid_indexes(session, request)
-    counts = f"{answer.tag}\nwarning: {invalid}" if invalid else answer.tag
-    committed = Committed(Effects(counts), answer.notices)
-    await ledger.commit(session, request.key, committed)
-    return committed
+def _settings_before(statement: Write, request: Request, session: Session) -> list[Query]:
+    """The script's SETs. They last for the session, whose connection is closed afterwards."""
+    queries = []
+    for write in request.writes[: request.writes.index(statement)]:
+        assert isinstance(write.command, SetVariable)
+        if session.profile.is_pooled and not write.command.name.endswith("_timeout"):
+            raise Error(
+                Code.WRITE_NOT_ALLOWED,
+                "outside a transaction this setting would reach the pooler's other clients",
+                place=write.statement.place(),
+                next_step="Leave it out, and give each name its schema. Or connect to PostgreSQL directly.",
+            )
+        queries.append(Query(f"SET {write.command.assignment}"))
+    return [*queries, keep_timeouts(session.limits, is_local=False)] if queries else []
 
 
 async def wait_for_end(job: Job, request: Request) -> None:
     """For a key that was claimed and has no outcome. Returns when that has changed, and raises if it never will."""
     polls_unseen = 0
     while True:
-        async with borrow(job, Purpose.WRITE, job.database.limits()) as session:
+        async with borrow(job, Purpose.LEDGER, job.database.limits()) as session:
             claim = await ledger.claim(session, request.key, request.digest)
             if not isinstance(claim, StartedOutside):
                 return
@@ -106,7 +126,7 @@ async def _left_behind(job: Job, request: Request) -> str | None:
 
 
 async def _invalid_indexes(session: Session, request: Request) -> str | None:
-    names = mentions.names_in(request.writes[0].statement.text)
+    names = mentions.names_in(request.sql)
     drops = [f"DROP INDEX CONCURRENTLY {name};" for (name,) in await session.fetch(own(_INVALID_INDEXES, names))]
     if not drops:
         return None

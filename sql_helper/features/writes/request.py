@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sql_helper.db.limits import Lane, Limits
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes.ledger import request_hash
 from sql_helper.jobs.call import Call
 from sql_helper.settings import variable
-from sql_helper.sql.parameters import parse
+from sql_helper.sql.commands import SetVariable
 from sql_helper.sql.statement import Params
-from sql_helper.sql.writes import Write, as_write
+from sql_helper.sql.writes import Write, parse_writes
 
 USUAL_ROWS = 1000
 """The default limit, and the most that a write may touch without being destructive."""
@@ -20,6 +21,8 @@ _LONGEST_KEY = 200
 class Request:
     call: Call
     key: str
+    sql: str
+    params: Params
     digest: str
     writes: Sequence[Write]
     limit: int
@@ -34,6 +37,17 @@ class Request:
     def ceiling(self) -> int:
         """The most rows that any limit may allow."""
         return self.call.database.settings.max_affected_rows
+
+    @property
+    def limits(self) -> Limits:
+        is_long = any(write.is_maintenance for write in self.writes)
+        return self.call.database.limits(Lane.LONG if is_long else Lane.SHORT)
+
+    @property
+    def lone_statement(self) -> Write | None:
+        """Its only statement besides any SETs, if that could run outside a transaction."""
+        others = [write for write in self.writes if not isinstance(write.command, SetVariable)]
+        return others[0] if len(others) == 1 and not others[0].runs_a_body else None
 
     def how_to_allow(self, rows: int) -> str:
         if rows > self.ceiling:
@@ -51,10 +65,10 @@ def check_request(call: Call, sql: str, key: str, params: Params, dry_run: bool,
             f"max_affected_rows may be at most {settings.max_affected_rows}, set by {variable('max_affected_rows')}",
             next_step="Make the change in batches, each with its own key.",
         )
-    writes = [as_write(statement, settings.writes) for statement in parse(sql, params)]
+    writes = parse_writes(sql, params, settings.writes)
     digest = request_hash(sql, params)
     if limit is not None:
-        return Request(call, key, digest, writes, limit, is_limit_given=True, dry_run=dry_run)
+        return Request(call, key, sql, params, digest, writes, limit, is_limit_given=True, dry_run=dry_run)
     for write in writes:
         if write.takes_every_row and not dry_run:
             raise Error(
@@ -63,4 +77,4 @@ def check_request(call: Call, sql: str, key: str, params: Params, dry_run: bool,
                 next_step="If that is meant, count the rows with dry_run and give that number. Otherwise add a WHERE.",
             )
     usual = min(USUAL_ROWS, settings.max_affected_rows)
-    return Request(call, key, digest, writes, usual, is_limit_given=False, dry_run=dry_run)
+    return Request(call, key, sql, params, digest, writes, usual, is_limit_given=False, dry_run=dry_run)

@@ -1,6 +1,7 @@
 """What the statements of a write have done so far: their counts, their notices and the rows to show."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from sql_helper.db.query import Answer
@@ -15,10 +16,13 @@ from sql_helper.results.copy_text import Column
 from sql_helper.results.notices import Notices
 from sql_helper.sql.commands import RowChange
 from sql_helper.sql.writes import Write
-from sql_helper.text.wording import MB
+from sql_helper.text.wording import MB, count, first_few
 
 RETURNED_ROWS = Quota(10_000, 16 * MB, "read them with a query", whole_row_bytes=ledger.KEPT_BYTES)
 _MOST_REPEATS = 5
+_LONGEST_TAGS = 1500
+# Django prints this in place of a step that is Python.
+_LEFT_OUT_BY_DJANGO = "THIS OPERATION CANNOT BE WRITTEN AS SQL"
 
 
 class ReturnedRows:
@@ -46,25 +50,43 @@ class Tally:
         self._tags: list[str] = []
         self._reported = 0
         """The sum of the statements' own counts."""
+        self._reported_by_group = 0
+        self._by_table = Counter[str]()
         self._returned: tuple[Sequence[Column], ReturnedRows] | None = None
         self.touched = 0
         self.truncated = 0
+        self.emptied: set[str] = set()
         self.notices = Notices()
+        self.warning: str | None = None
 
-    def add_statement(self, write: Write, answer: Answer, truncated: int | None) -> int:
-        """Gives the number of rows that PostgreSQL reports it to have changed."""
+    def add_statement(self, write: Write, answer: Answer, truncated: int | None) -> None:
         self.notices += answer.notices
         if truncated is not None:
             ceiling = self._request.ceiling
             self._tags.append(f"TRUNCATE {truncated}" if truncated <= ceiling else f"TRUNCATE more than {ceiling}")
-            self.truncated += truncated
-            self.touched += truncated
-            return 0
+            self._reported += truncated
+            return
         self._tags.append(answer.tag.replace("INSERT 0 ", "INSERT "))
         fills_a_table = not write.only_changes_rows and answer.tag.startswith("SELECT ")
-        reported = answer.count if isinstance(write.command, RowChange) or fills_a_table else 0
-        self._reported += reported
-        return reported
+        if isinstance(write.command, RowChange) or fills_a_table:
+            self._reported += answer.count
+            self._reported_by_group += answer.count
+
+    def end_group(self, counted: Counter[str]) -> None:
+        """`counted` is what PostgreSQL's counters show of the statements since the last call, if they were read."""
+        self._by_table += counted
+        self.touched += max(self._reported_by_group, counted.total())
+        self._reported_by_group = 0
+
+    def add_emptied(self, tables: Iterable[str], rows: int) -> None:
+        self.emptied.update(tables)
+        self.truncated += rows
+        self.touched += rows
+
+    def rows_by_table(self) -> str:
+        shares = [f"{rows} in {name}" for name, rows in self._by_table.most_common()]
+        total = f"{self.touched - self.truncated} rows"
+        return f"{total}: {', '.join(shares)}" if shares else total
 
     def show(self, columns: Sequence[Column], rows: ReturnedRows) -> None:
         self._returned = columns, rows
@@ -85,18 +107,51 @@ class Tally:
         return Error(
             Code.TOO_MANY_ROWS,
             f"rolled back: it would have touched {touched} rows, and the limit is {request.limit}",
-            detail=self._counts(),
+            detail=self._counts() if self._tags else f"Code that it runs empties {first_few(sorted(self.emptied))}.",
             next_step=f"If that is meant, {request.how_to_allow(self.touched)}. Otherwise narrow it.",
         )
 
+    def far_too_many_rows(self, rows: int, *, is_exact: bool) -> Error:
+        """For a statement that has not been run."""
+        request = self._request
+        matched = rows if is_exact else f"more than {rows - 1}"
+        return Error(
+            Code.TOO_MANY_ROWS,
+            f"stopped before it ran: it would have touched {matched} rows, and the limit is {request.limit}",
+            next_step=f"If that is meant, {request.how_to_allow(self.touched + rows)}. Otherwise narrow it.",
+        )
+
     def _counts(self) -> str:
-        tags = []
-        for tag, same in groupby(self._tags):
-            repeats = list(same)
-            tags += [f"{tag} ({len(repeats)} times)"] if len(repeats) > _MOST_REPEATS else repeats
-        lines = ["; ".join(tags)]
-        if self.touched != self._reported + self.truncated:
+        """The first line is kept short, so that no reply has to cut those after it."""
+        room = min(_LONGEST_TAGS, self._request.call.database.settings.max_reply_bytes // 8)
+        forms = _in_order(self._tags), _by_kind(self._tags), count(len(self._tags), "statement")
+        lines = [next(form for form in forms if form and len(form) <= room)]
+        if self.touched != self._reported:
             lines.append(f"{self.touched} rows changed in all, with those of CTEs, cascades, triggers and functions")
-        if any(write.is_opaque for write in self._request.writes):
-            lines.append("rows that DO or CALL removed with TRUNCATE or DROP, if any, are not counted")
+        if self.warning:
+            lines.append(self.warning)
+        if _LEFT_OUT_BY_DJANGO in self._request.sql:
+            lines.append("warning: this migration has a step that is not SQL, and that step has not been run")
         return "\n".join(lines)
+
+
+def _in_order(tags: Sequence[str]) -> str:
+    shown = []
+    for tag, same in groupby(tags):
+        repeats = list(same)
+        shown += [f"{tag} ({len(repeats)} times)"] if len(repeats) > _MOST_REPEATS else repeats
+    return "; ".join(shown)
+
+
+def _by_kind(tags: Sequence[str]) -> str:
+    times, rows = Counter[str](), Counter[str]()
+    for tag in tags:
+        kind = tag.rstrip("0123456789 ")
+        times[kind] += 1
+        if kind != tag:
+            rows[kind] += int(tag.removeprefix(kind))
+    shown = []
+    for kind, number in times.items():
+        total = f"{kind} {rows[kind]}" if kind in rows else kind
+        shown.append(f"{total} ({number} statements)" if number > 1 else total)
+    return "; ".join(shown)

@@ -9,6 +9,10 @@ WITH RECURSIVE links (from_table, to_table, is_key) AS (
   SELECT to_table FROM emptied JOIN links ON from_table = emptied.oid
   WHERE is_key OR emptied.oid NOT IN (SELECT pg_catalog.to_regclass(name) FROM pg_catalog.unnest($2::text[]) AS name)
 )
-SELECT c.oid::regclass::text, c.relnamespace::regnamespace::text = 'sql_helper', pg_catalog.row_security_active(c.oid)
+SELECT
+  c.oid, pg_catalog.format('%s.%I', c.relnamespace::regnamespace, c.relname), pg_catalog.row_security_active(c.oid),
+  c.relpersistence = 't' OR {is_new}, c.relnamespace::regnamespace::text = 'sql_helper'
 FROM emptied JOIN pg_catalog.pg_class c USING (oid)
+CROSS JOIN LATERAL (SELECT 'pg_catalog.pg_class'::regclass::oid, c.oid) AS object (classid, objid)
 WHERE c.relkind = 'r'
+ORDER BY 2

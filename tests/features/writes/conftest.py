@@ -1,3 +1,4 @@
+import re
 import secrets
 
 import pytest
@@ -35,6 +36,44 @@ class Bank:
 async def _writer(postgres):
     async with postgres.database() as db, serve(db.url, writes="all", confirm="off") as server:
         yield db, server
+
+
+class Person:
+    """Sits at a host that can ask, and notes the questions."""
+
+    def __init__(self, bank, server):
+        self.bank, self.server = bank, server
+        self.questions = []
+        self.answers = []
+        server.on_request = self._answer
+
+    async def write(self, sql, *answers, **arguments):
+        """Each question takes the next answer, and is declined if there is none."""
+        self.questions, self.answers = [], list(answers)
+        return await self.bank.write(sql, via=self.server, **{"max_affected_rows": 5000, **arguments})
+
+    async def losses(self, sql, **arguments):
+        """What the question lists, without the sizes in bytes."""
+        reply = await self.write(sql, **arguments)
+        assert reply.code == "declined", reply.text
+        listed = re.findall(r"^- (.*)", self.questions[0].partition("```")[0], re.MULTILINE)
+        return [re.sub(r"table of \d+ .B, ", "", line) for line in listed]
+
+    async def _answer(self, request):
+        self.questions.append(request["params"]["message"])
+        return self.answers.pop(0) if self.answers else {"action": "decline"}
+
+
+@pytest.fixture(scope="module")
+async def _asking(_writer, tmp_path_factory):
+    home = dict.fromkeys(["HOME", "USERPROFILE"], tmp_path_factory.mktemp("home"))
+    async with serve(_writer[0].url, home, capabilities={"elicitation": {}}, writes="all") as server:
+        yield server
+
+
+@pytest.fixture
+def person(bank, _asking):
+    return Person(bank, _asking)
 
 
 @pytest.fixture

@@ -8,20 +8,20 @@ from tests.support.client import serve
 DESTRUCTIVE = [
     "DROP TABLE account",
     "TRUNCATE account",
-    "ALTER TABLE account ADD identity int, DROP identity",
+    "ALTER TABLE account RENAME balance TO identity; ALTER TABLE account DROP identity",
     "ALTER TABLE account DROP COLUMN balance",
     "DELETE FROM account",
     "DELETE FROM account WHERE id > 999",
-    "DO 'BEGIN END'",
+    "DO $$BEGIN EXECUTE 'SELECT 1'; END$$",
 ]
 
 
-async def test_a_host_that_cannot_ask_gets_no_destructive_write(bank):
-    async with serve(bank.db.url, writes="all") as server:
+async def test_a_host_that_cannot_ask_gets_no_destructive_write(bank, tmp_path):
+    async with serve(bank.db.url, {"HOME": tmp_path, "USERPROFILE": tmp_path}, writes="all") as server:
         for sql in DESTRUCTIVE:
             reply = await bank.write(sql, via=server, max_affected_rows=5000)
             assert reply.code == "confirmation_required", sql
-            assert "SQL_HELPER_CONFIRM" in reply.text
+            assert " approve " in reply.text
         assert await bank.untouched()
         for sql in "ALTER TABLE account ALTER balance DROP DEFAULT, DROP CONSTRAINT account_pkey", bank.add:
             assert (await bank.write(sql, via=server, max_affected_rows=5000)).text.startswith("committed")

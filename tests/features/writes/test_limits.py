@@ -35,6 +35,8 @@ CREATE TRIGGER t AFTER DELETE ON child EXECUTE FUNCTION leak();
         ("DO $$BEGIN PERFORM pay(1200); END$$", 1200),
         ("SELECT pay(1200); DROP TABLE account CASCADE", 1200),
         ("TRUNCATE account CASCADE", 3500),
+        ("DO $$BEGIN TRUNCATE account CASCADE; END$$", 3500),
+        ("ALTER TABLE entry ALTER account_id TYPE int8; DO $$BEGIN EXECUTE 'TRUNCATE entry'; END$$", 1500),
         ("CREATE TABLE twin AS TABLE account", 2000),
     ],
 )
@@ -42,7 +44,7 @@ async def test_every_touched_row_counts_against_the_limit(bank, sql, count):
     await bank.db.execute(HELPERS)
     reply = await bank.write(sql, max_affected_rows=count - 1)
     assert reply.code == "too_many_rows"
-    assert f"would have touched {count} rows" in reply.text
+    assert f"would have touched {count} rows" in reply.text.replace("at least ", "")
     assert await bank.untouched()
     assert (await bank.write(sql, max_affected_rows=count)).text.startswith("committed")
 

@@ -1,11 +1,9 @@
 """Whether a change makes PostgreSQL write the whole table again."""
 
-import re
-
 from sql_helper.db.records import Record
 from sql_helper.features.review.migration.changes import Change
 from sql_helper.features.review.migration.live import LiveTable
-from sql_helper.sql.actions import AddColumn, AlterColumn, ChangeType, OtherAction, TableAction
+from sql_helper.sql.actions import AddColumn, AlterColumn, ChangeType, OtherAction, TableAction, type_limits
 from sql_helper.sql.commands import Rebuild
 
 
@@ -43,7 +41,7 @@ def _by_new_column(column: AddColumn, facts: Record) -> str | None:
 def _keeps_its_bytes(action: ChangeType, facts: Record) -> bool:
     if not action.is_plain_cast or not (facts["same_type"] or facts["same_bytes"]):
         return False
-    old_limits, new_limits = _limits(facts["old_type"]), _limits(action.new_type)
+    old_limits, new_limits = type_limits(facts["old_type"]), type_limits(action.new_type)
     if facts["old_type"].startswith(("character(", "bit(")) and old_limits != new_limits:
         return False  # these are padded to their length
     if not new_limits:
@@ -53,8 +51,3 @@ def _keeps_its_bytes(action: ChangeType, facts: Record) -> bool:
     old_length, old_scale = [*old_limits, 0][:2]
     new_length, new_scale = [*new_limits, 0][:2]
     return new_length >= old_length and new_scale == old_scale
-
-
-def _limits(type_name: str) -> list[int]:
-    """The numbers in its brackets."""
-    return [int(number) for number in re.findall(r"\d+", type_name.partition("(")[2])]
