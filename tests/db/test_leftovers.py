@@ -23,7 +23,7 @@ WRITES = [
     "SELECT nextval('counter')",
     "SELECT nextval('counter'); SELECT 1 / (random() * 0)::int",
     "INSERT INTO audited VALUES (1)",
-    "DO $$BEGIN SET work_mem = '77MB'; PERFORM pg_advisory_lock(1); LISTEN news; END$$",
+    "DO $$BEGIN SET work_mem = '77MB'; EXECUTE 'SELECT pg_advisory_lock(1)'; LISTEN news; END$$",
 ]
 STATE = """
 SELECT (SELECT count(*) FROM orders), current_setting('work_mem'), current_setting('TimeZone'),

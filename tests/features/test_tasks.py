@@ -43,7 +43,7 @@ async def test_an_unknown_task_says_what_to_do(hasty):
     for tool in "get_query_result", "cancel_query":
         reply = await hasty.call(tool, task_id="nope")
         assert reply.code == "unknown_task"
-        assert "run the query again" in reply.text
+        assert "send the same call again" in reply.text
 
 
 async def test_any_page_of_a_long_result(hasty):
