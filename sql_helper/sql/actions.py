@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sql_helper.sql.keywords import words
+from sql_helper.sql.keywords import RESERVED, words
 from sql_helper.sql.reader import Reader
 
 _SERIAL_TYPES = words("smallserial serial bigserial serial2 serial4 serial8")
@@ -156,8 +156,18 @@ def _add_column(reader: Reader) -> AddColumn:
 
 
 def _change_type(column: str, reader: Reader) -> ChangeType:
-    new_type = reader.until("using", "collate")
+    # The last two follow the type of a composite type's attribute.
+    new_type = reader.until("using", "collate", "cascade", "restrict")
     has_using = reader.skip_past("using")
-    using = [token.value for token in reader.rest]
-    cast = [column, "::", *(token.value for token in new_type.rest)]
-    return ChangeType(column, new_type.text, has_using, is_plain_cast=using in ([], [column], cast))
+    is_plain_cast = not has_using or _is_plain_cast(reader, column, new_type)
+    return ChangeType(column, new_type.text, has_using, is_plain_cast)
+
+
+def _is_plain_cast(using: Reader, column: str, new_type: Reader) -> bool:
+    # Unquoted, a column named like `user` would be the key word.
+    if any(token.key == column and column in RESERVED for token in using.rest):
+        return False
+    written = [token.value for token in using.rest]
+    type_words = [token.value for token in new_type.rest]
+    forms = [column], [column, "::", *type_words], ["cast", "(", column, "as", *type_words, ")"]
+    return any(written in (form, ["(", *form, ")"]) for form in forms)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from sql_helper.errors import Error
-from sql_helper.sql import bodies, commands
-from sql_helper.sql.actions import RenameColumn, RenameTable
+from sql_helper.sql import bodies, commands, hazards
 from sql_helper.sql.classify import classify
 from sql_helper.sql.commands import Command
 from sql_helper.sql.keywords import words
+from sql_helper.sql.outline import ROW_CHANGES
 from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import Token, find, tokenize
+from sql_helper.sql.tokens import Token, at, find, tokenize
 
 _HIDE_THEIR_WORK = words("execute call do")
 _RUN_NO_SQL = words("raise null return exit continue get")
@@ -36,8 +36,7 @@ def read_block(block: commands.Do) -> Block:
     statements = []
     query_tokens: list[Token] = []
     done = 0
-    for start in bodies.starts(tokens, "plpgsql"):
-        end = find(tokens, start, ";")
+    for start, end in _spans(tokens):
         if tokens[start].key in _RUN_NO_SQL:
             continue
         statement = Statement(block.body, tokens[start:end])
@@ -51,6 +50,15 @@ def read_block(block: commands.Do) -> Block:
     return Block(statements, query_tokens, is_opaque=hides_work or _changes_its_own_names(statements))
 
 
+def _spans(tokens: list[Token]) -> list[tuple[int, int]]:
+    """Where each command starts and ends, including that of `FOR r IN DELETE … LOOP`."""
+    spans = [(start, find(tokens, start, ";")) for start in bodies.starts(tokens, "plpgsql")]
+    for place, token in enumerate(tokens):
+        if token.key == "in" and at(tokens, place + 1).key in ("with", *ROW_CHANGES):
+            spans.append((place + 1, find(tokens, place + 1, "loop", ";")))
+    return sorted(spans)
+
+
 def is_query(statement: Statement, command: Command) -> bool:
     return isinstance(command, commands.Select | commands.RowChange) or statement.tokens[0].key in bodies.READS
 
@@ -59,12 +67,10 @@ def _changes_its_own_names(statements: list[tuple[Statement, Command]]) -> bool:
     """A block is judged as a whole beforehand, which cannot tell what a name will mean halfway through it."""
     has_new_code = has_new_names = False
     for statement, command in statements:
-        runs_code = is_query(statement, command)
-        may_lose_data = isinstance(command, commands.AlterTable | commands.Drop | commands.Truncate)
-        if (has_new_code and runs_code) or (has_new_names and may_lose_data):
+        if (has_new_code and is_query(statement, command)) or (has_new_names and hazards.may_lose_data(command)):
             return True
-        has_new_names = has_new_names or _renames(command)
-        has_new_code = has_new_code or _defines_code(command)
+        has_new_names = has_new_names or hazards.rearranges(command) or _moves_the_path(command)
+        has_new_code = has_new_code or has_new_names or _defines_code(command)
     return False
 
 
@@ -72,15 +78,7 @@ def _defines_code(command: Command) -> bool:
     match command:
         case commands.OtherCommand(verb="create" | "alter", noun="extension" | "function" | "operator" | "cast"):
             return True
-    return _moves_the_path(command) or isinstance(
-        command, commands.CreateRoutine | commands.CreateOnTable | commands.CreateView
-    )
-
-
-def _renames(command: Command) -> bool:
-    if isinstance(command, commands.AlterTable):
-        return any(isinstance(action, RenameTable | RenameColumn) for action in command.actions)
-    return _moves_the_path(command)
+    return isinstance(command, commands.CreateRoutine | commands.CreateOnTable | commands.CreateView)
 
 
 def _moves_the_path(command: Command) -> bool:

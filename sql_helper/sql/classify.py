@@ -150,7 +150,7 @@ def _drop(reader: Reader) -> Command:
     targets = tuple(item.text for item in Reader(reader.script, listed).items())
     if noun in _ON_A_TABLE:
         names = [_table_after_on(reader)]
-    elif noun in ("table", "foreign table", "view", "materialized view", "index"):
+    elif noun in ("table", "foreign table", "view", "materialized view", "index", "database"):
         names = [item.name() for item in reader.items()]
     else:
         names = []

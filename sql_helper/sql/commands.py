@@ -104,7 +104,7 @@ class AlterTable:
 class Drop:
     noun: str
     names: tuple[QualifiedName, ...]
-    """Of relations. For a trigger, a policy or a rule, that of its table."""
+    """Of relations or a database. For a trigger, a policy or a rule, that of its table."""
     if_exists: bool
     cascade: bool
     concurrently: bool

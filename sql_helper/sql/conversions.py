@@ -15,6 +15,7 @@ _HOLDS = {
     "inet": {"cidr"},
     "bit varying": {"bit"},
 }
+_LONGEST_AS_TEXT = {"smallint": 6, "integer": 11, "bigint": 20, "uuid": 36, "boolean": 5}
 # With no length these mean one character or bit.
 _PADDED = {"character", "bit"}
 _FINEST_SECONDS = 6
@@ -28,6 +29,8 @@ def keeps_values(change: ChangeType, old_base: str, old_type: str, new_base: str
     old_limits, new_limits = type_limits(old_type), type_limits(change.new_type)
     if new_base in _STRINGS and not new_limits:
         return True
+    if new_base == "character varying" and old_base in _LONGEST_AS_TEXT:
+        return new_limits[0] >= _LONGEST_AS_TEXT[old_base]
     if old_base == new_base == "interval":
         return change.new_type.lower().removesuffix("[]") in ("interval", old_type.removesuffix("[]"))
     if old_base == new_base or (old_base, new_base) == ("character", "character varying"):

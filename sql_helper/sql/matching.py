@@ -1,13 +1,13 @@
 """Makes a query out of a write, with one row for each row that the write would change."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sql_helper.sql.binding import Binding, bind
 from sql_helper.sql.outline import ROW_CHANGES, Part, parts
 from sql_helper.sql.reader import QualifiedName, Reader
 from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import Token, at, find, tokenize
+from sql_helper.sql.tokens import Token, after_group, at, find, tokenize
 
 
 class Matching(NamedTuple):
@@ -17,8 +17,8 @@ class Matching(NamedTuple):
     """Every name that is in the query."""
 
 
-def matching(statement: Statement) -> Iterator[Matching]:
-    """Gives none where the number cannot be told so simply: for MERGE, or for an INSERT that skips conflicts."""
+def matching(statement: Statement) -> Matching | None:
+    """None where the number cannot be told so simply: for MERGE, or for an INSERT that skips conflicts."""
     tokens = statement.tokens
     main, *ctes = parts(tokens)
     if not any(cte.verb in ROW_CHANGES for cte in ctes):
@@ -27,13 +27,14 @@ def matching(statement: Statement) -> Iterator[Matching]:
         # Any other part may need rows that only a real change returns.
         part, with_clause = ctes[0], ""
     found = _query(statement.script, tokens, part)
-    if found:
-        table, query = found
-        sql = f"{with_clause}SELECT FROM {query}"
-        made = Statement(sql, tokenize(sql), statement.params)
-        names = {token.value for token in made.tokens if token.is_name}
-        # With a type for each use, no parameter needs a second try.
-        yield Matching(table, bind(made).parted(), names)
+    if not found:
+        return None
+    table, query = found
+    sql = f"{with_clause}SELECT FROM {query}"
+    made = Statement(sql, tokenize(sql), statement.params)
+    names = {token.value for token in made.tokens if token.is_name}
+    # With a type for each use, no parameter needs a second try.
+    return Matching(table, bind(made).parted(), names)
 
 
 def _query(script: str, tokens: Sequence[Token], part: Part) -> tuple[QualifiedName, str] | None:
@@ -67,6 +68,10 @@ def _other_tables(script: str, tokens: Sequence[Token]) -> str:
 
 def _source_of_insert(script: str, tokens: Sequence[Token]) -> str | None:
     start = find(tokens, 0, "select", "with", "table", "values")
+    bracket = find(tokens, 0, "(")
+    while bracket < start and at(tokens, bracket + 1).key not in ("select", "with", "table"):
+        bracket = find(tokens, after_group(tokens, bracket), "(")
+    start = min(start, bracket)
     if start == len(tokens) or tokens[start].key == "values":
         return None
     end = find(tokens, start, "on")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sql_helper.errors import Code, Error
-from sql_helper.sql import commands, refusals
+from sql_helper.sql import commands, hazards, refusals
 from sql_helper.sql.actions import AddConstraint, AlterColumn, OtherAction, TableAction
 from sql_helper.sql.binding import Binding, bind, bind_as_literals
 from sql_helper.sql.blocks import is_query, read_block
@@ -60,12 +60,8 @@ class Write:
     @property
     def takes_every_row(self) -> str | None:
         """How, if it does."""
-        for change in commands.row_changes(self.command):
-            match change:
-                case commands.Update(where=None):
-                    return "UPDATE with no WHERE"
-                case commands.Delete(where=None):
-                    return "DELETE with no WHERE"
+        for change in hazards.without_where(self.command):
+            return f"{'UPDATE' if isinstance(change, commands.Update) else 'DELETE'} with no WHERE"
         return "TRUNCATE" if isinstance(self.command, commands.Truncate) else None
 
     @property

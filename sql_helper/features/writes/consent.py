@@ -5,15 +5,17 @@ A yes is for one call and one list of losses. If running the write shows another
 
 import hashlib
 import json
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Unconfirmed
-from sql_helper.features.writes import approvals
+from sql_helper.features.writes import approvals, sizes
 from sql_helper.features.writes.losses import Loss
 from sql_helper.features.writes.memory import Findings
-from sql_helper.features.writes.question import question, with_sizes
-from sql_helper.features.writes.request import Request
+from sql_helper.features.writes.question import loss_line, question
+from sql_helper.features.writes.request import USUAL_ROWS, Request
+from sql_helper.features.writes.sizes import Size
 from sql_helper.text.wording import first_few
 
 MANY_ROWS = Loss("changes many rows")
@@ -25,7 +27,7 @@ class Consent:
         self._findings = findings
         self._mode = request.call.database.settings.confirm
         self._agreed: set[Loss] | None = None
-        self.losses = dict.fromkeys(findings.losses)
+        self.losses = dict(findings.losses)
         """All that are known of, in the order in which they were found."""
 
     @property
@@ -36,32 +38,47 @@ class Consent:
     def is_needed_to_commit(self) -> bool:
         return self._mode == "always" or (bool(self.losses) and not self.is_off)
 
-    def covers(self, loss: Loss) -> bool:
-        return self.is_off or loss in (self._agreed or ())
+    @property
+    def rows_without_asking(self) -> float:
+        """A person who has been shown a table's size has agreed to about that many rows."""
+        if self._covers(MANY_ROWS):
+            return math.inf
+        shown = sum(size.rows for loss, size in self.losses.items() if size and loss.changes_its_rows)
+        return USUAL_ROWS + 2 * shown
 
     def foresee(self, losses: Iterable[Loss]) -> None:
-        self.losses.update(dict.fromkeys(losses))
+        for loss in losses:
+            self.losses.setdefault(loss)
 
     def find(self, losses: Iterable[Loss]) -> None:
         """For those that only running has shown. The next call with this key then asks before it runs anything."""
         for loss in losses:
             if loss not in self.losses:
-                self.losses[loss] = None
-                self._findings.losses.append(loss)
+                self.losses[loss] = self._findings.losses[loss] = None
+
+    async def measure(self, session: Session) -> None:
+        """Call this before the losses happen."""
+        if not self.is_off and not self._request.dry_run:
+            measured = await sizes.measure(session, [loss for loss, size in self.losses.items() if not size])
+            self.losses.update(measured)
+            self._findings.losses.update({loss: measured[loss] for loss in self._findings.losses.keys() & measured})
 
     async def lacking(self, session: Session) -> Unconfirmed | None:
         """The question, unless nobody need be asked or someone has agreed."""
         request = self._request
+        await self.measure(session)
         # A dry run is rolled back, but that is sure to undo only what can be seen.
-        at_stake = [loss for loss in self.losses if loss.outlasts_a_dry_run or not request.dry_run]
+        at_stake = {
+            loss: size or Size() for loss, size in self.losses.items() if loss.outlasts_a_dry_run or not request.dry_run
+        }
         always_asks = self._mode == "always" and not request.dry_run and self._agreed is None
-        if all(map(self.covers, at_stake)) and not always_asks:
+        if all(map(self._covers, at_stake)) and not always_asks:
             return None
         digest = self._digest(at_stake)
         if digest == request.call.approved or approvals.take(digest):
             self._agreed = set(at_stake)
             return None
-        lines = await with_sizes(session, at_stake)
+        lines = [loss_line(loss, size) for loss, size in at_stake.items()]
         why = f"is destructive: it {first_few(lines, '; ')}" if lines else "needs approval, as every write here does"
         return Unconfirmed(
             Code.CONFIRMATION_REQUIRED,
@@ -77,9 +94,13 @@ class Consent:
         if unconfirmed:
             raise unconfirmed
 
-    def _digest(self, at_stake: Iterable[Loss]) -> str:
+    def _covers(self, loss: Loss) -> bool:
+        return self.is_off or loss in (self._agreed or ())
+
+    def _digest(self, at_stake: Mapping[Loss, Size]) -> str:
         request = self._request
         target = request.call.database.target
         where = target.place, target.database, target.user, target.search_path, target.startup_settings
-        what = request.key, request.digest, request.limit, request.dry_run, sorted(loss.what for loss in at_stake)
-        return hashlib.sha256(json.dumps([where, what]).encode()).hexdigest()
+        call = request.key, request.digest, request.limit, request.dry_run
+        lost = sorted((loss.what, loss.which or 0, size.magnitude) for loss, size in at_stake.items())
+        return hashlib.sha256(json.dumps([where, call, lost]).encode()).hexdigest()

@@ -12,11 +12,11 @@ def open_tables(*, with_columns: bool) -> Query:
 
 
 def warning(before: Answer, after: Answer) -> str | None:
-    were_open = {(oid, role) for oid, _, _, role in before.records}
+    had = {(oid, role, right) for oid, _, _, role, right in before.records}
     opened = [
         (quote.qualified(schema, name), role)
-        for oid, schema, name, role in after.records
-        if (oid, role) not in were_open
+        for oid, schema, name, role, right in after.records
+        if (oid, role, right) not in had
     ]
     if not opened:
         return None

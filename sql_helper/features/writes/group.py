@@ -45,6 +45,7 @@ class Tripped:
 
 class Group:
     def __init__(self, job: Job, writes: Sequence[Write]) -> None:
+        self._job = job
         self.writes = writes
         self.uses = frozenset(use for write in writes for use in write.uses)
         self.only_changes_rows = writes[0].only_changes_rows
@@ -61,6 +62,10 @@ class Group:
         if first.runs_a_body or defines_a_setting:
             return Leftovers.ANYTHING
         return Leftovers.SEQUENCE_VALUES if self.only_changes_rows else Leftovers.TEMPORARY_TABLES
+
+    def split(self, second_starts: Write) -> tuple["Group", "Group"]:
+        place = self.writes.index(second_starts)
+        return Group(self._job, self.writes[:place]), Group(self._job, self.writes[place:])
 
     def blame(self, name: str) -> None:
         """Puts the fault on the first statement that uses this name."""

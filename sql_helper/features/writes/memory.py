@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from sql_helper.features.writes.losses import Loss
+from sql_helper.features.writes.sizes import Size
 
 _EXPIRY_SECONDS = 3600
 _MOST_FINDINGS = 100
@@ -17,7 +18,8 @@ _FINDINGS_SECONDS = 1200
 class Findings:
     """What only running a write has shown of it."""
 
-    losses: list[Loss] = field(default_factory=list)
+    losses: dict[Loss, Size | None] = field(default_factory=dict)
+    """Each with its size from before it happened, once that has been measured."""
     emptied: list[str] = field(default_factory=list)
     """The tables that a trigger, a function or a block empties."""
     made: float = field(default_factory=time.monotonic)

@@ -1,5 +1,5 @@
 -- Tables with no row security on which PUBLIC or anon has any right, if only on one column.
-SELECT DISTINCT c.oid, n.nspname, c.relname, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE 'anon' END
+SELECT DISTINCT c.oid, n.nspname, c.relname, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE 'anon' END, privilege_type
 FROM (
   SELECT oid, relacl FROM pg_catalog.pg_class WHERE oid >= 16384 AND relacl IS NOT NULL
   UNION ALL

@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sql_helper.catalog.type_names import TypeNames
 from sql_helper.db.query import Answer, Query, own
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes import counting, exposure, losses, watch
+from sql_helper.features.writes.asker import Asker
 from sql_helper.features.writes.consent import MANY_ROWS, Consent
 from sql_helper.features.writes.group import Group, GroupAnswers, Tripped, groups
 from sql_helper.features.writes.judge import Judge
-from sql_helper.features.writes.losses import Loss
 from sql_helper.features.writes.memory import Findings
 from sql_helper.features.writes.oversize import VERY_MANY_ROWS, Tripwires
-from sql_helper.features.writes.request import USUAL_ROWS, Request
+from sql_helper.features.writes.request import Request
 from sql_helper.features.writes.tally import Tally
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.verdicts import leftovers_of
@@ -35,6 +36,7 @@ class Script:
         self._database = job.database
         self._request = request
         self._consent = consent
+        self._asker = Asker(request.writes, consent, findings)
         self._findings = findings
         self._groups = list(groups(job, request.writes))
         self._counters = counting.TableCounters()
@@ -57,47 +59,35 @@ class Script:
         rolled back, the next one can measure it.
         """
         self.has_started = True
-        await self._ask_beforehand(session)
         for name in self._findings.emptied:
             await self._count_emptied(session, name)
+        self._keep_the_limit(at_the_end=False)
+        await self._asker.beforehand(session, self._check_start)
         has_an_effect = not self._groups
         open_before = await self._open_tables(session)
-        for group in self._groups:
+        for group in list(self._groups):
             self._keep_the_limit(at_the_end=False)
             verdict = await self.judge.verdict(session, group, follows_ddl=self._follows_ddl)
-            await self._ask_just_before(session, group, verdict)
+            await self._asker.just_before(session, group.writes, verdict, follows_ddl=self._follows_ddl)
             if not await self._run_group(session, group, verdict):
                 return False
             has_an_effect |= bool(verdict.changes or verdict.changes_more_rows or not group.only_changes_rows)
         if not has_an_effect:
             raise Error(Code.INVALID_ARGUMENT, "this SQL only reads", next_step="Send it to run_read_query.")
         self._keep_the_limit(at_the_end=True)
-        if self.tally.touched - self.tally.truncated > USUAL_ROWS:
-            self._consent.find([Loss(MANY_ROWS.what, amount=self.tally.rows_by_table())])
+        if self.tally.touched - self.tally.truncated > self._consent.rows_without_asking:
+            self._consent.find([replace(MANY_ROWS, amount=self.tally.rows_by_table())])
         await self._consent.require(session)
         open_after = await self._open_tables(session)
         if open_before and open_after:
             self.tally.warning = exposure.warning(open_before, open_after)
         return True
 
-    async def _ask_beforehand(self, session: Session) -> None:
-        if not self._consent.is_off:
-            self._consent.foresee(await losses.foresee(session, self._request.writes))
-        unconfirmed = await self._consent.lacking(session)
-        if unconfirmed:
-            # A person is not troubled with a write that fails at once.
-            for group in self._groups[:1]:
-                await self.judge.verdict(session, group, follows_ddl=False)
-                await group.check(session)
-            raise unconfirmed
-
-    async def _ask_just_before(self, session: Session, group: Group, verdict: Verdict) -> None:
-        """Earlier DDL may have changed what its names mean, and only the guard can tell that a block is opaque."""
-        if self._follows_ddl and not self._consent.is_off:
-            self._consent.find(await losses.foresee(session, group.writes))
-        if group.writes[0].runs_a_body and verdict.runs_unseen_code:
-            self._consent.find([losses.unseen_code(group.writes[0])])
-        await self._consent.require(session)
+    async def _check_start(self, session: Session) -> None:
+        """Raises if the first group is refused or is not valid. Nothing is run."""
+        for group in self._groups[:1]:
+            await self.judge.verdict(session, group, follows_ddl=False)
+            await group.check(session)
 
     async def _run_group(self, session: Session, group: Group, verdict: Verdict) -> bool:
         truncated = await self._rows_to_truncate(session, group)
@@ -108,13 +98,22 @@ class Script:
         counters = self._counters.queries(group.writes, verdict)
         before, after = self._around(group, verdict)
         answers = await self._send(session, group, verdict, [*naming, *counters, *before], [*after, *counters])
+        if isinstance(answers, Write):
+            return await self._run_in_two(session, group, verdict, answers)
 
         type_names.learn(answers.before[: len(naming)])
         await self._add_to_tally(session, group, answers, type_names, truncated)
         counted = self._counters.rows_between(answers.before[-1], answers.after[-1]) if counters else Counter[str]()
         self.tally.end_group(counted)
         self._follows_ddl |= not group.only_changes_rows
-        return self._was_foreseen(watch.destroyed(answers.after, by_unseen_code=self.has_run_unseen_code))
+        return self._was_foreseen(await watch.destroyed(session, answers.after, self.has_run_unseen_code))
+
+    async def _run_in_two(self, session: Session, group: Group, verdict: Verdict, second_starts: Write) -> bool:
+        """So that a statement's rows are counted after those before it have run."""
+        first, second = group.split(second_starts)
+        place = self._groups.index(group)
+        self._groups[place : place + 1] = first, second
+        return await self._run_group(session, first, verdict) and await self._run_group(session, second, verdict)
 
     def _around(self, group: Group, verdict: Verdict) -> tuple[list[Query], list[Query]]:
         """What goes before and after its statements, to watch any code that they run and to end the script."""
@@ -132,20 +131,25 @@ class Script:
 
     async def _send(
         self, session: Session, group: Group, verdict: Verdict, before: Sequence[Query], after: Sequence[Query]
-    ) -> GroupAnswers:
+    ) -> GroupAnswers | Write:
+        """If a later statement of the group seems very large, this gives that statement, and nothing has run."""
         request = self._request
-        most = max(VERY_MANY_ROWS, request.limit if self._consent.covers(MANY_ROWS) else 0)
+        too_many = max(request.limit, VERY_MANY_ROWS // len(group.writes))
+        most = int(min(too_many, max(VERY_MANY_ROWS, self._consent.rows_without_asking)))
         tripwires = Tripwires([] if request.dry_run else group.writes, verdict, most)
         has_rules = any(relation.has_rules for relation in verdict.changed_relations)
         while True:
             answers = await group.run(session, tripwires.queries(), before, after, has_rules=has_rules)
             if not isinstance(answers, Tripped):
                 return answers
-            rows = await tripwires.count_after(session, answers.place, answers.error, request.ceiling)
-            if rows > max(most, request.limit):
+            large = await tripwires.reset(session, answers.place, answers.error)
+            if large and large is not group.writes[0]:
+                return large
+            rows = await tripwires.count_first(session, request.ceiling) if large else 0
+            if rows > too_many:
                 raise self.tally.far_too_many_rows(rows, is_exact=rows <= max(most, request.ceiling))
             if rows > most:
-                self._consent.find([Loss(MANY_ROWS.what, amount=f"{rows} rows by one statement alone")])
+                self._consent.find([replace(MANY_ROWS, amount=f"{rows} rows by one statement alone")])
                 await self._consent.require(session)
 
     async def _add_to_tally(

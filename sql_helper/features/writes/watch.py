@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sql_helper.catalog.files import filled, sql_file
 from sql_helper.db.query import Answer, Query, own, set_up
-from sql_helper.db.session import RELEASE_SAVEPOINT, SAVEPOINT
+from sql_helper.db.session import RELEASE_SAVEPOINT, SAVEPOINT, Session
 from sql_helper.features.writes import losses
 from sql_helper.features.writes.losses import Loss
 
@@ -29,14 +29,21 @@ def queries(*, follows_ddl: bool) -> tuple[list[Query], list[Query]]:
     return [declare, SAVEPOINT], [RELEASE_SAVEPOINT, _FETCH, _CLOSE]
 
 
-def destroyed(answers: Sequence[Answer], *, by_unseen_code: bool) -> Destroyed:
+async def destroyed(session: Session, answers: Sequence[Answer], by_unseen_code: bool) -> Destroyed:
     found = Destroyed()
     records = [record for answer in answers if answer.query is _FETCH for record in answer.records]
-    for what, name, oid in records:
-        if what == "emptied":
+    for what, name, oid, is_new, name_now, inserted in records:
+        if what != "new file":
+            found.losses.append(losses.dropped(what, name, None if what == "sequence" else oid, is_new))
+        elif is_new:
+            continue
+        elif not await _has_more_rows_than(session, name_now, inserted):
             found.emptied.append(name)
-        elif what != "rewritten":
-            found.losses.append(losses.dropped(what, name, oid))
         elif by_unseen_code:
-            found.losses.append(Loss(f"rewrites table {name}, which may change its values", oid))
+            found.losses.append(losses.of_table(f"rewrites table {name}, which may change its values", oid))
     return found
+
+
+async def _has_more_rows_than(session: Session, table: str, inserted: int) -> bool:
+    """TRUNCATE and a rewrite both give a table a new file. Rows that a rewrite copies are not counted as inserted."""
+    return bool(await session.fetch(Query(f"SELECT FROM ONLY {table} OFFSET {inserted} LIMIT 1")))

@@ -1,5 +1,7 @@
 """What a person is asked, and when."""
 
+import re
+
 import pytest
 
 YES = {"action": "accept", "content": {"approve": True}}
@@ -39,9 +41,29 @@ LOSSES = {
     ],
     "SET search_path = other; DROP TABLE account": ["drops table other.account (7 rows)"],
     "ALTER TABLE entry RENAME TO old; CREATE TABLE entry (); DROP TABLE old": ["drops table public.old (30 rows)"],
+    "CREATE TABLE IF NOT EXISTS late (); ALTER TABLE late RENAME TO later; ALTER TABLE entry RENAME TO late; DROP TABLE late": [
+        "drops table public.late (30 rows)"
+    ],
+    "DROP VIEW rich CASCADE; ALTER TABLE events DETACH PARTITION early; DROP TABLE events": [
+        "drops materialized view public.richest (0 rows)",
+        "drops view public.rich",
+        "drops table public.events (16 rows)",
+    ],
+    """CREATE TABLE fresh (day int) PARTITION BY RANGE (day); ALTER TABLE events DETACH PARTITION early;
+    ALTER TABLE fresh ATTACH PARTITION early DEFAULT; DROP TABLE fresh""": ["drops table public.fresh (9 rows)"],
+    "CREATE TEMP VIEW v AS TABLE entry; DELETE FROM v": ["deletes every row that it can of pg_temp.v, having no WHERE"],
+    "DO $$DECLARE r record; BEGIN FOR r IN DELETE FROM entry RETURNING id LOOP END LOOP; END$$": [
+        "deletes every row that it can of public.entry, having no WHERE (30 rows)"
+    ],
+    "DO $$BEGIN ALTER TABLE entry RENAME TO e; UPDATE e SET mood = NULL; END$$": [
+        "runs a DO whose effects cannot be seen beforehand"
+    ],
+    "DO $$BEGIN ALTER TABLE entry SET SCHEMA other; ALTER TABLE other.entry ALTER id TYPE real; END$$": [
+        "runs a DO whose effects cannot be seen beforehand"
+    ],
     "ALTER TABLE entry DROP mood": ["drops column public.entry.mood (30 rows)"],
     "TRUNCATE account CASCADE": ["empties table public.account (2000 rows)", "empties table public.entry (30 rows)"],
-    "UPDATE entry SET mood = NULL": ["updates every row of public.entry, having no WHERE (30 rows)"],
+    "UPDATE entry SET mood = NULL": ["updates every row that it can of public.entry, having no WHERE (30 rows)"],
     "ALTER TABLE entry SET UNLOGGED": ["makes public.entry unlogged, so that a crash would empty it (30 rows)"],
     "ALTER SEQUENCE entry_id_seq RESTART": ["restarts sequence public.entry_id_seq"],
     "REFRESH MATERIALIZED VIEW richest WITH NO DATA": ["empties materialized view public.richest (0 rows)"],
@@ -55,6 +77,10 @@ LOSSES = {
     ],
 }
 LOSE_NOTHING = [
+    "DO $$BEGIN ALTER TABLE entry ALTER id TYPE bigint; INSERT INTO entry (id) VALUES (0); END$$",
+    "DO $$BEGIN ALTER TABLE entry RENAME mood TO m; ALTER TABLE entry ADD mood int; END$$",
+    "DO $$BEGIN CREATE TABLE t (); EXCEPTION WHEN OTHERS THEN NULL; END$$; DROP TABLE t",
+    "CREATE TYPE pair AS (a int); ALTER TYPE pair ALTER ATTRIBUTE a TYPE bigint CASCADE",
     "DROP TABLE IF EXISTS nothing, nowhere.nothing CASCADE",
     "DROP TRIGGER IF EXISTS nothing ON entry; DROP POLICY IF EXISTS mine ON nothing; DROP INDEX IF EXISTS nothing",
     "DROP FUNCTION IF EXISTS f(bool); DROP TYPE IF EXISTS nothing CASCADE; DROP SCHEMA IF EXISTS nothing",
@@ -76,6 +102,8 @@ CONVERSIONS = [
     ("numeric(10,2)", "1.49", "numeric(12,4)", False),
     ("numeric(10,2)", "1.49", "numeric", False),
     ("int", "149", "bigint", False),
+    ("int", "149", 'bigint USING CAST("a" AS bigint)', False),
+    ("int", "149", "varchar(11) USING (a::varchar(11))", False),
     ("int", "149", "numeric(9,2)", False),
     ("int", "16777217", "real", True),
     ("int", "149", "text", False),
@@ -145,6 +173,20 @@ async def test_a_cascade_is_shown_by_table(person, bank):
     assert losses == ["changes many rows (1501 rows: 1500 in entry, 1 in account)"]
 
 
+async def test_a_large_table_with_its_cascade_takes_one_question(person, bank):
+    await bank.db.execute(
+        "CREATE TABLE entry (id int REFERENCES account ON DELETE CASCADE); INSERT INTO entry VALUES (7)"
+    )
+    assert (await person.losses("DELETE FROM account"))[1].endswith("rows of public.entry that refer to those (1 row)")
+    assert (await person.write("DELETE FROM account", YES)).text.startswith("committed")
+
+
+async def test_a_second_question_gives_sizes_from_before_the_write(person, bank):
+    await bank.db.execute(OBJECTS)
+    await person.write("TRUNCATE entry; UPDATE account SET balance = 1 WHERE id > 0", YES)
+    assert "30 rows" in person.questions[1] and "changes many rows (2000 rows" in person.questions[1]
+
+
 async def test_what_cannot_be_shown_whole_is_not_asked_in_the_host(person):
     reply = await person.write(f"/* {'x' * 9000} */ DROP TABLE account", YES)
     assert (reply.code, person.questions) == ("confirmation_required", [])
@@ -164,6 +206,7 @@ async def test_a_yes_does_not_cover_what_is_found_later(person, bank):
         ("TRUNCATE account", "empties table public.account (2000 rows)"),
         ("TRUNCATE account; INSERT INTO account VALUES (1)", "empties table public.account (2000 rows)"),
         ("DROP TABLE account", ACCOUNT),
+        ("DROP SEQUENCE counter", "drops sequence public.counter"),
         ("ALTER TABLE account DROP balance", "drops column public.account.balance (2000 rows)"),
         (
             "ALTER TABLE account ALTER balance TYPE int",
@@ -173,7 +216,7 @@ async def test_a_yes_does_not_cover_what_is_found_later(person, bank):
 )
 async def test_what_a_trigger_destroys_is_measured(person, bank, command, loss):
     await bank.db.execute(f"""
-        CREATE TABLE t (n int);
+        CREATE TABLE t (n int); CREATE SEQUENCE counter;
         CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN EXECUTE '{command}'; RETURN NULL; END$$;
         CREATE CONSTRAINT TRIGGER t AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION f()""")
     assert await person.losses("INSERT INTO t VALUES (1); CREATE TABLE later ()") == [loss]
@@ -189,6 +232,13 @@ async def test_a_triggers_scratch_tables_are_no_loss(person, bank):
           EXECUTE 'CREATE TABLE scratch (); DROP TABLE scratch; CREATE TABLE made (); TRUNCATE staging'; RETURN NULL; END$$;
         CREATE TRIGGER t AFTER INSERT ON t EXECUTE FUNCTION f()""")
     assert (await person.write("INSERT INTO t VALUES (1)")).text == "committed: INSERT 1"
+
+
+async def test_a_database_is_named_with_its_size(person, bank):
+    name = f'"{bank.db.name} (old)"'
+    await bank.db.execute(f"CREATE DATABASE {name}")
+    assert (await person.write(f"DROP DATABASE {name} WITH (FORCE)", YES)).text == "committed: DROP DATABASE"
+    assert re.search(rf"drops database {re.escape(name)} \(\d+ MB\)", person.questions[0])
 
 
 async def test_asking_waits_for_no_reader(person, bank):

@@ -33,6 +33,7 @@ def at_level(url, level):
         "WITH low AS (SELECT $1::int AS id) DELETE FROM big USING low WHERE big.id > low.id RETURNING *",
         "WITH gone AS (DELETE FROM big WHERE $1 IS NULL OR id > $1 RETURNING id) INSERT INTO copy TABLE gone",
         "INSERT INTO copy (id) SELECT id FROM big JOIN (SELECT 1) s ON true WHERE id > $1 ON CONFLICT (id) DO UPDATE SET id = 0",
+        "INSERT INTO copy (id) (SELECT id FROM big WHERE id > $1)",
         "UPDATE account SET id = id WHERE id = $1; DELETE FROM big WHERE id > $1",
     ],
 )
@@ -66,6 +67,16 @@ async def test_counting_first_neither_refuses_a_small_write_nor_has_an_effect(ba
     async with serve(bank.db.url_for(role, "p"), writes="rows") as tenant:
         assert (await bank.write("UPDATE big SET n = 1 WHERE id > 0", via=tenant)).text == "committed: UPDATE 3"
         assert (await bank.write("DELETE FROM account WHERE false", via=tenant)).text == "committed: DELETE 0"
+
+
+async def test_counting_first_allows_for_earlier_statements_and_for_triggers_that_skip_rows(bank):
+    await bank.db.execute(f"{BIG}; UPDATE big SET n = 1 WHERE id < 3")
+    script = "INSERT INTO copy VALUES (0); UPDATE big SET n = 2 WHERE n NOT IN (TABLE copy)"
+    assert (await bank.write(script)).text == "committed: INSERT 1; UPDATE 2"
+    await bank.db.execute(
+        "CREATE TRIGGER t BEFORE UPDATE ON big FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()"
+    )
+    assert (await bank.write("UPDATE big SET n = 0 WHERE id > 0")).text == "committed: UPDATE 2"
 
 
 async def test_serializable_keeps_its_invariant(bank):

@@ -65,6 +65,13 @@ async def test_a_yes_does_not_cover_what_has_come_to_depend_on_it(bank, host, tm
     assert await bank.untouched()
 
 
+async def test_a_yes_for_an_empty_table_does_not_cover_a_full_one(bank, host, tmp_path):
+    await bank.db.execute("CREATE TABLE spare (n int)")
+    await type_in(command_in(await bank.write("DROP TABLE spare", "k", host)), tmp_path, "yes")
+    await bank.db.execute("INSERT INTO spare SELECT generate_series(1, 500)")
+    assert "500 rows" in (await bank.write("DROP TABLE spare", "k", host)).text
+
+
 async def test_neither_a_pipe_nor_another_word_is_a_yes(bank, host, tmp_path):
     command = command_in(await bank.write(DROP, "k", host))
     piped = subprocess.run(command, input="yes\n", env={"HOME": str(tmp_path)}, capture_output=True, text=True)
