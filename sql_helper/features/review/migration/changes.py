@@ -77,7 +77,7 @@ def _names_and_lock(command: Command) -> tuple[tuple[QualifiedName, ...], Lock |
             return (name,), max(map(_lock_for, actions), key=list(Lock).index)
         case commands.AlterTable("view" | "materialized view", name):
             return (name,), Lock.ACCESS_EXCLUSIVE
-        case commands.Drop(names=names, concurrently=concurrently):
+        case commands.Drop(noun, names, concurrently=concurrently) if noun != "database":
             return names, Lock.SHARE_UPDATE_EXCLUSIVE if concurrently else Lock.ACCESS_EXCLUSIVE
         case commands.Truncate(tables):
             return tuple(table.name for table in tables), Lock.ACCESS_EXCLUSIVE
