@@ -94,18 +94,21 @@ class Session:
         self.roll_back()  # if the last one failed
         return answers
 
+    async def try_and_undo(self, *queries: Query) -> list[Answer]:
+        """As `try_send`, but the transaction goes on as if they had not run, even if one of them fails."""
+        return await self.try_send(SAVEPOINT, *queries, Mark.SYNC, BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT)
+
     async def fetch(self, query: Query, *, last: bool = False) -> list[Record]:
         [answer] = await self.send(query, last=last)
         return answer.records
 
-    async def commit(self, *queries: Query) -> list[Answer]:
+    async def commit(self, *queries: Query) -> None:
         """Sends the queries and COMMIT together."""
         answers = await self._fly([*queries, *self._ending(_COMMIT)])
         # A transaction that has failed answers COMMIT with another tag, and with no error.
         if not any(answer.query is _COMMIT and answer.tag == "COMMIT" for answer in answers):
             raise_first_error(answers)
             raise Error(Code.SQL_ERROR, "the transaction had failed, and was rolled back")
-        return [answer for answer in answers if answer.query in queries]
 
     async def run_outside_transaction(self, query: Query, settings: Sequence[Query] = ()) -> Answer:
         """For VACUUM and the like, after `commit`. Behind a pooler, `settings` are left out as our own are."""

@@ -151,8 +151,9 @@ def bind(statement: Statement) -> Binding:
         return Binding(statement)
     binding = Binding(statement, tuple(parameters.placeholders(statement)))
     # Under EXPLAIN, PostgreSQL lets a parameter with no type pass, and then plans without its value.
-    if statement.tokens[0].key == "explain" and binding.parted().as_text:
-        return binding.parted()
+    if statement.tokens[0].key == "explain":
+        parted = binding.parted()
+        return parted if parted.as_text else binding
     return binding
 
 

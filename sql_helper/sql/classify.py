@@ -64,7 +64,7 @@ def _query(script: str, tokens: Sequence[Token]) -> Select | RowChange | None:
 def _row_change(script: str, tokens: Sequence[Token], part: Part) -> RowChange:
     reader = Reader(script, tokens[part.start + 1 : part.end])
     reader.accept_any("into", "from")
-    target = _table(reader).name
+    target = read_table(reader).name
     if part.verb == "insert":
         return commands.Insert(target)
     if part.verb == "merge":
@@ -73,7 +73,7 @@ def _row_change(script: str, tokens: Sequence[Token], part: Part) -> RowChange:
     return commands.Update(target, where) if part.verb == "update" else commands.Delete(target, where)
 
 
-def _table(reader: Reader) -> TableReference:
+def read_table(reader: Reader) -> TableReference:
     """Reads `name`, `name *`, `ONLY name` or `ONLY (name)`."""
     only = reader.accept("only")
     name = (reader.brackets() or reader).name()
@@ -90,7 +90,7 @@ def _noun(reader: Reader) -> str:
 
 def _table_after_on(reader: Reader) -> QualifiedName:
     reader.skip_past("on")
-    return _table(reader).name
+    return read_table(reader).name
 
 
 def _languages(reader: Reader) -> tuple[str, ...]:
@@ -135,7 +135,7 @@ def _alter(reader: Reader) -> Command | None:
     if noun not in ("table", "foreign table", "view", "materialized view", "type"):
         return None
     if_exists = reader.accept("if", "exists")
-    name = _table(reader).name
+    name = read_table(reader).name
     column_word = "attribute" if noun == "type" else "column"
     actions = tuple(read_action(item, column_word) for item in reader.items())
     return commands.AlterTable(noun, name, if_exists, actions)
@@ -160,7 +160,7 @@ def _drop(reader: Reader) -> Command:
 def _truncate(reader: Reader) -> Command:
     reader.accept("table")
     cascade = _ends_with(reader, "cascade")
-    tables = (_table(item) for item in reader.items())
+    tables = (read_table(item) for item in reader.items())
     return commands.Truncate(tuple(table for table in tables if table.name), cascade)
 
 

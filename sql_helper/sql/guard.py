@@ -64,6 +64,10 @@ class Verdict:
     def changed_relations(self) -> list[ChangeFact]:
         return [path[-1] for path in self.changes if isinstance(path[-1], ChangeFact)]
 
+    @property
+    def has_rules(self) -> bool:
+        return any(relation.has_rules for relation in self.changed_relations)
+
 
 def judge(uses: Iterable[Use], facts: Facts, allowed: Collection[str], policy: Policy) -> Verdict:
     """`allowed` are the functions that the server's owner vouches for."""

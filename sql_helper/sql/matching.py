@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sql_helper.sql.binding import Binding, bind
+from sql_helper.sql.classify import read_table
 from sql_helper.sql.outline import ROW_CHANGES, Part, parts
 from sql_helper.sql.reader import QualifiedName, Reader
 from sql_helper.sql.statement import Statement
@@ -49,8 +50,7 @@ def _query(script: str, tokens: Sequence[Token], part: Part) -> tuple[QualifiedN
         return None
     target = reader.until("set", "using", "where")
     target_text = target.text
-    target.accept("only")
-    table = (target.brackets() or target).name()
+    table = read_table(target).name
     others = _other_tables(script, reader.until("where").rest)
     where = reader.text
     if others:

@@ -20,15 +20,15 @@ class Judge:
         self._dry_run = dry_run
         self._first = groups[0] if groups else None
         self._cached = self._first and self._cache.recall(self._first.uses, self._policy(self._first))
-        self._verdicts: dict[Group, Verdict] = {}
+        self._is_cache_fresh = False
 
     def test_of_facts(self) -> list[Query]:
         """For an earlier flight to carry. If it passes, the first group's names need not be looked up."""
         return [self._cached.ask_if_fresh] if self._cached else []
 
     def take_test_result(self, answers: Sequence[Answer]) -> None:
-        if self._first and self._cached and answers[0].records == [(True,)]:
-            self._verdicts[self._first] = self._cached.verdict
+        if self._cached and answers[0].records == [(True,)]:
+            self._is_cache_fresh = True
 
     async def verdict(self, session: Session, group: Group, *, follows_ddl: bool) -> Verdict:
         """Raises its refusal."""
@@ -36,8 +36,9 @@ class Judge:
             raise ledger_refusal()
         if not group.uses:
             return Verdict()
-        verdict = self._verdicts.get(group)
-        if not verdict:
+        if self._cached and self._is_cache_fresh and group is self._first:
+            verdict = self._cached.verdict
+        else:
             verdict = await self._cache.look_up(session, group.uses, self._policy(group), cache=not follows_ddl)
         if verdict.refusal:
             group.blame(verdict.refused_name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from sql_helper.catalog.files import filled, sql_file, sql_parts
-from sql_helper.db.query import Mark, Query, own
+from sql_helper.db.query import Query, own
 from sql_helper.db.records import Record
 from sql_helper.db.session import BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT, SAVEPOINT, Session
 from sql_helper.errors import Code
@@ -83,7 +83,7 @@ async def _of_command(session: Session, command: Command) -> list[Loss]:
     match command:
         case commands.Drop(noun, names, cascade=cascade) if noun in _RELATIONS:
             for name in names:
-                losses += _all_dropped(await session.fetch(query("dropped", cascade, quote.for_lookup(name), None)))
+                losses += await _of_drop_in_relation(session, name, cascade=cascade)
         case commands.Drop("database", [name, *_]):
             for (octets,) in await session.fetch(query("database", name[-1])):
                 losses.append(Loss(f"drops database {quote.dotted(name)}", amount=size(octets) if octets else None))
@@ -120,7 +120,7 @@ async def _of_drop(session: Session, drop: commands.Drop, target: str) -> list[L
     noun = "role" if drop.noun in ("user", "group") else drop.noun
     comment = Query(f"COMMENT ON {noun} {target} IS '{_MARK}'")
     walk = query("dropped", drop.cascade, _MARK, roots="commented")
-    _, answer = await session.try_send(SAVEPOINT, comment, walk, Mark.SYNC, BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT)
+    _, answer = await session.try_and_undo(comment, walk)
     if answer.error and answer.error.code in _NOT_THERE:
         return []
     if answer.error and answer.error.code in (Code.TIMEOUT, Code.CANCELLED):
@@ -128,10 +128,17 @@ async def _of_drop(session: Session, drop: commands.Drop, target: str) -> list[L
     return _all_dropped(answer.records) if answer.records else [as_written]
 
 
+async def _of_drop_in_relation(
+    session: Session, relation: QualifiedName, column: str | None = None, *, cascade: bool
+) -> list[Loss]:
+    """Of that column, or of the whole relation."""
+    return _all_dropped(await session.fetch(query("dropped", cascade, quote.for_lookup(relation), column)))
+
+
 async def _of_action(session: Session, table: QualifiedName, action: TableAction) -> list[Loss]:
     match action:
         case DropColumn(column, cascade=cascade):
-            return _all_dropped(await session.fetch(query("dropped", cascade, quote.for_lookup(table), column)))
+            return await _of_drop_in_relation(session, table, column, cascade=cascade)
         case ChangeType():
             return await _of_new_type(session, table, action)
     what = hazards.other_loss(action)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sql_helper.catalog.files import filled, sql_file
 from sql_helper.db.pipeline import SIGNATURE
-from sql_helper.db.query import Mark, Query, set_up
+from sql_helper.db.query import Query, set_up
 from sql_helper.db.session import BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT, SAVEPOINT, Session
 from sql_helper.errors import Error, SqlState
 from sql_helper.sql import quote
@@ -30,7 +30,7 @@ class Tripwires:
         self._most = most
         self._waiting: dict[Write, Matching] = {}
         self._sent = 0.0
-        if any(relation.has_rules for relation in verdict.changed_relations):
+        if verdict.has_rules:
             return
         not_twice = verdict.volatile_names - _FINE_TO_RUN_TWICE
         for write in writes:
@@ -62,7 +62,7 @@ class Tripwires:
         """The first statement's rows, counted to just past `enough`. Its wire is not sent again."""
         found = self._waiting.pop(next(iter(self._waiting)))
         counting = _over_rows("pg_catalog.count(*)", found, max(enough, self._most))
-        [answer] = await session.try_send(SAVEPOINT, counting, Mark.SYNC, BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT)
+        [answer] = await session.try_and_undo(counting)
         return 0 if answer.error else int(answer.records[0][0])
 
 

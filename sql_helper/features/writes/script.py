@@ -137,9 +137,8 @@ class Script:
         too_many = max(request.limit, VERY_MANY_ROWS // len(group.writes))
         most = int(min(too_many, max(VERY_MANY_ROWS, self._consent.rows_without_asking)))
         tripwires = Tripwires([] if request.dry_run else group.writes, verdict, most)
-        has_rules = any(relation.has_rules for relation in verdict.changed_relations)
         while True:
-            answers = await group.run(session, tripwires.queries(), before, after, has_rules=has_rules)
+            answers = await group.run(session, tripwires.queries(), before, after, has_rules=verdict.has_rules)
             if not isinstance(answers, Tripped):
                 return answers
             large = await tripwires.reset(session, answers.place, answers.error)
@@ -198,7 +197,7 @@ class Script:
 
     async def _open_tables(self, session: Session) -> Answer | None:
         writes = self._request.writes
-        if all(write.only_changes_rows and not write.runs_a_body for write in writes):
+        if all(write.only_changes_rows for write in writes):
             return None
         grants = any(write.is_opaque or isinstance(command, Grant) for write in writes for command in write.commands)
         [answer] = await session.send(exposure.open_tables(with_columns=grants))

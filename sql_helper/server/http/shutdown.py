@@ -20,7 +20,7 @@ _UNWIND_SECONDS = 0.3
 
 class _UnderWay:
     def __init__(self) -> None:
-        self.row_count = False
+        self.ended = False
         self._scopes: set[anyio.CancelScope] = set()
 
     @contextmanager
@@ -33,7 +33,7 @@ class _UnderWay:
                 self._scopes.discard(scope)
 
     async def end(self) -> None:
-        self.row_count = True
+        self.ended = True
         for scope in self._scopes:
             scope.cancel()
         with anyio.move_on_after(_UNWIND_SECONDS):
@@ -48,7 +48,7 @@ class Calls(_UnderWay):
     async def middleware(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         if ctx.request_id is None:
             return await call_next(ctx)
-        if not self.row_count:
+        if not self.ended:
             with self.cancellable():
                 return await call_next(ctx)
         raise MCPError(types.CONNECTION_CLOSED, _STOPPING)
@@ -67,10 +67,10 @@ class Requests(_UnderWay):
             await send(message)
             started, finished = True, message["type"] == "http.response.body" and not message.get("more_body")
 
-        if not self.row_count:
+        if not self.ended:
             with self.cancellable():
                 await self._app(scope, receive, send_and_note)
-        if self.row_count and not finished:
+        if self.ended and not finished:
             with anyio.move_on_after(_FAREWELL_SECONDS):
                 if started:
                     await send({"type": "http.response.body"})
