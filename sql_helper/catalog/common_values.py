@@ -9,14 +9,13 @@ _MOST_PARTITIONS = 60
 _MOST_VALUES = 35
 
 
-def query(relation: Relation, *, unique_too: bool = False) -> Query:
-    """`unique_too` adds the names in a table of a few rows."""
+def query(relation: Relation) -> Query:
     # Autovacuum does not analyse a partitioned table, only its partitions.
     descendants = sorted(list(relation.family())[1:], key=lambda member: -(member.own_rows or 0))
     members = [relation, *descendants][:_MOST_PARTITIONS]
     schemas = [member.schema for member in members]
     names = [member.name for member in members]
-    return own(sql_file(__package__, "common_values"), schemas, names, unique_too)
+    return own(sql_file(__package__, "common_values"), schemas, names)
 
 
 def by_column(relation: Relation, records: list[Record]) -> dict[str, list[str]]:

@@ -8,11 +8,10 @@ CROSS JOIN LATERAL (
   -- A value that the sample held only once is in the histogram instead.
   CROSS JOIN LATERAL (SELECT histogram_bounds::text::text[] AS bounds) AS rare
   WHERE schemaname = wanted.schema AND tablename = wanted.name AND avg_width <= 40
-    AND coalesce(pg_catalog.cardinality(most_common_freqs) <= 25, $3)
+    AND pg_catalog.cardinality(most_common_freqs) <= 25
     AND (
       n_distinct BETWEEN 1 AND 25
       OR (n_distinct BETWEEN -0.6 AND 0 AND coalesce(pg_catalog.cardinality(rare.bounds), 0) < 10)
-      OR ($3 AND n_distinct < 0 AND pg_catalog.cardinality(rare.bounds) <= 30)
     )
   ORDER BY attname, inherited DESC
 ) AS found

@@ -8,7 +8,7 @@ from sql_helper.catalog.model import ForeignKey, Relation, TableColumn
 from sql_helper.text import words
 
 _KEY_SUFFIXES = {"id", "key", "sk", "fk", "pk", "code", "no", "number", "uuid"}
-_TABLE_AFFIXES = {"dim", "dimension", "fact", "fct", "tbl", "stg", "ref", "lkp", "d", "f", "t"}
+_TABLE_AFFIXES = {"dim", "dimension", "fact", "fct", "tbl", "raw", "src", "stg", "ref", "lkp", "d", "f", "t", "v", "vw"}
 _FAMILIES = [re.compile(r"(small|big)?int$|numeric"), re.compile(r"text$|(var)?char|citext$")]
 
 Words = tuple[str, ...]
@@ -20,7 +20,7 @@ def guess_keys(relations: Sequence[Relation]) -> Iterator[ForeignKey]:
     by_key_name: dict[tuple[str, str], list[Relation]] = defaultdict(list)
     for relation in relations:
         for schema in relation.schema, "":
-            by_subject[schema, _subject(relation)].append(relation)
+            by_subject[schema, subject_of(relation.name)].append(relation)
         if len(relation.primary_key) == 1 and relation.primary_key[0].lower() not in {*_KEY_SUFFIXES, "name", "date"}:
             by_key_name[relation.schema, relation.primary_key[0]].append(relation)
     # Where people do declare keys, a view's columns would only add noise.
@@ -36,8 +36,15 @@ def guess_keys(relations: Sequence[Relation]) -> Iterator[ForeignKey]:
                     yield ForeignKey(source, (column.name,), found[0], (key.name,), None)
 
 
-def _subject(relation: Relation) -> Words:
-    return tuple(word for word in words.split(relation.name) if word not in _TABLE_AFFIXES)
+def subject_of(table: str) -> Words:
+    """What a table of this name has a row for."""
+    return tuple(word for word in words.split(table) if word not in _TABLE_AFFIXES)
+
+
+def identified_by(column: str) -> Words | None:
+    """`ship_date` for `ship_date_key`, and no words for `id`. None if the column is not named like a key."""
+    name = words.split(column)
+    return name[:-1] if name and name[-1] in _KEY_SUFFIXES else None
 
 
 def _by_name(
@@ -45,7 +52,7 @@ def _by_name(
 ) -> tuple[Relation, str] | None:
     """`ship_date_key` may point to a table of ship dates, or else of dates."""
     name = words.split(column.name)
-    if len(name) < 2 or name[-1] not in _KEY_SUFFIXES or name[:-1] == _subject(source):
+    if not identified_by(column.name) or name[:-1] == subject_of(source.name):
         return None
     for start in range(len(name) - 1):
         subject = name[start:-1]

@@ -44,6 +44,11 @@ class Leftovers(IntEnum):
     """Even DISCARD ALL may not remove it, so the connection is closed too."""
 
 
+def undone(*queries: Query) -> list[Step]:
+    """Steps after which the transaction goes on as if these queries had not run, even if one of them fails."""
+    return [SAVEPOINT, *queries, Mark.SYNC, BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT]
+
+
 class Session:
     """The first query begins a transaction. One that is still open when the session ends is rolled back."""
 
@@ -96,7 +101,7 @@ class Session:
 
     async def try_and_undo(self, *queries: Query) -> list[Answer]:
         """As `try_send`, but the transaction goes on as if they had not run, even if one of them fails."""
-        return await self.try_send(SAVEPOINT, *queries, Mark.SYNC, BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT)
+        return await self.try_send(*undone(*queries))
 
     async def fetch(self, query: Query, *, last: bool = False) -> list[Record]:
         [answer] = await self.send(query, last=last)
@@ -124,6 +129,12 @@ class Session:
     def as_catalog(self, *queries: Query) -> list[Query]:
         """Steps that run our own queries under their own settings, within a caller's transaction."""
         return [SAVEPOINT, *self.profile.catalog_settings(), *queries, BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT]
+
+    def aside(self, query: Query, seconds: float) -> list[Step]:
+        """Steps for a catalog query that a caller's statement can do without: it soon gives up, and fails alone."""
+        milliseconds = min(round(seconds * 1000), self.limits.statement.milliseconds)
+        limits = set_up(f"SET LOCAL statement_timeout = {milliseconds}"), set_up("SET LOCAL lock_timeout = 50")
+        return undone(*self.profile.catalog_settings(), *limits, query)
 
     def may_leave(self, leftovers: Leftovers) -> None:
         """Call this before sending the statement. The clean-up goes out with the end of the transaction."""

@@ -4,6 +4,7 @@ import asyncio
 import math
 from contextlib import suppress
 
+from sql_helper.answers.reads import run_checked_read
 from sql_helper.db.limits import Lane
 from sql_helper.db.profile import Purpose
 from sql_helper.errors import Code, Error
@@ -11,7 +12,7 @@ from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import PAGE_ROWS, Call, still_running
 from sql_helper.jobs.job import Job, Outcome
 from sql_helper.jobs.large_reads import LargeReads
-from sql_helper.jobs.read import describing, in_thread_if_long, run_read, send_read
+from sql_helper.jobs.read import describing, in_thread_if_long, send_read
 from sql_helper.jobs.schema import with_advice
 from sql_helper.jobs.spool import Quota
 from sql_helper.results.reply import Reply
@@ -31,7 +32,7 @@ async def run_read_query(call: Call, sql: str, params: Params = (), max_rows: in
 
     async def work(job: Job) -> Outcome:
         is_bulk = large_reads.expects(read, max_rows, database.settings.max_reply_bytes)
-        kept = await run_read(job, read, database.limits(), _SHORT_QUOTA, is_bulk=is_bulk)
+        kept = await run_checked_read(job, read, database.limits(), _SHORT_QUOTA, is_bulk=is_bulk)
         large_reads.note(read, kept.count)
         return kept
 
@@ -48,7 +49,7 @@ async def start_long_query(call: Call, sql: str, params: Params = ()) -> Reply:
             await _check(job, read)
         finally:
             checked.set()
-        return await run_read(job, read, call.database.limits(Lane.LONG), quota)
+        return await run_checked_read(job, read, call.database.limits(Lane.LONG), quota)
 
     job = call.registry.start(call.database, work, is_long=True)
     try:

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from typing import TypeVar, cast
 
 from sql_helper.catalog.cache import SnapshotCache
+from sql_helper.catalog.tables import TableCache
 from sql_helper.catalog.type_names import TypeName
 from sql_helper.db.limits import Lane, Limits, Timeout
 from sql_helper.db.pool import Pool
@@ -25,6 +26,7 @@ class Database:
         self.pool = Pool(config.target, self.settings.password_command, self.settings.max_connections)
         self.verdicts = VerdictCache(self.settings.allow_functions)
         self.schema = SnapshotCache()
+        self.tables = TableCache()
         self.built_in_types: dict[int, TypeName] = {}
         self._memories: dict[type, object] = {}
         short = self._timeout("query_timeout_seconds")

@@ -8,7 +8,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from sql_helper.catalog.type_names import TypeNames
 from sql_helper.db.limits import Limits
@@ -41,6 +41,14 @@ _KEEP_OUT_OF_STATISTICS = set_up("""
 """)
 
 
+class Rider(Protocol):
+    """Has queries of its own go out ahead of a read, in the same flight. Their failure must not be the read's."""
+
+    def steps(self, session: Session, verdict: Verdict) -> Sequence[Step]: ...
+
+    def take(self, answers: Sequence[Answer]) -> None: ...
+
+
 @dataclass(frozen=True)
 class Sent:
     """A read that the guard has passed, and that PostgreSQL has answered."""
@@ -53,7 +61,14 @@ class Sent:
 
 
 async def run_read(
-    job: Job, read: Read, limits: Limits, quota: Quota, *, settings: Sequence[Query] = (), is_bulk: bool = False
+    job: Job,
+    read: Read,
+    limits: Limits,
+    quota: Quota,
+    rider: Rider,
+    *,
+    settings: Sequence[Query] = (),
+    is_bulk: bool = False,
 ) -> KeptRows:
     """Runs a read into the job's spool.
 
@@ -68,7 +83,7 @@ async def run_read(
 
     try:
         async with borrow(job, Purpose.READ, limits) as session:
-            sent = await send_read(job.database, session, read, steps, last=True)
+            sent = await send_read(job.database, session, read, steps, last=True, rider=rider)
     except Error as error:
         raise await with_advice(job, error, read.statement) from None
     await spool.seal()
@@ -76,13 +91,15 @@ async def run_read(
     return KeptRows(sent.columns, spool.rows, spool.left_out, after=notices)
 
 
-async def send_read(database: Database, session: Session, read: Read, steps: Steps, *, last: bool) -> Sent:
+async def send_read(
+    database: Database, session: Session, read: Read, steps: Steps, *, last: bool, rider: Rider | None = None
+) -> Sent:
     """Has the guard judge a read, then sends `steps`, whose first answer must be to the caller's own text.
 
     With names that the guard knows, all this is one round trip: BEGIN, the settings, the test of the guard's facts,
     the steps and, if they are the `last`, ROLLBACK.
     """
-    sender = _GuardedSender(database, session, read, steps, last)
+    sender = _GuardedSender(database, session, read, steps, last, rider)
     binding = bind(read.statement)
     verdict, answers = await sender.send(binding)
     # PostgreSQL may be unable to type the parameters as they stand, and then another way is tried.
@@ -99,12 +116,15 @@ async def send_read(database: Database, session: Session, read: Read, steps: Ste
 
 
 class _GuardedSender:
-    def __init__(self, database: Database, session: Session, read: Read, steps: Steps, last: bool) -> None:
+    def __init__(
+        self, database: Database, session: Session, read: Read, steps: Steps, last: bool, rider: Rider | None
+    ) -> None:
         self._verdicts = database.verdicts
         self._session = session
         self._read = read
         self._steps = steps
         self._last = last
+        self._rider = rider
         self.type_names = TypeNames(database.built_in_types)
 
     async def send(self, binding: Binding) -> tuple[Verdict, list[Answer]]:
@@ -129,15 +149,9 @@ class _GuardedSender:
                 return verdict, answers
 
     async def _send_unless_stale(self, binding: Binding, cached: CachedPass) -> list[Answer] | None:
-        test = cached.raise_if_stale
-        checks = [test]
-        if cached.verdict.runs_users_code:
-            # The statement may wait for a migration's lock, and then meet new definitions. Describing it takes its
-            # locks, so the second test comes after any such wait. The first is needed because parsing can run code.
-            checks += describing(binding), test
-        checked, answers = await self._send(binding, cached.verdict, checks)
+        checked, answers = await self._send(binding, cached.verdict, tests_of(cached, binding))
         failed = next((answer.query for answer in checked if answer.error), None)
-        if failed is test:
+        if failed is cached.raise_if_stale:
             self._session.roll_back()
             return None
         return answers
@@ -146,10 +160,25 @@ class _GuardedSender:
         """Gives the answers to `checks`, and those to the steps. If a check fails, PostgreSQL skips the steps."""
         self._session.may_leave(leftovers_of(verdict))
         naming = self.type_names.queries(verdict.types)
-        answers = await self._session.try_send(*naming, *checks, *self._steps(binding), last=self._last)
+        riding = self._rider.steps(self._session, verdict) if self._rider else ()
+        answers = await self._session.try_send(*riding, *naming, *checks, *self._steps(binding), last=self._last)
+        if self._rider and riding:
+            riders = sum(isinstance(step, Query) and not step.is_quiet for step in riding)
+            self._rider.take(answers[:riders])
+            answers = answers[riders:]
         named, answers = answers[: len(naming)], answers[len(naming) :]
         self.type_names.learn(named)
         return answers[: len(checks)], answers[len(checks) :]
+
+
+def tests_of(cached: CachedPass, binding: Binding) -> list[Query]:
+    """To go ahead of the statement. PostgreSQL skips it if its pass has gone stale."""
+    test = cached.raise_if_stale
+    if not cached.verdict.runs_users_code:
+        return [test]
+    # The statement may wait for a migration's lock, and then meet new definitions. Describing it takes its locks, so
+    # the second test comes after any such wait. The first is needed because parsing can run code.
+    return [test, describing(binding), test]
 
 
 def _another_way(binding: Binding, answer: Answer) -> Binding | None:

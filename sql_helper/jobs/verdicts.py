@@ -18,10 +18,16 @@ from sql_helper.sql.uses import SEARCH_PATH, Name, Use
 
 _MOST_FACTS = 40_000
 _MOST_VERDICTS = 500
-# These are looked up with the first statement, so that a later one need not wait a round trip for them.
+# These are looked up with the first statement, so that a later one need not wait a round trip for them. They take in
+# all that our own looks at the data use.
+_USUAL_OPERATORS = words("= <> < <= > >= + - * / % || ~~ !~~ ~~* !~~* -> ->> #> #>>")
+_USUAL_WORDS = words("""
+    count sum avg min max round abs lower btrim length starts_with reverse strpos unnest row_number
+    exists filter over row values by text float8 date ctid tableoid
+""")
 _USUAL_NAMES = {
-    *(Name("operator", SEARCH_PATH, symbol) for symbol in words("= <> < <= > >= + - * / || ~~ !~~ ~~* !~~* -> ->>")),
-    *(Name(kind, SEARCH_PATH, name) for kind in ("function", "type") for name in words("count sum avg min max round")),
+    *(Name("operator", SEARCH_PATH, symbol) for symbol in _USUAL_OPERATORS),
+    *(Name(kind, SEARCH_PATH, name) for kind in ("function", "type") for name in _USUAL_WORDS),
 }
 
 

@@ -47,6 +47,7 @@ class Verdict:
     runs_users_code: bool = False
     """It reaches a view, a policy, a domain or a function that someone could redefine."""
     runs_users_functions: bool = False
+    reads_a_view: bool = False
     volatile_names: set[str] = field(default_factory=set)
     """The functions and views in the statement that could give or do something else if they ran twice."""
     runs_unseen_code: bool = False
@@ -153,6 +154,7 @@ class _Walk:
             verdict.runs_users_code = True
         if isinstance(fact, RelationFact):
             verdict.types.update(fact.column_types)
+            verdict.reads_a_view |= fact.noun == "view"
             self._row_types.add(fact.row_type)
         for target in fact.leads_to:
             self._reach(target, path)

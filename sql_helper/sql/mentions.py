@@ -55,10 +55,6 @@ def takes_user_for_a_table(statement: Statement) -> bool:
     return any(before.key in ("from", "join") and token.key == "user" for before, token in pairwise(statement.tokens))
 
 
-def has_strings(statement: Statement) -> bool:
-    return any(token.kind == "string" for token in statement.tokens)
-
-
 def offsets(statement: Statement) -> Iterator[int]:
     """The numbers that follow OFFSET, bare or as a value in place."""
     tokens = statement.tokens

@@ -11,7 +11,7 @@ from sql_helper.sql.parameters import parse
 from sql_helper.sql.splice import with_literals
 from sql_helper.sql.statement import Params, Statement
 from sql_helper.sql.tokens import at
-from sql_helper.sql.uses import Use, changes, scan
+from sql_helper.sql.uses import Name, Use, changes, scan
 from sql_helper.text.near import did_you_mean
 
 OTHER_COMMANDS = ROW_CHANGES | words("""
@@ -21,13 +21,22 @@ OTHER_COMMANDS = ROW_CHANGES | words("""
 """)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Read:
     """A statement that will not be allowed to change anything, and what the guard must judge of it."""
 
     statement: Statement
     uses: frozenset[Use]
     policy: Policy = Policy.READ
+
+    @property
+    def relation_names(self) -> list[Name]:
+        """A few may be those of its CTEs or columns."""
+        return [use.name for use in self.uses if use.name.kind == "relation"]
+
+    @property
+    def may_be_a_total(self) -> bool:
+        return any(use.name.kind == "function" and not use.on_row for use in self.uses)
 
     @property
     def can_be_wrapped(self) -> bool:
@@ -37,7 +46,7 @@ class Read:
 
 def parse_read(sql: str, params: Params) -> Read:
     """Raises unless it is one statement, and a read."""
-    reads = [_as_read(statement) for statement in parse(sql, params)]
+    reads = [as_read(statement) for statement in parse(sql, params)]
     if len(reads) > 1:
         raise Error(
             Code.MULTIPLE_STATEMENTS,
@@ -60,7 +69,7 @@ def uses_when_parsed(statements: Iterable[Statement]) -> frozenset[Use]:
     return frozenset(use for use in uses if use.name.kind in ("type", "backslash"))
 
 
-def _as_read(statement: Statement) -> Read:
+def as_read(statement: Statement) -> Read:
     tokens = statement.tokens
     if tokens[0].key == "show":
         return Read(statement, scan(tokens))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sql_helper.errors import Code, Error
 from sql_helper.sql import quote
 from sql_helper.sql.parameters import placeholders
-from sql_helper.sql.statement import Statement
+from sql_helper.sql.statement import Params, Statement
 from sql_helper.sql.tokens import tokenize
 
 MAX_CHARACTERS = 8_000_000
@@ -58,6 +58,15 @@ def splice(statement: Statement, edits: Iterable[Edit]) -> Spliced:
     return Spliced(statement, made, "".join(pieces))
 
 
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for edit in sorted(edits):
+        pieces += text[done : edit.start], edit.text
+        done = edit.end
+    return "".join(pieces) + text[done:]
+
+
 def with_literals(statement: Statement) -> Spliced:
     """With each value in place as a quoted literal: for DDL, which PostgreSQL never binds, and for people to read."""
 
@@ -68,6 +77,19 @@ def with_literals(statement: Statement) -> Spliced:
     found = placeholders(statement) if statement.params else []
     tokens = statement.tokens
     return splice(statement, (Edit(tokens[place].start, tokens[place].end, literal(number)) for number, place in found))
+
+
+def with_values_bound(sql: str, params: Params) -> Statement:
+    """Undoes `with_literals` in SQL that was made from its text, so that no value reaches PostgreSQL's log."""
+    statement = Statement(sql, tokenize(sql))
+    numbers = {quote.literal(value): number for number, value in enumerate(params, 1) if value is not None}
+    edits = [
+        Edit(token.start, token.end, f"${numbers[token.value]}")
+        for token in statement.tokens
+        if token.value in numbers and token.kind == "string"
+    ]
+    text = splice(statement, edits).text
+    return Statement(text, tokenize(text), params) if edits else statement
 
 
 def with_stand_ins(statement: Statement, types: Sequence[str]) -> str:

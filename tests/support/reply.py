@@ -25,6 +25,10 @@ class Reply:
         return self.text.partition("\n\n")[0]
 
     @property
+    def warnings(self):
+        return [line for line in self.status.split("\n") if line.startswith("warning: ")]
+
+    @property
     def header(self):
         """A `name:type` for each column."""
         return self._table()[0]

@@ -8,6 +8,7 @@ from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
 
+from sql_helper.answers.reads import run_checked_read
 from sql_helper.db.query import set_up
 from sql_helper.errors import Code, Error
 from sql_helper.features.charts.bins import Bin, bins
@@ -15,7 +16,7 @@ from sql_helper.features.charts.series import Data, arrange
 from sql_helper.features.charts.spec import spec
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import in_thread_if_long, run_read
+from sql_helper.jobs.read import in_thread_if_long
 from sql_helper.jobs.spool import Quota
 from sql_helper.programs import output_of
 from sql_helper.results import copy_text
@@ -43,11 +44,16 @@ async def chart_query(call: Call, sql: str, kind: str, params: Params = (), titl
     quota = Quota(most, _MOST_BYTES, whole_row_bytes=_MOST_BYTES)
 
     async def work(job: Job) -> Reply:
-        kept = await run_read(job, read, call.database.limits(), quota, settings=[_ISO_DATES])
+        kept = await run_checked_read(job, read, call.database.limits(), quota, settings=[_ISO_DATES])
         if kept.left_out or not job.spool:
             raise _too_many(kind, most)
         text = await job.spool.read(0, most, _MOST_BYTES)
-        summary, drawing = await asyncio.to_thread(_plan, kind, kept.columns, text.decode(), title, most)
+        try:
+            summary, drawing = await asyncio.to_thread(_plan, kind, kept.columns, text.decode(), title, most)
+        except Error as error:
+            # A warning may be what says why there is nothing to draw.
+            error.detail = "\n".join(filter(None, [error.detail, *kept.after])) or None
+            raise
         return Reply([summary[0], *kept.after, *summary[1:]], png=await _draw(drawing))
 
     return await call.run(work)

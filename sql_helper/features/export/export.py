@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from itertools import islice
 
+from sql_helper.answers.reads import ReadCheck
 from sql_helper.db.limits import Lane
 from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Answer, Query, own
@@ -59,8 +60,9 @@ async def _export(job: Job, read: Read, destination: Destination, most_bytes: in
         # What cannot be wrapped in another query has to be run now.
         return [describing(binding) if read.can_be_wrapped else running(binding)]
 
+    check = ReadCheck(job, read)
     async with borrow(job, Purpose.READ, job.database.limits(Lane.LONG)) as session:
-        sent = await send_read(job.database, session, read, learn_columns, last=False)
+        sent = await send_read(job.database, session, read, learn_columns, last=False, rider=check)
         if not sent.columns:
             raise Error(Code.INVALID_ARGUMENT, "the query has no columns to export")
         file_format = _FORMATS[destination.path.suffix.lower()](sent.columns)
@@ -71,6 +73,9 @@ async def _export(job: Job, read: Read, destination: Destination, most_bytes: in
     cap = job.database.settings.max_reply_bytes
     status = [f"exported {answer.count} rows, {job.bytes_written} bytes, to {destination.path}"]
     status += filter(None, [file_format.note()])
+    if check.is_needed(answer.count):
+        first_rows = file_format.first_rows(file.head.decode(errors="ignore"))
+        status += await check.status_lines([column.name for column in sent.columns], answer.count, first_rows)
     status += answer.notices.lines(cap)
     return _with_first_rows(status, sent.columns, file, answer.count, cap)
 

@@ -14,7 +14,7 @@ class Notes:
         self.is_script = is_script
         self.findings: list[Finding] = []
         self._background: list[str] = []
-        self._left_out: dict[str, None] = {}
+        self._gaps: dict[str, None] = {}
 
     def add(self, statement: Statement, findings: Iterable[Finding], background: Sequence[str] = ()) -> None:
         where = f"line {statement.line}: " if self.is_script else ""
@@ -23,12 +23,15 @@ class Notes:
             self._background += where + background[0], *background[1:]
 
     def leave_out(self, what: str) -> None:
-        self._left_out[what.strip()] = None
+        self._gaps[f"left out: {what.strip()}"] = None
+
+    def not_checked(self, what: str) -> None:
+        self._gaps[f"not checked: {what}"] = None
 
     def reply(self, cap: int) -> Reply:
         found = len(set(self.findings))
         verdict = f"{count(found, 'finding')}, worst first" if found else "no problems found"
         if found > 1:
             verdict += "; each fix mends its own finding only"
-        status = [verdict, *(f"left out: {what}" for what in self._left_out)]
+        status = [verdict, *self._gaps]
         return report(status, self.findings, cap, self._background)

@@ -1,7 +1,7 @@
 """PostgreSQL's plan for a statement, and its compact form."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -13,6 +13,7 @@ from sql_helper.text.wording import one_line
 
 _MOST_LINES = 40
 _DETAILS = "Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter", "Sort Key", "Group Key"
+_NOTHING = {"Node Type": "Nothing, by a rule", "Total Cost": 0, "Plan Rows": 0}
 _STAND_IN = re.compile(r"\(InitPlan \d+\)\.col1|\$\d+")
 
 
@@ -66,13 +67,15 @@ class Plan:
     binding: Binding
     root: PlanNode
     milliseconds: float | None
+    added_by_rules: Sequence[PlanNode]
 
     @property
     def cost(self) -> float:
         return float(self.root.facts["Total Cost"])
 
     def lines(self) -> list[str]:
-        lines = list(_lines(self.root, 1, generic=self.sql != self.binding.sql))
+        is_generic = self.sql != self.binding.sql
+        lines = [line for root in (self.root, *self.added_by_rules) for line in _lines(root, 1, is_generic)]
         took = "" if self.milliseconds is None else f", ran in {self.milliseconds:.1f} ms"
         more = [f"  … {len(lines) - _MOST_LINES} more steps"] if len(lines) > _MOST_LINES else []
         return [f"plan (cost {self.cost:.0f}{took}):", *lines[:_MOST_LINES], *more]
@@ -86,8 +89,10 @@ def explaining(sql: str, binding: Binding, *, analyze: bool = False) -> Query:
 
 
 def read_plan(answer: Answer, sql: str, binding: Binding) -> Plan:
-    [([result],)] = answer.records
-    return Plan(sql, binding, _step(result["Plan"], None), result.get("Execution Time"))
+    # A rule can turn one statement into several, or into none, or into a NOTIFY, which has no plan.
+    results = [result for result in answer.records[0][0] if isinstance(result, dict) and "Plan" in result]
+    roots = [_step(result["Plan"], None) for result in results] or [_step(_NOTHING, None)]
+    return Plan(sql, binding, roots[0], results[0].get("Execution Time") if results else None, roots[1:])
 
 
 def _step(facts: Mapping[str, Any], parent: PlanNode | None) -> PlanNode:
@@ -111,7 +116,12 @@ def _lines(step: PlanNode, depth: int, generic: bool) -> Iterator[str]:
         loops = f" ×{facts['Actual Loops']}" if facts["Actual Loops"] != 1 else ""
         measured = f", actual {facts['Actual Rows']:.0f}{loops}, {step.milliseconds:.1f} ms"
     detail = one_line(_STAND_IN.sub("?", detail) if generic else detail, 140)
-    yield f"{'  ' * depth}{step.title} [~{facts['Plan Rows']:.0f} rows{measured}] {detail}".rstrip()
+    # A write's own estimate is of the rows that it returns. It changes those that come from under it.
+    changed = [
+        child for child in step.children if step.kind == "ModifyTable" and child.facts["Parent Relationship"] == "Outer"
+    ]
+    rows = (changed[0] if changed else step).facts["Plan Rows"]
+    yield f"{'  ' * depth}{step.title} [~{rows:.0f} rows{measured}] {detail}".rstrip()
     is_append = step.kind.endswith("Append")
     for _, alike in groupby(step.children, key=lambda child: child.kind if is_append else id(child)):
         first, *rest = alike

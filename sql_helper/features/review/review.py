@@ -1,18 +1,19 @@
 """review_sql: gathers what can be said of each statement. Nothing but a read is ever run."""
 
-import asyncio
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
-from sql_helper.catalog import common_values
+from sql_helper.answers.check import Check
+from sql_helper.answers.faults import Fault
 from sql_helper.catalog.snapshot import Snapshot
+from sql_helper.catalog.tables import Table
 from sql_helper.db.batch import Batch
 from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Query
 from sql_helper.db.session import Leftovers
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.features.review import hypopg
+from sql_helper.features.review.fixes import as_finding, mended
 from sql_helper.features.review.indexes import index_advice
 from sql_helper.features.review.migration.script import review_migration
 from sql_helper.features.review.notes import Notes
@@ -27,12 +28,13 @@ from sql_helper.jobs.schema import current_schema, with_advice
 from sql_helper.jobs.verdicts import leftovers_of
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.results.reply import Reply
-from sql_helper.sql import commands, mentions, reads
+from sql_helper.sql import commands, reads
 from sql_helper.sql.binding import Binding, bind_as_literals
 from sql_helper.sql.classify import classify, without_explain
 from sql_helper.sql.commands import Command
 from sql_helper.sql.guard import Policy
 from sql_helper.sql.parameters import parse, placeholders
+from sql_helper.sql.reads import Read
 from sql_helper.sql.splice import with_literals, with_stand_ins
 from sql_helper.sql.statement import Params, Statement
 from sql_helper.text.wording import shorten
@@ -40,6 +42,8 @@ from sql_helper.text.wording import shorten
 # Waiting would queue us behind a migration, and others behind us.
 _LOCK_SECONDS = 0.5
 _MOST_PLANS = 30
+_MOST_FIXES = 10
+_CHECK_SECONDS = 5
 _PASSING_FAULTS = Code.CONNECTION_FAILED, Code.CANCELLED, Code.BUSY, Code.INTERNAL_ERROR
 _REFUSALS = Code.NOT_READ_ONLY, Code.WRITE_NOT_ALLOWED, Code.PERMISSION_DENIED
 
@@ -90,33 +94,39 @@ class _Review:
 
     async def _query(self, statement: Statement, command: Command) -> Error | None:
         """Reviews a query or a change to rows, and gives the error that kept it from being planned, if any."""
+        changes_rows = bool(commands.row_changes(command))
+        read = await in_thread_if_long(statement.text, lambda: reads.to_plan(statement, changes_rows=changes_rows))
+        check = Check(self._job, statement)
+        check.begin()
         plan, failure = None, None
         try:
-            plan = await self._plan(statement, changes_rows=bool(commands.row_changes(command)))
+            plan = await self._plan(read, changes_rows=changes_rows)
         except Error as error:
             failure = error
         if failure and failure.code in _PASSING_FAULTS:
             return failure
-        # The rules compare values with the data, so they get the statement with its values in place.
-        as_read = await in_thread_if_long(statement.text, with_literals(statement).as_statement)
-        answers: Any = await asyncio.to_thread(import_module, f"{__package__}.answers")
-        tree = await asyncio.to_thread(answers.parsed, as_read.text, self._snapshot)
-        needs_values = tree and mentions.has_strings(as_read)
-        scanned, hypopg_schema = await self._look_at_tables(plan, tree if needs_values else None)
-        if tree:
-            findings, failed_rules = await asyncio.to_thread(answers.wrong_answers, tree)
-            self.notes.add(statement, findings)
-            for rule in failed_rules:
-                self.notes.leave_out(f"the check {rule}, which cannot follow this SQL")
-        else:
-            self.notes.leave_out("the checks for wrong answers, as sqlglot cannot parse this SQL")
+        scanned, hypopg_schema, tables = await self._look_at_tables(plan, read)
+        # A look repeats parts of the statement, so the guard and PostgreSQL must have taken the whole.
+        report = await check.run(tables, None, _CHECK_SECONDS, may_look=bool(plan))
+        self.notes.add(statement, await self._with_fixes(check.sql, report.worst_first(), is_planned=bool(plan)))
+        for what in report.not_checked:
+            self.notes.not_checked(what)
         if plan:
+            as_read = await in_thread_if_long(statement.text, with_literals(statement).as_statement)
             findings = [*await self._indexes(plan, scanned, hypopg_schema), *speed_findings(as_read, plan, scanned)]
             is_worth_showing = findings or not self.notes.is_script
             self.notes.add(statement, findings, [*plan.lines(), *where_time_went(plan)] if is_worth_showing else [])
         return failure
 
-    async def _plan(self, statement: Statement, *, changes_rows: bool) -> Plan | None:
+    async def _with_fixes(self, sql: str, faults: Sequence[Fault], *, is_planned: bool) -> list[Finding]:
+        """A fix is given only if PostgreSQL takes it. Otherwise the advice stands alone, in words."""
+        fixable = [fault for fault in faults if fault.edits][:_MOST_FIXES]
+        fixes = await in_thread_if_long(sql * len(fixable), lambda: {fault: mended(sql, fault) for fault in fixable})
+        errors = await self._parse_only(list(fixes.values())) if fixes and is_planned else {}
+        return [as_finding(sql, fault, can_fix=fault in fixes and not errors.get(fixes[fault])) for fault in faults]
+
+    async def _plan(self, read: Read, *, changes_rows: bool) -> Plan | None:
+        statement = read.statement
         if self._plans_left <= 0:
             self.notes.leave_out("the plans of later statements")
             return None
@@ -131,7 +141,6 @@ class _Review:
                 return [describing(binding)]
             return [describing(binding), explaining(binding.sql, binding, analyze=analyze)]
 
-        read = await in_thread_if_long(statement.text, lambda: reads.to_plan(statement, changes_rows=changes_rows))
         async with borrow(self._job, Purpose.READ, self._limits) as session:
             sent = await send_read(self._job.database, session, read, steps, last=not lacks_values)
             self._leftovers = sent.leftovers
@@ -141,14 +150,16 @@ class _Review:
             sql = with_stand_ins(statement, [name.sql_name for name in types])
             return read_plan(await send_wrapped(session, explaining(sql, sent.binding)), sql, sent.binding)
 
-    async def _look_at_tables(self, plan: Plan | None, tree: Any) -> tuple[list[Scan], str | None]:
-        """Gives the plan's scans and HypoPG's schema, and fills in the tree's common values, all in one flight."""
+    async def _look_at_tables(self, plan: Plan | None, read: Read) -> tuple[list[Scan], str | None, list[Table]]:
+        """Gives the plan's scans, HypoPG's schema and the statement's tables, all in one flight."""
 
-        async def add_common_values(batch: Batch) -> None:
-            tables = tree.relations if tree else []
-            results = await batch.fetch_all(common_values.query(table, unique_too=True) for table in tables)
-            for table, records in zip(tables, results, strict=True):
-                tree.common_values[table] = common_values.by_column(table, records)
+        async def find_tables(batch: Batch) -> list[Table]:
+            request = self._job.database.tables.request(read.relation_names)
+            try:
+                return request.read(await batch.fetch(request.query))
+            except Error as error:
+                self.notes.not_checked(f"what rests on its tables' keys and statistics, as {error.message}")
+                return []
 
         async def find_scans(batch: Batch) -> list[Scan]:
             try:
@@ -159,10 +170,8 @@ class _Review:
 
         async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
             batch = Batch(session)
-            results: list[Any] = await batch.run(
-                [find_scans(batch), hypopg.find_schema(batch), add_common_values(batch)]
-            )
-        return results[0], results[1]
+            results: list[Any] = await batch.run([find_scans(batch), hypopg.find_schema(batch), find_tables(batch)])
+        return results[0], results[1], results[2]
 
     async def _indexes(self, plan: Plan, scanned: Sequence[Scan], hypopg_schema: str | None) -> list[Finding]:
         advice = index_advice(scanned)

@@ -1,0 +1,138 @@
+"""Writes the SQL for a look at the data, out of the caller's own text."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from sql_helper.answers.faults import Fault, Found, Suspicion
+from sql_helper.answers.keys import keys_of
+from sql_helper.answers.tree.model import Frame, Ref, Source
+from sql_helper.answers.tree.nodes import Node, is_constant
+from sql_helper.answers.tree.query import Query
+from sql_helper.answers.tree.text import NotInText, position
+from sql_helper.catalog.tables import Table
+from sql_helper.sql import quote
+from sql_helper.sql.layout import Span
+from sql_helper.sql.splice import Edit
+
+
+def if_any_row(frame: Frame, sql: str | None, fault: Fault, question: str, *, is_likely: bool = False) -> Found:
+    """The fault, provided that `sql` gives a row. `is_likely` says that the keys or the statistics point to it too."""
+    if is_likely and not frame.query.returned:
+        return fault  # a review is about the query, and not only about today's rows
+    return Suspicion(
+        question, sql and f"{sql} LIMIT 1", lambda rows: [fault] if rows else [], [fault] if is_likely else None
+    )
+
+
+def over_rows(
+    frame: Frame,
+    select: str = "1",
+    *,
+    where: Sequence[str] = (),
+    groups: Sequence[str] = (),
+    having: Sequence[str] = (),
+    edits: Sequence[Edit] = (),
+    without: Sequence[Node] = (),
+) -> str | None:
+    """A query on the rows that the frame's FROM and WHERE give. None if they cannot be had by themselves."""
+    text = frame.text
+    joins = [node for source in frame.sources for node in source.on]
+    if not isinstance(frame.node, exp.Select) or any(_is_correlated(frame, condition) for condition in joins):
+        return None
+    tables = [text.edited(frame.clauses.bodies["from"], edits)]
+    tables += (text.of(source.node) for source in frame.sources if source.is_in_select_list)
+    conditions = [*_conditions(frame, without), *where]
+    sql = f"SELECT {select} FROM {', '.join(tables)}"
+    sql += f" WHERE ({') AND ('.join(conditions)})" if conditions else ""
+    sql += f" GROUP BY {', '.join(groups)}" if groups else ""
+    sql += f" HAVING ({') AND ('.join(having)})" if having else ""
+    return standing_alone(frame, sql)
+
+
+def over_groups(frame: Frame, condition: str, *, select: str = "1") -> str | None:
+    """A query on the frame's groups that meet a condition, or on its rows if it aggregates nothing."""
+    if not frame.aggregates and not frame.groups:
+        return over_rows(frame, select, where=[condition])
+    having = [frame.text.of(frame.clauses.bodies["having"])] if frame.node.args.get("having") else []
+    return over_rows(frame, select, groups=grouping(frame, frame.groups), having=[*having, condition])
+
+
+def grouping(frame: Frame, values: Sequence[Node | Ref]) -> list[str]:
+    """For GROUP BY. ROLLUP and its like give their finest groups."""
+    items: list[str] = []
+    for value in values:
+        if isinstance(value, exp.Rollup | exp.Cube | exp.GroupingSets):
+            items += (frame.sql_of(column) for column in value.find_all(exp.Column))
+        elif isinstance(value, Ref) or frame.ref(value) or not is_constant(value):
+            items.append(frame.sql_of(value))
+    return items
+
+
+def row_identity(source: Source) -> tuple[list[str], list[Edit]]:
+    """Columns that tell its rows apart, and any edit to the FROM clause that they need."""
+    alias = quote.identifier(source.alias)
+    if source.table and source.table.relkind in "rpm" and source.table.is_readable:
+        return [f"{alias}.tableoid", f"{alias}.ctid"], []
+    for key in keys_of(source):
+        if key and not any(ref.statistics and ref.statistics.null_share for ref in key):
+            return sorted(map(str, key)), []
+    span = source.item.source
+    numbered = f"(SELECT *, row_number() OVER () AS row_number FROM {source.frame.text.of(span)}) AS {alias}"
+    return [f"{alias}.row_number"], [Edit(*span, numbered)]
+
+
+def over_column(frame: Frame, ref: Ref, template: str) -> str | None:
+    """`template` with `{rows}` as a FROM item that has every value of the column, under the name that the frame uses.
+
+    It reads the table or the view that the caller named, so it needs no right that the caller's statement did not.
+    """
+    if not ref.named:
+        owner = ref.source.frame
+        is_listed = isinstance(owner.node, exp.Select) and not isinstance(ref.source.node, exp.Lateral)
+        if not is_listed or ref.base.source.function:
+            return None
+        return standing_alone(owner, template.replace("{rows}", owner.text.of(ref.source.item.source)))
+    table = ref.named.source.table
+    column = f"{quote.identifier(ref.named.name)} AS {quote.identifier(ref.name)}"
+    rows = f"(SELECT {column} FROM {_as_written(ref.named.source)}) AS {quote.identifier(ref.source.alias or 'q')}"
+    return template.replace("{rows}", rows) if table and (table.is_readable or not frame.view) else None
+
+
+def standing_alone(frame: Frame, sql: str) -> str | None:
+    """With the CTEs that the frame can see. None if it is in a view whose tables the role may not read."""
+    if frame.view and not frame.query.once(_can_read_inside, frame.query, frame.view):
+        return None
+    is_outermost = True
+    for clause, visible in reversed(frame.withs):
+        if not visible:
+            continue
+        first, last = (position(clause.expressions[place].args["alias"].this) for place in (0, visible - 1))
+        if first is None or last is None:
+            raise NotInText
+        ctes = frame.text.of(Span(first, frame.text.layout.end_of_cte(last)))
+        body = sql if is_outermost and not sql.startswith("WITH") else f"SELECT * FROM ({sql}) AS q"
+        sql, is_outermost = f"WITH {'RECURSIVE ' if clause.recursive else ''}{ctes} {body}", False
+    return sql
+
+
+def _as_written(source: Source) -> str:
+    """The guard has met the table under this name."""
+    return quote.dotted(filter(None, [source.node.text("db"), source.node.name]))
+
+
+def _can_read_inside(query: Query, view: Table) -> bool:
+    sources = (source for frame in query.frames if frame.view is view for source in frame.sources)
+    return all(source.table.is_readable for source in sources if source.table)
+
+
+def _conditions(frame: Frame, without: Sequence[Node]) -> list[str]:
+    """Those of WHERE. One on an outer query's row cannot be kept, so more rows may pass."""
+    if frame.where and not without and not frame.outer_refs:
+        return [frame.text.of(frame.clauses.bodies["where"])]
+    dropped = set(map(id, without))
+    return [frame.text.of(node) for node in frame.where if id(node) not in dropped and not _is_correlated(frame, node)]
+
+
+def _is_correlated(frame: Frame, condition: Node) -> bool:
+    return any(ref and ref.source.frame is not frame for ref in frame.refs_in(condition))

@@ -1,0 +1,273 @@
+"""Whether a join repeats a source's rows: what the keys allow, what the statistics show, and how to look."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from sql_helper.answers import probes
+from sql_helper.answers.edits import change_where, conjunct
+from sql_helper.answers.faults import Fault, Found
+from sql_helper.answers.keys import plain_refs, settled
+from sql_helper.answers.links import connected
+from sql_helper.answers.tree.model import Frame, Ref, Source
+from sql_helper.answers.tree.nodes import Node, within
+from sql_helper.sql.splice import Edit
+from sql_helper.text import words
+
+_LABEL_WORDS = {"name", "title", "label", "code", "email", "slug", "username", "sku"}
+# Fewer rows for each value could be a few strays, which the join may never meet.
+_PLAINLY_MANY = 1.3
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """The keys let each row of `repeated` meet several rows of the sources in `by`."""
+
+    frame: Frame
+    repeated: Sequence[Source]
+    by: Sequence[Source]
+    groups: Sequence[Node | Ref]
+
+    @property
+    def cause(self) -> Source:
+        """The one that adds the rows. The others may only hang on to it."""
+        return self.causes[0]
+
+    @property
+    def causes(self) -> list[Source]:
+        found: list[Source] = []
+        for source in sorted(self.by, key=lambda source: not self._columns_joined(source)):
+            if source not in settled(self.frame, [*self.repeated, *found, *plain_refs(self.frame, self.groups)]):
+                found.append(source)
+        return found
+
+    @property
+    def is_by_lookup(self) -> bool:
+        """The query starts from a table of events, and looks up the things that they are about."""
+        return self.frame.sources[0] in self.by and settled(self.frame, self.frame.sources[:1]) >= {
+            *self.by,
+            *self.repeated,
+        }
+
+    @property
+    def evidence(self) -> str:
+        causes = " and ".join(map(str, self.causes[:3]))
+        each = "element" if self.cause.function else "matching row"
+        return f"Each row of {self.repeated[0]} is counted once for each {each} of {causes}."
+
+    @property
+    def advice(self) -> str:
+        columns = ", ".join(ref.name for ref in self._columns_joined(self.cause) if ref.name.isprintable())
+        if self.cause.function:
+            return f"Aggregate without {self.cause}, and test its elements with EXISTS."
+        return f"Aggregate {self.cause}{columns and ' by ' + columns} before joining it, or test it with EXISTS."
+
+    def confirmed(self, fault: Fault, counted: str = "count(*)", *, counts_all: bool = True) -> Found:
+        """`counted` is the aggregate that gives how often a row counts. `counts_all` says that no test narrows it."""
+        fault = replace(fault, repeats_in=self.frame)
+        is_likely = counts_all and any(map(self._is_likely_many, self.causes))
+        if is_likely and self._is_shown_by_statistics():
+            return fault
+        sql = self.look(f"{counted} > 1")
+        question = f"the join to {self.cause} repeats rows of {self.repeated[0]}"
+        return probes.if_any_row(self.frame, sql, fault, question, is_likely=is_likely)
+
+    def look(self, having: str) -> str | None:
+        frame = self.frame
+        fixed_by_outer_row = [ref for pair in frame.equal_columns for ref in pair if _is_tied_outside(ref, pair, frame)]
+        groups, edits = probes.grouping(frame, [*self.groups, *fixed_by_outer_row]), []
+        for source in self.repeated:
+            columns, its_edits = probes.row_identity(source)
+            groups += columns
+            edits += its_edits
+        return probes.over_rows(frame, groups=groups, having=[having], edits=edits)
+
+    def without_the_join(self) -> list[Edit]:
+        """Edits that test the other sources with EXISTS, or drop them. None if the query needs their rows."""
+        frame, many = self.frame, set(self.by)
+        kept = [source for source in frame.sources if source not in many]
+        are_optional = {source.is_optional for source in many}
+        conditions = [condition for condition in frame.conditions if frame.sources_in(condition) & many]
+        if frame.view or len(are_optional) > 1 or kept[0].is_optional or self.is_used_beyond(conditions):
+            return []
+        in_where = [condition for condition in frame.where if frame.sources_in(condition) & many]
+        stays_joined = any(frame.sources_in(condition) & many for source in kept[1:] for condition in source.on)
+        stays_joined |= any(left.source in many and right.source in kept[1:] for left, right in frame.merged)
+        if stays_joined or (True in are_optional and in_where) or any(source.is_in_select_list for source in many):
+            return []
+        edits = [Edit(source.item.whole.start, source.item.whole.end, "") for source in self.by]
+        moved = [condition for source in self.by for condition in source.on]
+        if kept[0] is not frame.sources[0]:
+            edits.append(frame.text.replace(kept[0].item.whole, frame.text.of(kept[0].item.source)))
+            moved += kept[0].on
+        if True in are_optional:
+            return edits
+        tests = [conjunct(frame, condition) for condition in (*moved, *in_where)]
+        tests += (f"{left} = {right}" for left, right in frame.merged if {left.source, right.source} & many)
+        tables = ", ".join(frame.text.of(source.item.source) for source in self.by)
+        exists = f"EXISTS (SELECT 1 FROM {tables}{' WHERE ' if tests else ''}{' AND '.join(tests)})"
+        return [*edits, *change_where(frame, drop=in_where, add=[exists])]
+
+    def is_used_beyond(self, conditions: Sequence[Node]) -> bool:
+        """Whether anything but these conditions needs the rows that are joined."""
+        frame = self.frame
+        excused = {id(node) for condition in conditions for node in condition.walk()}
+        excused.update(id(node) for source in self.by for node in source.node.walk())
+        refs = [frame.ref(node) for node in frame.nodes if id(node) not in excused]
+        refs += (output.value for output in frame.outputs if isinstance(output.value, Ref))
+        inner_frames = [*frame.subqueries, *(source.inner for source in frame.sources if source.inner)]
+        refs += (ref for inner in inner_frames if id(inner.node) not in excused for ref in inner.outer_refs)
+        counts_rows = any(isinstance(call, exp.Count) and not call.find(exp.Column) for call in frame.aggregates)
+        return counts_rows or any(ref and ref.source in self.by for ref in refs)
+
+    def _columns_joined(self, source: Source) -> list[Ref]:
+        """Those of its columns that the repeated row settles."""
+        known = self.frame.query.once(settled, self.frame, (*self.repeated, *plain_refs(self.frame, self.groups)))
+        return [ref for ref in source.columns.values() if ref in known]
+
+    def _is_likely_many(self, source: Source) -> bool:
+        if _is_narrowed(self.frame, source):
+            return False
+        columns = self._columns_joined(source)
+        if source.function:
+            return True
+        if columns and all(ref.statistics for ref in columns):
+            return _rows_for_each(columns) >= _PLAINLY_MANY
+        # With no statistics, a table that declares keys would have declared this one too.
+        return bool(columns) and all(ref.table and ref.table.unique_keys for ref in columns)
+
+    def _is_shown_by_statistics(self) -> bool:
+        """Nothing filters the rows, and the join's column plainly repeats."""
+        frame = self.frame
+        is_unfiltered = all(map(frame.equated, frame.conditions)) and all(
+            source.whole_table for source in frame.sources
+        )
+        grouped = {ref.source for value in self.groups for ref in _refs_of(frame, value)}
+        columns = self._columns_joined(self.cause)
+        has_statistics = len(columns) == 1 and bool(columns[0].statistics)
+        is_plain = has_statistics and _rows_for_each(columns) >= _PLAINLY_MANY
+        return is_unfiltered and is_plain and grouped.isdisjoint(self.by) and not frame.outer_refs
+
+
+def one_for_each_group(frame: Frame, groups: Sequence[Node | Ref]) -> set[Ref | Source]:
+    return settled(frame, [*plain_refs(frame, groups), *(ref.source for ref in _labels(frame, groups))])
+
+
+def find_repeat(frame: Frame, sources: Sequence[Source], groups: Sequence[Node | Ref]) -> Repeat | None:
+    """Whether one group can have a row of `sources` more than once."""
+    known = settled(frame, [*sources, *one_for_each_group(frame, groups)])
+    joined = frame.query.once(_joined, frame)[sources[0]]
+    by = [source for source in frame.sources if source in joined and source not in known]
+    if not by:
+        return None
+    finest_first = sorted(sources, key=lambda source: not settled(frame, [source]).issuperset(sources))
+    return Repeat(frame, finest_first, by, groups)
+
+
+def find_repeat_of_values(frame: Frame, refs: Sequence[Ref], groups: Sequence[Node | Ref]) -> Repeat | None:
+    """The same for the rows that some values come from, which a subquery or a view may have repeated already."""
+    while refs and all(ref.source.frame is frame for ref in refs):
+        sources = list(dict.fromkeys(ref.source for ref in refs))
+        repeat = find_repeat(frame, sources, groups)
+        inner = sources[0].inner
+        if repeat or len(sources) > 1 or not inner or not inner.keeps_its_rows:
+            return repeat
+        # The outer query may pick one of the repeats, as with a row number.
+        tested = [ref for condition in frame.conditions for ref in _refs_of(frame, condition)]
+        tested += (ref for pair in frame.merged for ref in pair)
+        if any(ref.source is sources[0] and not ref.inside and _is_over_a_window(ref) for ref in tested):
+            return None
+        grouped = [ref for value in groups for ref in _refs_of(frame, value)]
+        groups = _inside(ref for ref in (*grouped, *tested) if ref.source is sources[0])
+        refs = [] if any(map(_is_over_a_window, refs)) else _inside(refs)
+        frame = inner
+    return None
+
+
+def valued_refs(frame: Frame, node: Node) -> list[Ref | None]:
+    """The columns that give an expression its value, as opposed to those that a CASE only tests."""
+
+    def is_test(part: Node) -> bool:
+        return part.arg_key == "this" and isinstance(part.parent, exp.If | exp.Case)
+
+    parts = node.walk(prune=lambda part: is_test(part) or isinstance(part, exp.Select) or bool(frame.ref(part)))
+    return [
+        frame.ref(part)
+        for part in parts
+        if not is_test(part) and (frame.ref(part) or isinstance(part, exp.Column | exp.Select))
+    ]
+
+
+def _refs_of(frame: Frame, value: Node | Ref) -> list[Ref]:
+    return [value] if isinstance(value, Ref) else list(filter(None, frame.refs_in(value)))
+
+
+def _inside(refs: Iterable[Ref]) -> list[Ref]:
+    """The columns of their subquery that they are made of."""
+    found: list[Ref | None] = []
+    for ref in refs:
+        value = ref.output.value if ref.output else None
+        if isinstance(value, Ref):
+            found.append(value)
+        elif value and ref.source.inner:
+            found += valued_refs(ref.source.inner, value) or ref.source.inner.refs_in(value)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _is_over_a_window(ref: Ref) -> bool:
+    value = ref.output.value if ref.output else None
+    return isinstance(value, exp.Expr) and any(isinstance(part, exp.Window) for part in within(value))
+
+
+def _joined(frame: Frame) -> dict[Source, set[Source]]:
+    """A source that nothing ties to the others is another rule's business."""
+    ties = [frame.sources_in(condition) for condition in frame.conditions]
+    ties += ({left.source, right.source} for left, right in frame.merged)
+    for source in frame.sources:
+        if source.function:
+            ties.append(
+                {source, *(ref.source for ref in _refs_of(frame, source.function) if ref.source.frame is frame)}
+            )
+        elif source.inner:
+            ties.append({source, *(ref.source for ref in source.inner.outer_refs if ref.source.frame is frame)})
+    return connected(frame.sources, ties)
+
+
+def _labels(frame: Frame, groups: Sequence[Node | Ref]) -> list[Ref]:
+    """Whoever groups or filters by a name means one row by it, even if nothing makes names unique."""
+    candidates = [ref for value in groups for ref in _refs_of(frame, value)]
+    candidates += (ref for ref in frame.query.once(settled, frame, ()) if isinstance(ref, Ref))
+    return [ref for ref in candidates if ref.source.frame is frame and _is_a_label(ref)]
+
+
+def _is_a_label(ref: Ref) -> bool:
+    table, name = ref.table, words.split(ref.base.name)
+    if not table or not name or (name[-1] not in _LABEL_WORDS and name != words.split(table.name)):
+        return False
+    rows = table.own_rows or 0
+    return not ref.statistics or ref.statistics.count_distinct(rows) >= rows / 2
+
+
+def _rows_for_each(columns: Sequence[Ref]) -> float:
+    """The least that a combination of their values has on average, leaving out the most common one."""
+    rows = min(ref.table.own_rows or 0 for ref in columns if ref.table)
+    found = [ref.statistics for ref in columns if ref.statistics]
+    combinations = math.prod(max(1, each.count_distinct(rows) - 1) for each in found)
+    return rows * min(1 - each.null_share - each.top_share for each in found) / combinations
+
+
+def _is_narrowed(frame: Frame, source: Source) -> bool:
+    """By the kind of condition that picks one row of many: a flag, a kind, an open end, a range or a subquery."""
+    for condition in frame.conditions:
+        mentioned = frame.sources_in(condition)
+        if source in mentioned and not frame.equated(condition):
+            is_loose = isinstance(condition, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.NEQ | exp.Between | exp.In)
+            if not is_loose or len(mentioned) > 1 or condition.find(exp.Select):
+                return True
+    return bool(source.inner and not source.whole_table and (source.inner.where or not source.inner.keeps_its_rows))
+
+
+def _is_tied_outside(ref: Ref, pair: Sequence[Ref], frame: Frame) -> bool:
+    return ref.source.frame is frame and any(side.source.frame is not frame for side in pair)

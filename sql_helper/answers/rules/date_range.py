@@ -1,0 +1,161 @@
+"""A date that lies outside all that its column covers, when that leaves nothing to answer with."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from sql_helper.answers import probes
+from sql_helper.answers.faults import Fault, Found, Suspicion
+from sql_helper.answers.tree.model import Frame, Ref
+from sql_helper.answers.tree.nodes import Node, bare, comparisons, is_constant, is_negated, string_value, uncast
+from sql_helper.answers.values import is_secret
+from sql_helper.db.records import Record
+from sql_helper.results.findings import Severity
+from sql_helper.sql import quote
+
+BAD_IN_A_READ = [
+    "SELECT sum(amount) FROM payments WHERE paid_at >= '2031-01-01'",
+    "SELECT * FROM orders WHERE extract(year FROM ordered_at) = 2019",
+    "SELECT * FROM stg_orders WHERE booked_at::date BETWEEN date '2024-01-01' AND '2024-06-30'",
+    "SELECT count(*), count(*) FILTER (WHERE to_char(ordered_at, 'YYYY-MM') = '2026-03') FROM orders",
+    "SELECT count(*) FROM customers WHERE signed_up_on > current_date - 30",
+    "SELECT * FROM monthly_revenue WHERE month = '2023-03-01'",
+    "SELECT count(*) FROM orders WHERE ordered_at >= '2025-06-01' AND ordered_at < '2025-03-01'",
+]
+GOOD = [
+    "SELECT * FROM orders WHERE ordered_at >= '2025-03-01' AND status = 'pending' AND order_id < 9",
+    "SELECT count(*) FROM orders WHERE ordered_at > now()",
+    "SELECT count(*) FROM orders WHERE ordered_at < '2031-01-01'",
+    "SELECT count(*) FROM orders WHERE extract(hour FROM ordered_at) = 25",
+]
+
+_ISO_START = re.compile(r"\d{4}(-\d\d){0,2}(?![-\d])")
+_DAY = len("2025-01-31")
+
+
+class _Bound(NamedTuple):
+    node: Node
+    subject: Node
+    sign: str
+    value: Node
+
+    @property
+    def date(self) -> str | None:
+        """As far as it is written out: a year, a month or a day."""
+        literal = uncast(self.value)
+        found = _ISO_START.match(string_value(literal) or (literal.name if literal.is_int else ""))
+        return found[0] if found else None
+
+
+def check(frame: Frame) -> Iterator[Found]:
+    query = frame.query
+    if not query.returned or not (query.matched_nothing or query.returned.has_a_blank_column):
+        return
+    for ref, bounds in _bounds(frame).items():
+        backwards = _backwards(frame, bounds)
+        doubtful = [bound for bound in bounds if _is_outside_statistics(ref, bound) is not False]
+        if backwards:
+            yield backwards
+        elif doubtful and not is_secret(ref):
+            yield _suspect(frame, ref, doubtful[:10])
+
+
+def _bounds(frame: Frame) -> dict[Ref, list[_Bound]]:
+    found = defaultdict(list)
+    for node in frame.own(exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In):
+        if is_negated(node) or (frame.query.is_proved_by_the_rows(frame, node) and not isinstance(node, exp.In)):
+            continue
+        for subject, sign, value in comparisons(node):
+            ref = _date_column(frame, subject)
+            # Whoever asks for dates in the future hopes to find none.
+            is_the_future = sign in (">", ">=") and isinstance(uncast(value), exp.CurrentTimestamp | exp.CurrentDate)
+            if ref and is_constant(value) and not is_the_future:
+                found[ref].append(_Bound(node, subject, sign, value))
+    return found
+
+
+def _date_column(frame: Frame, subject: Node) -> Ref | None:
+    """The column, if `subject` never goes down as that goes up."""
+    subject = bare(subject)
+    if isinstance(subject, exp.Extract):
+        return _date_column(frame, subject.expression) if subject.name.lower() == "year" else None
+    if isinstance(subject, exp.TimeToStr):
+        return _date_column(frame, subject.this) if subject.text("format") in ("%Y", "%Y-%m", "%Y-%m-%d") else None
+    is_cast = isinstance(subject, exp.Cast) and subject.to.is_type("date", "timestamp", "timestamptz", "int")
+    if is_cast or isinstance(subject, exp.Date | exp.TimestampTrunc | exp.AtTimeZone):
+        return _date_column(frame, subject.this)
+    ref = frame.ref(subject)
+    if ref and not ref.type and ref.base.source.inner and ref.expression:
+        value = ref.expression.this if isinstance(ref.expression, exp.Min | exp.Max) else ref.expression
+        return ref if frame.query.once(_date_column, ref.base.source.inner, value) else None
+    return ref if ref and ref.type.startswith(("date", "timestamp")) and not ref.type.endswith(("]", "range")) else None
+
+
+def _backwards(frame: Frame, bounds: Sequence[_Bound]) -> Fault | None:
+    for low in bounds:
+        for high in bounds:
+            is_one_range = low.node is high.node or _and_around(low.node) is _and_around(high.node)
+            is_pair = low.sign in (">", ">=") and high.sign in ("<", "<=") and low.subject == high.subject
+            if is_one_range and is_pair and low.date and high.date and low.date > high.date:
+                what = f"the range of {frame.text.shown(low.subject)} is empty"
+                return Fault(Severity.CRITICAL, what, f"It starts at {low.date}, after its end at {high.date}.")
+    return None
+
+
+def _and_around(node: Node) -> Node:
+    while isinstance(node.parent, exp.And | exp.Paren):
+        node = node.parent
+    return node
+
+
+def _is_outside_statistics(ref: Ref, bound: _Bound) -> bool | None:
+    """None if they cannot tell."""
+    statistics, date = ref.statistics, bound.date
+    if not statistics or not statistics.values or not date:
+        return None
+    first, last = min(statistics.values)[: len(date)], max(statistics.values)[: len(date)]
+    is_too_late = {">": date >= last, ">=": date > last, "=": date > last}.get(bound.sign, False)
+    is_too_early = {"<": date <= first, "<=": date < first, "=": date < first}.get(bound.sign, False)
+    if is_too_late or is_too_early:
+        return None if statistics.is_partial else True
+    return False
+
+
+def _suspect(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> Suspicion:
+    text = frame.text
+    # If any row is on the right side of a bound, then the earliest or the latest is.
+    ends = f"(VALUES (earliest), (latest)) AS {quote.identifier(ref.source.alias)} ({quote.identifier(ref.name)})"
+    tests = [
+        " AND ".join(
+            f"EXISTS (SELECT FROM {ends} WHERE {text.of(bound.subject)} {sign} {text.of(bound.value)})"
+            for sign in ([">=", "<="] if bound.sign == "=" else [bound.sign])
+        )
+        for bound in bounds
+    ]
+    look = f"""
+        SELECT earliest::text, latest::text, ARRAY[{", ".join(tests)}]
+        FROM (SELECT min({ref}) AS earliest, max({ref}) AS latest FROM {{rows}}) AS ends WHERE earliest IS NOT NULL
+    """
+
+    def fault(bound: _Bound, covers: str) -> Fault:
+        return Fault(Severity.WARNING, f"{text.shown(bound.node)} reaches outside the data", f"{ref.title} {covers}.")
+
+    def conclude(rows: Sequence[Record]) -> list[Fault]:
+        outside = [(bound, row) for row in rows for bound, is_met in zip(bounds, row[2], strict=True) if not is_met]
+        return [fault(bound, f"runs from {_short(row[0])} to {_short(row[1])}") for bound, row in outside[:1]]
+
+    values = ref.statistics.values if ref.statistics else ()
+    by_statistics = [
+        fault(bound, f"ran from about {min(values)[:_DAY]} to {max(values)[:_DAY]} when it was last analysed")
+        for bound in bounds
+        if _is_outside_statistics(ref, bound)
+    ]
+    question = f"{ref.title} has the dates that are asked for"
+    return Suspicion(question, probes.over_column(frame, ref, look.strip()), conclude, by_statistics[:1] or None)
+
+
+def _short(moment: str) -> str:
+    return re.sub(r"(\d\d:\d\d):\S*", r"\1", moment).removesuffix(" 00:00")

@@ -1,0 +1,125 @@
+"""A count of rows that a join has repeated.
+
+count(*) does not say what it counts, so it is judged only by its name, or where it cannot be a count of anything.
+"""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from sql_helper.answers.faults import Fault, Found
+from sql_helper.answers.links import identities
+from sql_helper.answers.repeats import Repeat, find_repeat, find_repeat_of_values, one_for_each_group, valued_refs
+from sql_helper.answers.tree.model import Frame, Ref, Source
+from sql_helper.answers.tree.nodes import Node, is_aggregate, with_filter
+from sql_helper.catalog.guesses import identified_by, subject_of
+from sql_helper.results.findings import Severity
+from sql_helper.text import words
+
+JUDGES_VIEWS = True
+BAD = [
+    "SELECT count(o.order_id) FROM orders o, order_items i WHERE i.order_id = o.order_id",
+    "SELECT status, count(*) AS orders FROM orders JOIN order_items USING (order_id) GROUP BY 1",
+    "SELECT o.id, count(*) FROM raw_orders o JOIN raw_lines l ON l.order_id = o.id JOIN raw_notes n ON n.order_id = o.id "
+    "GROUP BY 1",
+]
+GOOD = [
+    "SELECT sum(CASE WHEN c.country = 'FR' THEN 1 ELSE 0 END) FROM customers c JOIN orders USING (customer_id)",
+    "SELECT count(p.product_id) FROM order_items JOIN products p USING (product_id)",
+    "SELECT c.name, count(c.customer_id) FROM customers c JOIN orders USING (customer_id) GROUP BY c.customer_id",
+    "SELECT status, count(*) AS items, count(o.order_id) AS item_count FROM orders o JOIN order_items USING (order_id) "
+    "GROUP BY 1",
+    "SELECT a.product_id, count(*) FROM order_items a JOIN order_items b ON b.order_id = a.order_id "
+    "AND b.product_id <> a.product_id GROUP BY 1",
+]
+
+_COUNT_WORDS = {"n", "nb", "num", "no", "number", "count", "cnt", "total", "of", "distinct", "unique"}
+
+
+def check(frame: Frame) -> Iterator[Found]:
+    for call in filter(is_aggregate, frame.own(exp.Count, exp.Sum)):
+        if not call.this or isinstance(call.this, exp.Distinct):
+            continue
+        ref = frame.ref(call.this)
+        if isinstance(call, exp.Sum) and valued_refs(frame, call.this):
+            continue
+        named = _sources_named_by(frame, call)
+        repeat = _repeat_of_named(frame, named) if named else ref and _repeat_of_key(frame, ref)
+        if repeat:
+            yield _inflated(frame, call, repeat, _key_to_count(frame, call, repeat))
+        elif repeat := frame.query.once(_crossed_branches, frame):
+            yield _inflated(frame, call, repeat, None)
+
+
+def _key_to_count(frame: Frame, call: Node, repeat: Repeat) -> Ref | None:
+    ref = frame.ref(call.this)
+    candidates = [ref] if ref else repeat.repeated[0].columns.values()
+    return next(filter(_is_own_key, candidates), None) if isinstance(call, exp.Count) else None
+
+
+def _inflated(frame: Frame, call: Node, repeat: Repeat, key: Ref | None) -> Found:
+    text = frame.text
+    if key:
+        mended = f"count(DISTINCT {key})"
+        advice, edits = f"Write {mended}.", [text.replace(call, mended)]
+    else:
+        advice, edits = repeat.advice, []
+    what = f"{text.shown(call)} is inflated: a join repeats the rows that it counts"
+    fault = Fault(Severity.CRITICAL, what, repeat.evidence, advice, edits)
+    if repeat.frame is not frame:
+        return repeat.confirmed(fault)
+    return repeat.confirmed(
+        fault, text.of(with_filter(call)), counts_all=call is with_filter(call) and not call.find(exp.Case)
+    )
+
+
+def _sources_named_by(frame: Frame, call: Node) -> list[Source]:
+    """Those that `AS orders` or `AS late_order_count` would say it counts."""
+    alias = with_filter(call).parent
+    nouns = (
+        [word for word in words.split(alias.alias) if word not in _COUNT_WORDS] if isinstance(alias, exp.Alias) else []
+    )
+    return [source for source in frame.sources if nouns and subject_of(str(source))[-1:] == (nouns[-1],)]
+
+
+def _repeat_of_named(frame: Frame, named: list[Source]) -> Repeat | None:
+    repeats = [
+        find_repeat(frame, [source], frame.groups)
+        for source in named
+        if source not in one_for_each_group(frame, frame.groups)
+    ]
+    repeat = repeats[0] if repeats and all(repeats) else None
+    # A source that is reached through those that repeat it was only looked up.
+    return repeat if repeat and frame.sources.index(repeat.cause) > frame.sources.index(repeat.repeated[0]) else None
+
+
+def _repeat_of_key(frame: Frame, ref: Ref) -> Repeat | None:
+    """Counting the id of the table that is grouped by is a way of counting its children."""
+    if not _is_own_key(ref) or ref.source.frame is not frame or ref.source in one_for_each_group(frame, frame.groups):
+        return None
+    repeat = find_repeat_of_values(frame, [ref], frame.groups)
+    if not repeat or repeat.is_by_lookup or repeat.repeated[0] in one_for_each_group(repeat.frame, repeat.groups):
+        return None
+    return repeat
+
+
+def _crossed_branches(frame: Frame) -> Repeat | None:
+    """Two child tables of one parent give the product of their counts, which counts nothing."""
+    tables = [source.whole_table for source in frame.sources]
+    if len(tables) < 2 or None in tables or len(set(tables)) < len(tables):
+        return None
+    if not all(identified_by(ref.base.name) is not None for pair in frame.equal_columns for ref in pair):
+        return None  # whoever joins on a price or a city wants the pairs
+    if not all(frame.equated(node) or len(frame.sources_in(node)) < 2 for node in frame.conditions):
+        return None
+    repeats = []
+    for source in frame.sources:
+        repeat = find_repeat(frame, [source], frame.groups)
+        if not repeat:
+            return None
+        repeats.append(repeat)
+    return min(repeats, key=lambda repeat: len(repeat.causes))
+
+
+def _is_own_key(ref: Ref) -> bool:
+    return any(identity.is_own for identity in identities(ref)) and len(ref.table.primary_key if ref.table else ()) < 2

@@ -1,0 +1,143 @@
+"""A JSON key that no document has at that place."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlglot import exp
+
+from sql_helper.answers import probes
+from sql_helper.answers.faults import Fault, Found, Suspicion
+from sql_helper.answers.tree.model import Frame, Ref
+from sql_helper.answers.tree.nodes import (
+    JSON_STEPS,
+    JSON_TEXT,
+    Node,
+    around,
+    contained_path,
+    is_negated,
+    json_path,
+    string_value,
+    uncast,
+)
+from sql_helper.answers.values import is_secret, listed, near_values
+from sql_helper.db.records import Record
+from sql_helper.results.findings import Severity
+from sql_helper.sql import quote
+from sql_helper.text import words
+
+BAD = [
+    "SELECT count(*) FROM raw_orders WHERE details->>'utm_source' = 'mail'",
+    "SELECT details->'campaign'->>'utmSource', count(*) FROM stg_orders GROUP BY 1",
+    "SELECT count(*) FROM products WHERE attributes->>'color' IS NULL",
+    "SELECT count(*) FROM products WHERE attributes ? 'Colour'",
+    """SELECT count(*) FROM raw_orders WHERE details @> '{"utm_source": "mail"}'""",
+]
+BAD_IN_A_READ = ["SELECT attributes->>'material' FROM products"]
+GOOD = [
+    "SELECT count(*) FROM raw_orders WHERE details->'campaign'->>'utm_source' = 'mail' AND id < 0",
+    "SELECT details->>'coupon' FROM raw_orders WHERE id = 1",
+    "SELECT count(*) FROM products WHERE attributes->>'colour' IS NULL",
+]
+
+Path = tuple[str, ...]
+
+_SCANNED_ROWS = 20_000
+_SAMPLED_DOCUMENTS = 200
+_LONGEST_DOCUMENT = 20_000
+_DEEPEST = 5
+_FEW_KEYS = 25
+
+
+def check(frame: Frame) -> Iterator[Found]:
+    query = frame.query
+    is_blank = not query.returned or query.matched_nothing or query.returned.has_a_blank_column
+    for node in frame.own(*JSON_STEPS, exp.JSONBContainsTopKey, exp.ArrayContainsAll):
+        found = None if isinstance(around(node), JSON_STEPS) else _path_of(node)
+        ref = frame.ref(uncast(found[0])) if found else None
+        if (
+            not found
+            or not ref
+            or not ref.type.startswith("json")
+            or is_secret(ref)
+            or any(map(str.isdecimal, found[1]))
+        ):
+            continue
+        # These give an answer whether the key is there or not.
+        hides_it = isinstance(around(node), exp.Is | exp.Coalesce) and not is_negated(around(node) or node)
+        has_values = any(frame.query.cells(frame, node) or ())
+        is_proved = any(query.is_proved_by_the_rows(frame, test) for test in frame.required if _is_about(test, node))
+        if (is_blank or hides_it) and not has_values and (hides_it or not is_proved):
+            yield _suspect(frame, node, ref, tuple(found[1]))
+
+
+def _is_about(test: Node, node: Node) -> bool:
+    return test is node or (not isinstance(test, exp.Or) and uncast(test.this or test) is node)
+
+
+def _path_of(node: Node) -> tuple[Node, list[str]] | None:
+    if isinstance(node, JSON_STEPS):
+        return json_path(node)
+    document, keys = json_path(node.this) or (node.this, [])
+    written = string_value(uncast(node.expression))
+    if written is None:
+        return None
+    if isinstance(node, exp.JSONBContainsTopKey):
+        return document, [*keys, written]
+    contained = contained_path(written)
+    return (document, [*keys, *contained[0]]) if contained else None
+
+
+def _suspect(frame: Frame, node: Node, ref: Ref, path: Path) -> Suspicion:
+    steps = "".join(f" -> {quote.literal(key)}" for key in path)
+    mentions_it = (
+        f"strpos(lower(document::text), {quote.literal(json.dumps(path[-1].lower(), ensure_ascii=False))}) > 0"
+    )
+    is_short = f"length(document::text) < {_LONGEST_DOCUMENT}"
+    look = f"""
+        WITH seen AS NOT MATERIALIZED (SELECT {ref} AS document FROM {{rows}} WHERE {ref} IS NOT NULL LIMIT {_SCANNED_ROWS})
+        SELECT
+          (SELECT count(*) FROM seen) < {_SCANNED_ROWS},
+          ARRAY(SELECT document::text FROM seen WHERE {is_short} LIMIT {_SAMPLED_DOCUMENTS})
+            || ARRAY(SELECT document::text FROM seen WHERE {mentions_it} AND {is_short} LIMIT 5)
+        WHERE NOT EXISTS (SELECT FROM seen WHERE document{steps} IS NOT NULL)
+    """
+
+    def conclude(rows: Sequence[Record]) -> list[Fault]:
+        return [fault for is_all, documents in rows for fault in _explain(frame, node, ref, path, documents, is_all)]
+
+    question = f"{ref.title} has the key {quote.shown(path[-1])}"
+    return Suspicion(question, probes.over_column(frame, ref, look.strip()), conclude)
+
+
+def _explain(frame: Frame, node: Node, ref: Ref, path: Path, documents: Sequence[str], is_all: bool) -> Iterator[Fault]:
+    paths = list(dict.fromkeys(found for document in documents for found in _paths_in(json.loads(document), ())))
+    same = [found for found in paths if words.split(found[-1]) == words.split(path[-1])]
+    keys = near_values(path[-1], {found[-1] for found in paths})
+    near = same or [found for found in paths if found[-1] in keys]
+    what = f"{'no row' if is_all else f'none of the first {_SCANNED_ROWS:,} rows'} has {_written(ref.title, path)}"
+    if near:
+        mended = _written(str(ref), near[0], as_text=isinstance(node, JSON_TEXT))
+        edits = [frame.text.replace(node, mended)] if isinstance(node, JSON_STEPS) and "0" not in near[0] else []
+        yield Fault(Severity.CRITICAL, what, f"There is {_written(ref.title, near[0])}.", f"Write {mended}.", edits)
+    elif is_all and frame.query.returned and paths:
+        parent = path[:-1] if path[:-1] in paths else ()
+        beside = [found[-1] for found in paths if found[:-1] == parent]
+        if 0 < len(beside) <= _FEW_KEYS:
+            yield Fault(Severity.WARNING, what, f"The keys of {_written(ref.title, parent)} are {listed(beside)}.")
+
+
+def _paths_in(value: Any, path: Path) -> Iterator[Path]:
+    """An array's first element stands for all of them."""
+    if isinstance(value, list) and value and len(path) < _DEEPEST:
+        yield from _paths_in(value[0], (*path, "0"))
+    elif isinstance(value, dict) and len(path) < _DEEPEST:
+        for key, inner in value.items():
+            yield (*path, key)
+            yield from _paths_in(inner, (*path, key))
+
+
+def _written(column: str, path: Path, *, as_text: bool = False) -> str:
+    steps = [key if key == "0" else quote.shown(key[:60]) for key in path]
+    last = "".join(f"{'->>' if as_text else '->'}{step}" for step in steps[-1:])
+    return column + "".join(f"->{step}" for step in steps[:-1]) + last

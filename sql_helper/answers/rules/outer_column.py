@@ -1,0 +1,100 @@
+"""A subquery that does not look at what it seems to: its column is really the outer table's, or nothing ties it."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from sql_helper.answers.edits import change_where
+from sql_helper.answers.faults import Fault
+from sql_helper.answers.links import links_between, shared_keys
+from sql_helper.answers.tree.model import Frame
+from sql_helper.answers.tree.nodes import Node, around, is_constant
+from sql_helper.catalog.guesses import identified_by
+from sql_helper.results.findings import Severity
+from sql_helper.sql import quote
+
+JUDGES_VIEWS = True
+BAD = [
+    "SELECT count(*) FROM customers WHERE customer_id IN (SELECT customer_id FROM payments)",
+    "SELECT count(*) FROM raw_lines WHERE order_id IN (SELECT order_id FROM raw_orders WHERE status = 'returned')",
+    "SELECT count(*) FROM customers c WHERE EXISTS (SELECT FROM orders o WHERE o.customer_id = customer_id)",
+    "SELECT count(*) FROM customers c WHERE NOT EXISTS (SELECT FROM orders o WHERE o.status = 'returned')",
+    "DELETE FROM raw_lines WHERE order_id IN (SELECT order_id FROM raw_orders WHERE status = 'returned') RETURNING id",
+]
+GOOD = [
+    "SELECT count(*) FROM customers WHERE customer_id IN (SELECT customer_id FROM orders)",
+    "SELECT count(*) FROM customers c WHERE EXISTS (SELECT email FROM orders o WHERE o.customer_id = c.customer_id)",
+    "SELECT (SELECT email FROM orders o WHERE o.customer_id = c.customer_id LIMIT 0) FROM customers c",
+    "SELECT count(*) FROM customers WHERE EXISTS (SELECT FROM shop_settings WHERE vat > 0)",
+    "SELECT EXISTS (SELECT FROM orders WHERE status = 'returned') FROM customers",
+]
+
+
+def check(frame: Frame) -> Iterator[Fault]:
+    outer, test = frame.outer, _test_around(frame.node)
+    if not outer or not frame.sources or any(source.has_unknown_columns for source in frame.sources):
+        return
+    if isinstance(test, exp.In | exp.Any | exp.All | exp.EQ):
+        yield from _selects_outer_column(frame)
+    if any(ref.source.frame is outer for ref in frame.outer_refs):
+        return
+    twice = next((node for node in frame.where if isinstance(node, exp.EQ) and _is_one_column(frame, node)), None)
+    is_filter = isinstance(test, exp.Exists) and test.find_ancestor(exp.Where, exp.Join, exp.Select) is not outer.node
+    if twice or is_filter:
+        yield from _is_not_tied(frame, outer, twice)
+
+
+def _test_around(select: Node) -> Node | None:
+    test = around(select)
+    while isinstance(test, exp.Subquery):
+        test = around(test)
+    return test
+
+
+def _is_one_column(frame: Frame, equality: Node) -> bool:
+    return bool(frame.ref(equality.this)) and frame.ref(equality.this) is frame.ref(equality.expression)
+
+
+def _selects_outer_column(frame: Frame) -> Iterator[Fault]:
+    value = frame.outputs[0].value if len(frame.outputs) == 1 else None
+    ref = frame.ref(value) if isinstance(value, exp.Column) and not value.table else None
+    if not ref or not isinstance(value, exp.Column) or ref.source.frame is frame:
+        return
+    meant = [pair for source in frame.sources for link in links_between(ref.source, source) for pair in link.pairs]
+    inside = next((side for pair in meant if ref in pair for side in pair if side is not ref), None)
+    name, outer = quote.identifier(ref.name), ref.source.frame
+    effect = (
+        f"this {outer.node.key.upper()} takes every row"
+        if not isinstance(outer.node, exp.Select)
+        else "every row matches"
+    )
+    yield Fault(
+        Severity.CRITICAL,
+        f"{frame.sources[0]} has no column {name}, so the subquery selects that of the outer {ref.source}",
+        f"Each row is compared with itself, so {effect} as long as the subquery finds anything.",
+        f"Select {inside}." if inside else f"Select a column of {frame.sources[0]}, with its alias.",
+        [frame.text.replace(value, str(inside))] if inside and not frame.groups else [],
+    )
+
+
+def _is_not_tied(frame: Frame, outer: Frame, twice: Node | None) -> Iterator[Fault]:
+    pairs = [(inner, other) for inner in frame.sources for other in outer.sources if inner.alias != other.alias]
+    links = [link for find in (links_between, shared_keys) for pair in pairs for link in find(*pair)]
+    if twice:
+        links = [link for link in links if frame.ref(twice.this) in link.pairs[0]] or links
+        what = f"{frame.text.shown(twice)} compares a column of the subquery with itself"
+    elif links and not _is_a_switch(frame):
+        what = f"nothing ties the EXISTS on {frame.sources[0]} to the outer row"
+    else:
+        return
+    edits = []
+    if links:
+        edits = [frame.text.replace(twice, str(links[0]))] if twice else change_where(frame, add=[str(links[0])])
+    advice = f"Match {links[0]}." if links else "Give the outer column its table's alias."
+    yield Fault(Severity.CRITICAL, what, "So it gives the same for every row.", advice, edits)
+
+
+def _is_a_switch(frame: Frame) -> bool:
+    """It asks about one given row, as a test of permission or `INSERT … WHERE NOT EXISTS` does."""
+    fixed = [frame.ref(node.this) for node in frame.where if isinstance(node, exp.EQ) and is_constant(node.expression)]
+    return any(ref and identified_by(ref.name) is not None for ref in fixed)

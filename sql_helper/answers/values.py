@@ -1,0 +1,72 @@
+"""Which of a column's values may be shown, and which are near one that matches nothing."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from rapidfuzz.distance import OSA
+
+from sql_helper.answers.tree.model import Ref
+from sql_helper.answers.tree.nodes import json_path
+from sql_helper.sql import quote
+from sql_helper.text import private, words
+
+_MOST_NEAR = 3
+_LISTED_BYTES = 220
+LONGEST_VALUE = 100
+_NOT_A_DIGIT = re.compile(r"\D")
+
+
+def is_secret(ref: Ref) -> bool:
+    """Under any of its names, or if it is made of a column that is."""
+    for link in ref.chain():
+        if private.is_secret(link.source.table.name if link.source.table else "", link.name):
+            return True
+    inner, expression = ref.base.source.inner, ref.expression
+    if not inner or not expression:
+        return False
+    path = json_path(expression)
+    is_by_key = path is not None and any(private.is_secret("", key) for key in path[1])
+    return is_by_key or any(part and inner.query.once(is_secret, part) for part in inner.refs_in(expression))
+
+
+def near_values(wanted: str, values: Collection[str], *, only_as_written: bool = False) -> list[str]:
+    """The best kind that there is: the same but for case, accents and spaces; a typo away; or with it as a part."""
+    plain = _plain(wanted)
+    candidates = {value: _plain(value) for value in values if value != wanted and len(value) <= LONGEST_VALUE}
+    same = [value for value, other in candidates.items() if other == plain]
+    if same or only_as_written or not plain:
+        return same[:_MOST_NEAR]
+    # Codes that differ in a digit are different things.
+    digits = _NOT_A_DIGIT.sub("", plain)
+    distances = {
+        value: OSA.distance(plain, other)
+        for value, other in candidates.items()
+        if _NOT_A_DIGIT.sub("", other) == digits
+    }
+    allowed = 0 if len(plain) < 4 else 1 if len(plain) < 8 else 2
+    typos = [
+        value
+        for value, distance in distances.items()
+        if distance <= allowed or words.split(value) == words.split(wanted)
+    ]
+    if typos:
+        return sorted(typos, key=distances.__getitem__)[:_MOST_NEAR]
+    wanted_words = set(words.split(wanted))
+    return sorted(
+        (value for value in candidates if len(plain) > 3 and wanted_words < set(words.split(value))), key=len
+    )[:_MOST_NEAR]
+
+
+def listed(values: Sequence[str]) -> str:
+    shown: list[str] = []
+    for value in values:
+        if shown and len(", ".join([*shown, quote.shown(value)]).encode()) > _LISTED_BYTES:
+            return f"{', '.join(shown)} and {len(values) - len(shown)} more"
+        shown.append(quote.shown(value))
+    return ", ".join(shown)
+
+
+def _plain(text: str) -> str:
+    letters = "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if char.isalnum())
+    return letters or text.strip()
