@@ -74,8 +74,8 @@ def row_identity(source: Source) -> tuple[list[str], list[Edit]]:
     alias = quote.identifier(source.alias)
     if source.table and source.table.relkind in "rpm" and source.table.is_readable:
         return [f"{alias}.tableoid", f"{alias}.ctid"], []
-    for key in keys_of(source):
-        if key and not any(ref.statistics and ref.statistics.null_share for ref in key):
+    for key in sorted(keys_of(source), key=len):
+        if not any(ref.statistics and ref.statistics.null_share for ref in key):
             return sorted(map(str, key)), []
     span = source.item.source
     numbered = f"(SELECT *, row_number() OVER () AS row_number FROM {source.frame.text.of(span)}) AS {alias}"

@@ -1,7 +1,7 @@
 """Whether a join repeats a source's rows: what the keys allow, what the statistics show, and how to look."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -55,7 +55,7 @@ class Repeat:
     def evidence(self) -> str:
         causes = " and ".join(map(str, self.causes[:3]))
         each = "element" if self.cause.function else "matching row"
-        return f"Each row of {self.repeated[0]} is counted once for each {each} of {causes}."
+        return f"Each row of {self.repeated[0]} comes once for each {each} of {causes}."
 
     @property
     def advice(self) -> str:
@@ -144,7 +144,7 @@ class Repeat:
         is_unfiltered = all(map(frame.equated, frame.conditions)) and all(
             source.whole_table for source in frame.sources
         )
-        grouped = {ref.source for value in self.groups for ref in _refs_of(frame, value)}
+        grouped = {ref.source for value in self.groups for ref in refs_of(frame, value)}
         columns = self._columns_joined(self.cause)
         has_statistics = len(columns) == 1 and bool(columns[0].statistics)
         is_plain = has_statistics and _rows_for_each(columns) >= _PLAINLY_MANY
@@ -175,11 +175,11 @@ def find_repeat_of_values(frame: Frame, refs: Sequence[Ref], groups: Sequence[No
         if repeat or len(sources) > 1 or not inner or not inner.keeps_its_rows:
             return repeat
         # The outer query may pick one of the repeats, as with a row number.
-        tested = [ref for condition in frame.conditions for ref in _refs_of(frame, condition)]
+        tested = [ref for condition in frame.conditions for ref in refs_of(frame, condition)]
         tested += (ref for pair in frame.merged for ref in pair)
         if any(ref.source is sources[0] and not ref.inside and _is_over_a_window(ref) for ref in tested):
             return None
-        grouped = [ref for value in groups for ref in _refs_of(frame, value)]
+        grouped = [ref for value in groups for ref in refs_of(frame, value)]
         groups = _inside(ref for ref in (*grouped, *tested) if ref.source is sources[0])
         refs = [] if any(map(_is_over_a_window, refs)) else _inside(refs)
         frame = inner
@@ -190,7 +190,9 @@ def valued_refs(frame: Frame, node: Node) -> list[Ref | None]:
     """The columns that give an expression its value, as opposed to those that a CASE only tests."""
 
     def is_test(part: Node) -> bool:
-        return part.arg_key == "this" and isinstance(part.parent, exp.If | exp.Case)
+        return isinstance(part, exp.Predicate) or (
+            part.arg_key == "this" and isinstance(part.parent, exp.If | exp.Case)
+        )
 
     parts = node.walk(prune=lambda part: is_test(part) or isinstance(part, exp.Select) or bool(frame.ref(part)))
     return [
@@ -200,7 +202,7 @@ def valued_refs(frame: Frame, node: Node) -> list[Ref | None]:
     ]
 
 
-def _refs_of(frame: Frame, value: Node | Ref) -> list[Ref]:
+def refs_of(frame: Frame, value: Node | Ref) -> list[Ref]:
     return [value] if isinstance(value, Ref) else list(filter(None, frame.refs_in(value)))
 
 
@@ -221,23 +223,23 @@ def _is_over_a_window(ref: Ref) -> bool:
     return isinstance(value, exp.Expr) and any(isinstance(part, exp.Window) for part in within(value))
 
 
+def ties(frame: Frame) -> Iterator[set[Source]]:
+    """The sets of sources that a condition, a USING or a lateral reference has to do with."""
+    yield from map(frame.sources_in, frame.conditions)
+    yield from ({left.source, right.source} for left, right in frame.merged)
+    for source in frame.sources:
+        refs = refs_of(frame, source.function) if source.function else source.inner.outer_refs if source.inner else []
+        yield {source, *(ref.source for ref in refs if ref.source.frame is frame)}
+
+
 def _joined(frame: Frame) -> dict[Source, set[Source]]:
     """A source that nothing ties to the others is another rule's business."""
-    ties = [frame.sources_in(condition) for condition in frame.conditions]
-    ties += ({left.source, right.source} for left, right in frame.merged)
-    for source in frame.sources:
-        if source.function:
-            ties.append(
-                {source, *(ref.source for ref in _refs_of(frame, source.function) if ref.source.frame is frame)}
-            )
-        elif source.inner:
-            ties.append({source, *(ref.source for ref in source.inner.outer_refs if ref.source.frame is frame)})
-    return connected(frame.sources, ties)
+    return connected(frame.sources, ties(frame))
 
 
 def _labels(frame: Frame, groups: Sequence[Node | Ref]) -> list[Ref]:
     """Whoever groups or filters by a name means one row by it, even if nothing makes names unique."""
-    candidates = [ref for value in groups for ref in _refs_of(frame, value)]
+    candidates = [ref for value in groups for ref in refs_of(frame, value)]
     candidates += (ref for ref in frame.query.once(settled, frame, ()) if isinstance(ref, Ref))
     return [ref for ref in candidates if ref.source.frame is frame and _is_a_label(ref)]
 

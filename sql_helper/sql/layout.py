@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sql_helper.sql import quote
 from sql_helper.sql.keywords import words
-from sql_helper.sql.tokens import Token, at, is_label, string_value, tokenize
+from sql_helper.sql.tokens import Token, at, find, is_label, string_value, tokenize
 
 _CLOSERS = {"(": ")", "[": "]", "case": "end"}
 _VERBS = words("select update delete table")
@@ -113,6 +113,11 @@ class Layout:
     def words_after(self, position: int, count: int) -> list[str]:
         place = bisect_left(self._starts, position)
         return [token.key for token in self._tokens[place : place + count]]
+
+    def up_to_word(self, span: Span, word: str) -> Span:
+        """From its start to the end of the first such word."""
+        first = self._index(span.start)
+        return self._span(first, find(self._tokens, first, word))
 
     def case_tests(self, position: int) -> list[Span]:
         """What stands between each WHEN and its THEN, in the CASE at this position."""

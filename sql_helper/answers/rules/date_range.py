@@ -24,6 +24,8 @@ BAD_IN_A_READ = [
     "SELECT count(*) FROM customers WHERE signed_up_on > current_date - 30",
     "SELECT * FROM monthly_revenue WHERE month = '2023-03-01'",
     "SELECT count(*) FROM orders WHERE ordered_at >= '2025-06-01' AND ordered_at < '2025-03-01'",
+    "SELECT d::date, count(order_id) FROM generate_series(date '2027-02-01', '2027-02-28', '1 day') d "
+    "LEFT JOIN orders ON ordered_at::date = d::date GROUP BY 1",
 ]
 GOOD = [
     "SELECT * FROM orders WHERE ordered_at >= '2025-03-01' AND status = 'pending' AND order_id < 9",
@@ -74,6 +76,11 @@ def _bounds(frame: Frame) -> dict[Ref, list[_Bound]]:
             is_the_future = sign in (">", ">=") and isinstance(uncast(value), exp.CurrentTimestamp | exp.CurrentDate)
             if ref and is_constant(value) and not is_the_future:
                 found[ref].append(_Bound(node, subject, sign, value))
+            elif ref and sign == "=" and (series := _series_behind(frame, value)):
+                found[ref] += (
+                    _Bound(series, subject, ">=", series.args["start"]),
+                    _Bound(series, subject, "<=", series.args["end"]),
+                )
     return found
 
 
@@ -92,6 +99,15 @@ def _date_column(frame: Frame, subject: Node) -> Ref | None:
         value = ref.expression.this if isinstance(ref.expression, exp.Min | exp.Max) else ref.expression
         return ref if frame.query.once(_date_column, ref.base.source.inner, value) else None
     return ref if ref and ref.type.startswith(("date", "timestamp")) and not ref.type.endswith(("]", "range")) else None
+
+
+def _series_behind(frame: Frame, value: Node) -> Node | None:
+    """The generate_series that gives these dates, if its ends are constants."""
+    ref = frame.ref(uncast(value))
+    while ref and not ref.base.source.function and ref.base.source.inner and ref.expression:
+        ref = ref.base.source.inner.ref(uncast(ref.expression))
+    series = ref.base.source.function if ref and ref.base.source.frame.text is frame.text else None
+    return series if isinstance(series, exp.GenerateSeries) and is_constant(series) else None
 
 
 def _backwards(frame: Frame, bounds: Sequence[_Bound]) -> Fault | None:

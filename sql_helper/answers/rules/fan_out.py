@@ -37,6 +37,7 @@ GOOD = [
     "SELECT tag, sum(total) FROM raw_orders o, unnest(o.tags) AS tag GROUP BY tag",
     "SELECT sum(total) FROM (SELECT o.total, row_number() OVER (PARTITION BY o.id) AS n FROM raw_orders o "
     "JOIN raw_lines l ON l.order_id = o.id) numbered WHERE n = 1",
+    "SELECT avg((c.country = 'FR')::int) FROM customers c JOIN orders USING (customer_id)",
     "SELECT sum(quantity) FROM order_lines",
     "SELECT lines FROM inflated",
 ]

@@ -76,9 +76,10 @@ def _inflated(frame: Frame, call: Node, repeat: Repeat, key: Ref | None) -> Foun
 def _sources_named_by(frame: Frame, call: Node) -> list[Source]:
     """Those that `AS orders` or `AS late_order_count` would say it counts."""
     alias = with_filter(call).parent
-    nouns = (
-        [word for word in words.split(alias.alias) if word not in _COUNT_WORDS] if isinstance(alias, exp.Alias) else []
-    )
+    if alias is frame.node and len(frame.outputs) == 1 and isinstance(frame.node.parent, exp.Subquery):
+        alias = frame.node.parent.parent
+    name = alias.alias if isinstance(alias, exp.Alias) else ""
+    nouns = [word for word in words.split(name) if word not in _COUNT_WORDS]
     return [source for source in frame.sources if nouns and subject_of(str(source))[-1:] == (nouns[-1],)]
 
 

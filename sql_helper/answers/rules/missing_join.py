@@ -1,14 +1,16 @@
 """Tables that no condition links, so that every row of one is paired with every row of the other."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations, product
 
 from sqlglot import exp
 
 from sql_helper.answers import probes
 from sql_helper.answers.edits import add_to_join
 from sql_helper.answers.faults import Fault, Found
+from sql_helper.answers.keys import keys_of, settled
 from sql_helper.answers.links import Link, connected, links_between, shared_keys
-from sql_helper.answers.repeats import one_for_each_group
+from sql_helper.answers.repeats import one_for_each_group, ties
 from sql_helper.answers.tree.model import Frame, Source
 from sql_helper.answers.tree.nodes import is_constant
 from sql_helper.results.findings import Severity
@@ -16,17 +18,21 @@ from sql_helper.results.findings import Severity
 JUDGES_VIEWS = True
 BAD = [
     "SELECT count(*) FROM products p, categories c WHERE p.price > 9",
+    "SELECT p.name FROM products p, categories c WHERE c.name = 'Audio'",
     "WITH x AS (SELECT 1 FROM products p JOIN categories c ON p.category_id = p.category_id) SELECT count(*) FROM x",
     "SELECT count(*) FROM stg_orders o JOIN raw_notes n ON true WHERE n.id < 3",
     "SELECT count(*) FROM customers, categories",
+    "SELECT count(*) FROM customers c LEFT JOIN orders o ON true WHERE o.order_id IS NULL",
+    "SELECT d, count(o.id) FROM generate_series(1, 3) d LEFT JOIN raw_orders o ON o.status = 'pending' GROUP BY d",
 ]
 GOOD = [
     "SELECT count(*) FROM products p, categories c WHERE p.category_id = c.category_id",
     "SELECT count(*) FROM products CROSS JOIN categories",
-    "SELECT count(*) FROM products, (SELECT avg(price) a FROM products) m, generate_series(1, 2), categories c "
-    "WHERE c.category_id = 1",
+    "SELECT count(*) FROM products, (SELECT avg(price) a FROM products) m, generate_series(1, 2)",
+    "SELECT p.name, c.name FROM products p, categories c WHERE c.category_id = 1 AND p.category_id = 1",
     "SELECT count(*) FROM categories c, LATERAL (SELECT * FROM products p WHERE p.category_id = c.category_id) x",
     "SELECT count(*) FROM products a, products b WHERE a.price < b.price",
+    "SELECT a.price - b.price FROM products a, products b WHERE b.product_id = 1",
     "SELECT count(*) FROM products p LEFT JOIN orders o ON o.customer_id = 500 WHERE o.order_id IS NULL",
     "SELECT sum(o.total * s.vat) FROM raw_orders o, shop_settings s",
 ]
@@ -35,79 +41,81 @@ GOOD = [
 def check(frame: Frame) -> Iterator[Found]:
     if len(frame.sources) < 2 or any(None in frame.refs_in(condition) for condition in frame.conditions):
         return
-    one_row = one_for_each_group(frame, [])
     groups = {id(group): group for group in connected(frame.sources, _ties(frame)).values()}
-    parts = [
-        [s for s in frame.sources if s in group and s not in one_row and _has_data(s)] for group in groups.values()
-    ]
-    apart = list(filter(None, parts))
-    if len(apart) < 2:
-        return
-    pairs = [(one, other) for one in apart[0] for other in apart[1]]
-    links = [link for find in (links_between, shared_keys) for pair in pairs for link in find(*pair)]
-    # With no key between them, a list of every combination may be just what is wanted.
-    is_always_true = any(map(_is_joined_on_true, frame.sources))
-    if links or (frame.aggregates and not is_always_true and all(part[0].table for part in apart[:2])):
-        yield _paired(frame, apart[0][0], apart[1][0], links[0] if links else None)
+    parts = [[source for source in frame.sources if source in group] for group in groups.values()]
+    for earlier, later in combinations(parts, 2):
+        found = None if _is_crossed_on_purpose(later[0]) else _judge(frame, earlier, later)
+        if found:
+            yield found
+            return
 
 
 def _ties(frame: Frame) -> Iterator[set[Source]]:
-    yield from map(frame.sources_in, frame.conditions)
-    yield from ({left.source, right.source} for left, right in frame.merged)
+    yield from ties(frame)
     # Two sources that are both tied to the row of an outer query are tied to each other.
-    yield {
-        ref.source
-        for pair in frame.equal_columns
-        if any(side.source.frame is not frame for side in pair)
-        for ref in pair
-        if ref.source.frame is frame
-    }
-    for number, source in enumerate(frame.sources):
-        join = source.join
-        is_meant = join and (join.kind == "CROSS" or join.args.get("using") or join.method == "NATURAL")
-        if is_meant and (
-            (join and join.kind == "CROSS") or not any(right.source is source for _, right in frame.merged)
-        ):
-            yield set(frame.sources[: number + 1])
-        elif isinstance(source.node, exp.Lateral) or source.function:
-            refs = source.inner.outer_refs if source.inner else frame.refs_in(source.node)
-            yield {source, *(ref.source for ref in refs if ref and ref.source.frame is frame)}
+    outside = [pair for pair in frame.equal_columns if any(ref.source.frame is not frame for ref in pair)]
+    yield {ref.source for pair in outside for ref in pair if ref.source.frame is frame}
 
 
-def _has_data(source: Source) -> bool:
-    """As opposed to a series or a list of constants, which is there to be crossed."""
-    if source.inner and not source.table:
-        return source.frame.query.once(_reads_a_table, source.inner)
-    return bool(source.table)
+def _is_crossed_on_purpose(source: Source) -> bool:
+    join = source.join
+    # USING ties it, even where its columns are not known. A LATERAL subquery has a rule of its own.
+    is_written_so = join and (join.kind == "CROSS" or join.args.get("using") or join.method == "NATURAL")
+    return bool(is_written_so) or isinstance(source.node, exp.Lateral) or source.is_in_select_list
 
 
-def _reads_a_table(frame: Frame) -> bool:
-    return any(map(_has_data, frame.sources))
+def _judge(frame: Frame, earlier: Sequence[Source], later: Sequence[Source]) -> Found | None:
+    pairs = list(product(earlier, later))
+    fixed = frame.query.once(settled, frame, ())
+    links = [link for pair in pairs for link in links_between(*pair) if not _is_self_reference(link)]
+    if any(fixed.issuperset(pair) for link in links for pair in link.pairs):
+        return None  # each side is given the same id, as in `c.id = 7 AND o.customer_id = 7`
+    if links and not any(source.inner and source.inner.is_total for source in (*earlier, *later)):
+        return _paired(frame, links[0].pairs[0][0].source, links[0].pairs[0][1].source, links[0], has_a_key=True)
+    one_row = one_for_each_group(frame, [])
+    pairs = [pair for pair in pairs if one_row.isdisjoint(pair)]
+    if not pairs:
+        return None
+    links = [link for find in (_keys_of_one_name, shared_keys) for pair in pairs for link in find(*pair)]
+    one, other = pairs[0]
+    # With nothing to join them on, a list of every combination may be just what is wanted.
+    has_idle_on = bool(other.on) and (other.is_optional or not all(map(is_constant, other.on)))
+    counts_the_pairs = bool(frame.aggregates and one.table and other.table and not other.on)
+    if links or has_idle_on or counts_the_pairs:
+        return _paired(frame, one, other, links[0] if links else None, has_a_key=False)
+    return None
 
 
-def _is_joined_on_true(source: Source) -> bool:
-    return bool(source.on) and all(map(is_constant, source.on))
+def _is_self_reference(link: Link) -> bool:
+    ours, theirs = link.pairs[0]
+    return ours.table is theirs.table
 
 
-def _paired(frame: Frame, one: Source, other: Source, link: Link | None) -> Found:
+def _keys_of_one_name(one: Source, other: Source) -> list[Link]:
+    """As where two subqueries are each grouped by month."""
+    keys = [sorted(ref.name for ref in key) for key in keys_of(other) if key and not other.whole_table]
+    shared = [names for names in keys if all(name in one.columns for name in names)]
+    return [Link([(one.columns[name], other.columns[name]) for name in names], is_declared=False) for names in shared]
+
+
+def _paired(frame: Frame, one: Source, other: Source, link: Link | None, *, has_a_key: bool) -> Found:
     if link:
-        one, other = sorted((link.pairs[0][0].source, link.pairs[0][1].source), key=frame.sources.index)
+        one, other = sorted((ref.source for ref in link.pairs[0]), key=frame.sources.index)
     fault = Fault(
         Severity.CRITICAL,
         f"no join condition links {one} to {other}, so every row is paired with every row",
-        advice=f"Join them on {link}, or write CROSS JOIN if that is meant."
-        if link
-        else "If that is meant, write CROSS JOIN.",
+        advice=f"{f'Join them on {link}' if link else 'Add one'}, or write CROSS JOIN if that is meant.",
         edits=add_to_join(other, str(link)) if link else [],
         wrong_join_in=frame,
     )
-    sizes = [source.whole_table.own_rows if source.whole_table else None for source in (one, other)]
-    is_likely = bool(one.whole_table and other.whole_table) and 1 not in sizes
+    sizes = [source.whole_table.own_rows or 0 if source.whole_table else 0 for source in (one, other)]
     is_filtered = any(frame.sources_in(condition) in ({one}, {other}) for condition in frame.conditions)
-    if is_likely and all(sizes) and not is_filtered:
+    if (has_a_key and 1 not in sizes) or (min(sizes) > 1 and not is_filtered):
         return fault
     question = f"{one} and {other}, which no condition links, each give several rows"
-    return probes.if_any_row(frame, _look(frame, [one, other]), fault, question, is_likely=is_likely and bool(link))
+    return probes.if_any_row(
+        frame, _look(frame, [one, other]), fault, question, is_likely=bool(link) and 1 not in sizes
+    )
 
 
 def _look(frame: Frame, sources: Sequence[Source]) -> str | None:

@@ -1,6 +1,7 @@
 """A subquery that does not look at what it seems to: its column is really the outer table's, or nothing ties it."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from sqlglot import exp
 
@@ -19,6 +20,7 @@ BAD = [
     "SELECT count(*) FROM raw_lines WHERE order_id IN (SELECT order_id FROM raw_orders WHERE status = 'returned')",
     "SELECT count(*) FROM customers c WHERE EXISTS (SELECT FROM orders o WHERE o.customer_id = customer_id)",
     "SELECT count(*) FROM customers c WHERE NOT EXISTS (SELECT FROM orders o WHERE o.status = 'returned')",
+    "SELECT c.email, o.order_id FROM customers c, LATERAL (SELECT * FROM orders ORDER BY order_id LIMIT 1) o",
     "DELETE FROM raw_lines WHERE order_id IN (SELECT order_id FROM raw_orders WHERE status = 'returned') RETURNING id",
 ]
 GOOD = [
@@ -40,7 +42,7 @@ def check(frame: Frame) -> Iterator[Fault]:
         return
     twice = next((node for node in frame.where if isinstance(node, exp.EQ) and _is_one_column(frame, node)), None)
     is_filter = isinstance(test, exp.Exists) and test.find_ancestor(exp.Where, exp.Join, exp.Select) is not outer.node
-    if twice or is_filter:
+    if twice or is_filter or isinstance(test, exp.Lateral):
         yield from _is_not_tied(frame, outer, twice)
 
 
@@ -64,9 +66,7 @@ def _selects_outer_column(frame: Frame) -> Iterator[Fault]:
     inside = next((side for pair in meant if ref in pair for side in pair if side is not ref), None)
     name, outer = quote.identifier(ref.name), ref.source.frame
     effect = (
-        f"this {outer.node.key.upper()} takes every row"
-        if not isinstance(outer.node, exp.Select)
-        else "every row matches"
+        "every row matches" if isinstance(outer.node, exp.Select) else f"this {outer.node.key.upper()} takes every row"
     )
     yield Fault(
         Severity.CRITICAL,
@@ -78,13 +78,14 @@ def _selects_outer_column(frame: Frame) -> Iterator[Fault]:
 
 
 def _is_not_tied(frame: Frame, outer: Frame, twice: Node | None) -> Iterator[Fault]:
-    pairs = [(inner, other) for inner in frame.sources for other in outer.sources if inner.alias != other.alias]
+    visible = takewhile(lambda source: source.inner is not frame, outer.sources)
+    pairs = [(inner, other) for other in visible for inner in frame.sources if inner.alias != other.alias]
     links = [link for find in (links_between, shared_keys) for pair in pairs for link in find(*pair)]
     if twice:
         links = [link for link in links if frame.ref(twice.this) in link.pairs[0]] or links
         what = f"{frame.text.shown(twice)} compares a column of the subquery with itself"
-    elif links and not _is_a_switch(frame):
-        what = f"nothing ties the EXISTS on {frame.sources[0]} to the outer row"
+    elif links and not _is_a_switch(frame) and not frame.is_total:
+        what = f"nothing ties the subquery on {frame.sources[0]} to the outer row"
     else:
         return
     edits = []

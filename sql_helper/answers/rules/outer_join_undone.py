@@ -7,7 +7,7 @@ from sqlglot import exp
 from sql_helper.answers import probes
 from sql_helper.answers.edits import add_to_join, change_where, conjunct
 from sql_helper.answers.faults import Fault, Found
-from sql_helper.answers.keys import is_set_if_matched, settled
+from sql_helper.answers.keys import anti_joined, is_set_if_matched, settled
 from sql_helper.answers.nulls import rejects_null
 from sql_helper.answers.tree.model import Frame, Ref, Source
 from sql_helper.answers.tree.nodes import Node, bare, is_negated
@@ -21,6 +21,8 @@ BAD = [
     "SELECT email, count(order_id) FROM customers LEFT JOIN orders USING (customer_id) "
     "WHERE extract(day FROM ordered_at) = 1 AND true GROUP BY 1",
     "SELECT count(*) FROM orders o LEFT JOIN payments y ON y.order_id = o.order_id WHERE y.method <> 'card'",
+    "SELECT c.email, sum(i.quantity), count(o.order_id) > 0 FROM customers c LEFT JOIN orders o USING (customer_id) "
+    "INNER JOIN order_items i ON i.order_id = o.order_id AND i.product_id = 1 GROUP BY 1",
 ]
 BAD_IN_REVIEW = [
     "SELECT count(*) FROM customers LEFT JOIN orders USING (customer_id) WHERE order_id BETWEEN 1 AND 9",
@@ -45,6 +47,9 @@ def check(frame: Frame) -> Iterator[Found]:
         # In a correlated subquery, finding no match is the point.
         if refs and all(not ref or ref.source.frame is frame for ref in frame.refs_in(condition)):
             yield from _judge(frame, condition, min(refs, key=str))
+    for source in frame.sources:
+        if source.join and not source.join.side and source.join.parent is frame.node:
+            yield from _judge_inner_join(frame, source)
 
 
 def _judge(frame: Frame, condition: Node, ref: Ref) -> Iterator[Found]:
@@ -59,42 +64,56 @@ def _judge(frame: Frame, condition: Node, ref: Ref) -> Iterator[Found]:
         yield probes.if_any_row(frame, sql, fault, f"WHERE drops rows that the outer join to {source} kept")
 
 
+def _judge_inner_join(frame: Frame, inner: Source) -> Iterator[Found]:
+    """One that comes after the outer join, and needs its columns."""
+    needed = {ref.source for condition in inner.on for ref in rejects_null(frame, condition)}
+    for source in frame.sources[: frame.sources.index(inner)]:
+        is_anti_join = source in anti_joined(frame)
+        is_undone = source in needed and source.join and source.join.side == "LEFT" and not inner.is_optional
+        if is_undone and (is_anti_join or _wants_zeros(frame, source, inner)):
+            before_it = frame.text.layout.up_to_word(inner.item.whole, "join")
+            fault = Fault(
+                Severity.WARNING,
+                f"the inner join to {inner} drops the rows that the outer join to {source} kept",
+                advice=f"Write LEFT JOIN {inner}.",
+                edits=[frame.text.replace(before_it, "LEFT JOIN")],
+                wrong_join_in=frame,
+            )
+            joined = next(filter(is_set_if_matched, source.columns.values()), None)
+            sql = joined and probes.over_rows(frame, where=[f"{joined} IS NULL"], edits=fault.edits)
+            yield probes.if_any_row(frame, sql, fault, f"the join to {inner} drops rows", is_likely=is_anti_join)
+
+
 def _is_exclusion(condition: Node) -> bool:
     """Such as `<> 'x'`, which a row with no match was surely meant to pass."""
     return isinstance(bare(condition), exp.NEQ | exp.Not) or is_negated(bare(condition))
 
 
-def _wants_zeros(frame: Frame, source: Source) -> bool:
+def _wants_zeros(frame: Frame, *joined: Source) -> bool:
     """It aggregates the source's rows for each row of the other side."""
-    kept = [other for other in frame.sources if not other.is_optional]
-    is_aggregated = any(source in frame.sources_in(call) for call in frame.aggregates)
-    is_grouped_by = any(source in frame.sources_in(group) for group in frame.groups)
-    return bool(frame.groups) and is_aggregated and not is_grouped_by and source not in settled(frame, kept)
+    kept = [other for other in frame.sources if not other.is_optional and other not in joined]
+    is_aggregated = any(frame.sources_in(call).intersection(joined) for call in frame.aggregates)
+    is_grouped_by = any(frame.sources_in(group).intersection(joined) for group in frame.groups)
+    return bool(frame.groups) and is_aggregated and not is_grouped_by and joined[0] not in settled(frame, kept)
 
 
 def _fault(frame: Frame, condition: Node, ref: Ref, is_exclusion: bool) -> Fault:
-    join, text = ref.source.join, frame.text
-    can_move = join and join.side == "LEFT" and frame.sources_in(condition) == {ref.source} and not is_exclusion
-    if (join and join.side == "FULL") or any(source.join and source.join.side == "FULL" for source in frame.sources):
+    source, text = ref.source, frame.text
+    effect = f"turns the outer join to {ref.nulled_by} into an inner join"
+    if ref.nulled_by and any(other.join and other.join.side == "FULL" for other in ref.nulled_by.frame.sources):
         effect = f"drops the rows that the FULL JOIN kept with no match in {ref.nulled_by}"
+    is_left_join = source.join and source.join.side == "LEFT" and isinstance(frame.node, exp.Select)
+    if is_left_join and frame.sources_in(condition) == {source} and not is_exclusion:
+        change = "Move it into the join's ON"
+        edits = [*_into_join(frame, condition, source), *change_where(frame, drop=[condition])]
     else:
-        effect = f"turns the outer join to {ref.nulled_by} into an inner join"
-    if can_move and isinstance(frame.node, exp.Select):
-        advice, edits = (
-            "Move it into the join's ON, or",
-            [*_into_join(frame, condition, ref.source), *change_where(frame, drop=[condition])],
-        )
-    else:
-        advice, edits = (
-            f"Add OR {ref} IS NULL, or",
-            [text.replace(condition, f"({text.of(condition)} OR {ref} IS NULL)")],
-        )
-    evidence = "Rows with no match have NULL there, so they are dropped."
+        change = f"Add OR {ref} IS NULL"
+        edits = [text.replace(condition, f"({text.of(condition)} OR {ref} IS NULL)")]
     return Fault(
         Severity.WARNING,
         f"WHERE {text.shown(condition)} {effect}",
-        evidence,
-        f"{advice} change the join if that is meant.",
+        "Rows with no match have NULL there, so they are dropped.",
+        f"{change}, or change the join if that is meant.",
         edits,
     )
 

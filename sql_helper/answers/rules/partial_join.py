@@ -1,6 +1,8 @@
 """A join on only part of what links two tables: their tenant alone, or a key without its tenant or its month."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from sqlglot import exp
@@ -8,12 +10,13 @@ from sqlglot import exp
 from sql_helper.answers import probes
 from sql_helper.answers.edits import add_to_join
 from sql_helper.answers.faults import Fault, Found
-from sql_helper.answers.keys import keys_of, settled
+from sql_helper.answers.keys import Key, keys_of, settled
 from sql_helper.answers.links import Link, connected, equal_sets, is_joined_by, links_between
 from sql_helper.answers.repeats import Repeat
 from sql_helper.answers.tree.model import Frame, Ref, Source
 from sql_helper.catalog.guesses import identified_by
 from sql_helper.results.findings import Severity
+from sql_helper.sql import quote
 
 JUDGES_VIEWS = True
 BAD = [
@@ -33,67 +36,96 @@ GOOD = [
     "SELECT a.product_id, b.product_id, count(*) FROM order_items a JOIN order_items b USING (order_id) GROUP BY 1, 2",
 ]
 
-_TENANTS = {
-    "tenant",
-    "org",
-    "organization",
-    "organisation",
-    "workspace",
-    "company",
-    "account",
-    "shop",
-    "site",
-    "client",
-}
+_TENANTS = {"tenant", "org", "organization", "organisation", "workspace", "company", "account", "shop", "site"}
 _MOST_SOURCES = 30
 
 
 def check(frame: Frame) -> Iterator[Found]:
     for one, other in combinations(frame.sources[:_MOST_SOURCES], 2):
-        shared = [ref for ref in one.columns.values() if any(o.source is other for o in equal_sets(frame).get(ref, ()))]
-        if shared and not _is_tied_otherwise(frame, one, other):
-            yield from _judge(frame, one, other, shared)
+        shared = [ref for ref in one.columns.values() if _partner(frame, ref, other) in equal_sets(frame).get(ref, ())]
+        if not shared or _are_compared(frame, one, other):
+            continue
+        links = [*links_between(one, other), *_same_named_keys(frame, one, other)]
+        if any(all(is_joined_by(frame, link)) for link in links):
+            continue
+        links.sort(key=lambda link: not any(is_joined_by(frame, link)))
+        if all(map(_is_a_tenant, shared)):
+            yield from _by_tenant_alone(frame, one, other, shared[0], links)
+        elif links and any(is_joined_by(frame, links[0])) and not _is_to_one(frame, one, other):
+            what = f"the join of {one} and {other} uses only part of the key between them"
+            yield _lacks(frame, other, links[0], Fault(Severity.CRITICAL, what, "Each row also meets others' rows."))
 
 
-def _is_tied_otherwise(frame: Frame, one: Source, other: Source) -> bool:
-    for source, partner in (one, other), (other, one):
-        if partner in frame.query.once(settled, frame, (source,)):
-            return True
-    return any({one, other} <= frame.sources_in(node) and not frame.equated(node) for node in frame.conditions)
-
-
-def _judge(frame: Frame, one: Source, other: Source, shared: Sequence[Ref]) -> Iterator[Found]:
-    links = [*links_between(one, other), *_same_named_keys(frame, one, other)]
-    if any(all(is_joined_by(frame, link)) for link in links):
-        return
-    is_tenant_alone = all(map(_is_a_tenant, shared)) and not _meet_in_a_third(frame, one, other)
+def _by_tenant_alone(frame: Frame, one: Source, other: Source, tenant: Ref, links: Sequence[Link]) -> Iterator[Found]:
     is_self_join = bool(one.whole_table) and one.whole_table is other.whole_table
-    partial = next((link for link in links if any(is_joined_by(frame, link))), None)
-    if (
-        is_tenant_alone
-        and not is_self_join
-        and not _ignores_repeats(frame)
-        and (links or _is_plainly_a_tenant(shared[0]))
-    ):
-        link = partial or next(iter(links), None)
-        what = f"{one} and {other} are joined only through {shared[0].name}, which relates no row to another"
-        yield _confirmed(frame, one, other, what, "Every row is paired with every row of the same tenant.", link)
-    elif partial and not is_tenant_alone:
-        what = f"the join of {one} and {other} uses only part of the key between them"
-        yield _confirmed(frame, one, other, what, "Each row also meets rows that are not its own.", partial)
+    if is_self_join or _meet_in_a_third(frame, one, other) or _ignores_repeats(frame):
+        return
+    fault = Fault(
+        Severity.CRITICAL,
+        f"{one} and {other} are joined only through {quote.identifier(tenant.name)}, which relates no row to another",
+        "Every row is paired with every row of the same tenant.",
+        "Aggregate each by itself, or join them by a key.",
+        wrong_join_in=frame,
+    )
+    if links:
+        yield _lacks(frame, other, links[0], fault)
+    # With no key between them, the members and the projects of an organisation may be listed together on purpose.
+    elif "tenant" in tenant.base.name.lower() and not _is_to_one(frame, one, other):
+        sql = Repeat(frame, [one], [other], []).look("count(*) > 1")
+        is_likely = all(
+            ref.statistics and not ref.statistics.is_unique
+            for ref in equal_sets(frame)[tenant]
+            if ref.source in (one, other)
+        )
+        yield probes.if_any_row(frame, sql, fault, f"{one} and {other} pair unrelated rows", is_likely=is_likely)
+
+
+def _lacks(frame: Frame, later: Source, link: Link, fault: Fault) -> Found:
+    missing = [pair for pair, is_there in zip(link.pairs, is_joined_by(frame, link), strict=True) if not is_there]
+    condition = str(Link(missing, is_declared=False))
+    fault = replace(fault, advice=f"Add {condition}.", edits=add_to_join(later, condition), wrong_join_in=frame)
+    sql = probes.over_rows(frame, where=[" OR ".join(f"{ours} <> {theirs}" for ours, theirs in missing)])
+    is_likely = link.is_declared and all(map(frame.equated, frame.conditions))
+    return probes.if_any_row(frame, sql, fault, f"the join to {later} pairs unrelated rows", is_likely=is_likely)
+
+
+def _are_compared(frame: Frame, one: Source, other: Source) -> bool:
+    """By more than equal columns, such as by a range of dates."""
+    return any({one, other} <= sources for sources in frame.query.once(_comparisons, frame))
+
+
+def _comparisons(frame: Frame) -> list[set[Source]]:
+    return [frame.sources_in(condition) for condition in frame.conditions if not frame.equated(condition)]
+
+
+def _is_to_one(frame: Frame, one: Source, other: Source) -> bool:
+    return other in frame.query.once(settled, frame, (one,)) or one in frame.query.once(settled, frame, (other,))
 
 
 def _same_named_keys(frame: Frame, one: Source, other: Source) -> Iterator[Link]:
     """A key of one whose other columns the other has too. Whoever uses both of a pair means them to differ."""
     used = {frame.ref(column) for column in frame.own(exp.Column)}
+    used.update(output.value for output in frame.outputs if isinstance(output.value, Ref))
     for source, target in (one, other), (other, one):
-        for key in keys_of(target):
+        for key in [*keys_of(target), *_likely_keys(frame, target)]:
             pairs = [(_partner(frame, ref, source), ref) for ref in sorted(key, key=str)]
             found = [(ours, theirs) for ours, theirs in pairs if ours]
             unjoined = [pair for pair in found if pair[0] not in equal_sets(frame).get(pair[1], ())]
             is_meant = any(used.issuperset(pair) or identified_by(pair[0].name) == () for pair in unjoined)
             if len(found) == len(key) > len(unjoined) and not is_meant:
                 yield Link(found, is_declared=False)
+
+
+def _likely_keys(frame: Frame, source: Source) -> Iterator[Key]:
+    """In a table with a row for each month and currency, the two counts of values multiply to the count of rows."""
+    table = source.whole_table
+    if not table or table.unique_keys or not table.own_rows:
+        return
+    counts = {ref: ref.statistics.count_distinct(table.own_rows) for ref in source.columns.values() if ref.statistics}
+    joined = [ref for ref in counts if ref in equal_sets(frame)]
+    for ref in counts:
+        if counts[ref] > 1 and round(math.prod(counts[each] for each in {ref, *joined})) == table.own_rows:
+            yield frozenset({ref, *joined})
 
 
 def _partner(frame: Frame, ref: Ref, source: Source) -> Ref | None:
@@ -104,10 +136,6 @@ def _partner(frame: Frame, ref: Ref, source: Source) -> Ref | None:
 def _is_a_tenant(ref: Ref) -> bool:
     named = identified_by(ref.base.name) or (ref.base.name,)
     return named[-1] in _TENANTS
-
-
-def _is_plainly_a_tenant(ref: Ref) -> bool:
-    return "tenant" in ref.base.name.lower()
 
 
 def _meet_in_a_third(frame: Frame, one: Source, other: Source) -> bool:
@@ -121,24 +149,3 @@ def _ignores_repeats(frame: Frame) -> bool:
     if frame.aggregates:
         return all(isinstance(call.this, exp.Distinct) for call in calls)
     return bool(frame.node.args.get("distinct")) or isinstance(frame.node.parent, exp.Exists)
-
-
-def _confirmed(frame: Frame, one: Source, other: Source, what: str, evidence: str, link: Link | None) -> Found:
-    missing = (
-        [pair for pair, is_there in zip(link.pairs, is_joined_by(frame, link), strict=True) if not is_there]
-        if link
-        else []
-    )
-    condition = str(Link(missing, is_declared=False))
-    advice = f"Add {condition}." if missing else "Aggregate each by itself, or join them by a key."
-    fault = Fault(
-        Severity.CRITICAL, what, evidence, advice, add_to_join(other, condition) if missing else [], wrong_join_in=frame
-    )
-    if missing:
-        sql = probes.over_rows(frame, where=[" OR ".join(f"{ours} <> {theirs}" for ours, theirs in missing)])
-    else:
-        sql = Repeat(frame, [one], [other], []).look("count(*) > 1")
-    is_likely = bool(link and link.is_declared) and all(map(frame.equated, frame.conditions))
-    return probes.if_any_row(
-        frame, sql, fault, f"the join of {one} and {other} pairs unrelated rows", is_likely=is_likely
-    )

@@ -28,6 +28,7 @@ BAD = [
     "SELECT * FROM products WHERE name = 'Crepe pan'",
     "SELECT * FROM products WHERE lower(name) = 'Tent'",
     "SELECT * FROM products WHERE name LIKE '%Pan'",
+    "SELECT * FROM customers WHERE name LIKE '% Muller'",
     "SELECT * FROM products WHERE attributes->>'colour' = 'Red'",
     """SELECT * FROM products WHERE attributes @> '{"colour": "Red"}'""",
     "SELECT count(*) FROM raw_orders WHERE 'Gift' = ANY (tags)",
@@ -52,6 +53,7 @@ _MOST_VALUES = 20
 _CANDIDATES = 200
 _SCANNED_ROWS = 50_000
 _LOOKUP_TABLE_COLUMNS = 4
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 def check(frame: Frame) -> Iterator[Found]:
@@ -198,12 +200,22 @@ def _explain(frame: Frame, test: ValueTest, written: Written, values: Sequence[s
                 Severity.CRITICAL, what, f"LIKE minds case, and it holds {listed(matches[:1])}.", "Write ILIKE.", edits
             )
         ]
-    near = near_values(wanted.strip("%") if test.operator != "=" else wanted, values, only_as_written=is_guarded)
+    if test.operator == "=":
+        near = near_values(wanted, values, only_as_written=is_guarded)
+    else:
+        near = _near_patterns(wanted, values, ignore_case=test.operator == "ILIKE")
     if set(near) & _all_written(frame, test):
         return []  # its author has covered both spellings
     if near:
         edits = [frame.text.replace(written.node, quote.shown(near[0]))] if written.node and len(near) == 1 else []
-        return [Fault(Severity.CRITICAL, what, f"It holds {listed(near)}.", edits=edits)]
+        return [
+            Fault(
+                Severity.CRITICAL,
+                what,
+                f"{'It holds' if test.operator == '=' else 'It has values like'} {listed(near)}.",
+                edits=edits,
+            )
+        ]
     if few and frame.query.returned and not test.is_negative and not is_guarded and max(map(len, few)) <= LONGEST_VALUE:
         return [Fault(Severity.WARNING, what, f"Its values are {listed(few)}.")]
     return []
@@ -224,6 +236,14 @@ def _all_written(frame: Frame, test: ValueTest) -> set[str]:
 
 def _tests_of(frame: Frame) -> list[ValueTest]:
     return list(value_tests(frame))
+
+
+def _near_patterns(pattern: str, values: Sequence[str], *, ignore_case: bool) -> list[str]:
+    """With its longest word mended, if that makes it match."""
+    word = max(_WORD.findall(pattern), key=len, default="")
+    near = near_values(word, {found for value in values for found in _WORD.findall(value)})
+    patterns = [pattern.replace(word, other) for other in near]
+    return [other for other in patterns if _matching(other, values, ignore_case=ignore_case)]
 
 
 def _matching(pattern: str, values: Sequence[str], *, ignore_case: bool) -> list[str]:

@@ -108,6 +108,6 @@ class Text:
     def _find_beside_its_neighbours(self, node: Node) -> Span:
         """For one that has no name or literal, such as `current_date - interval '1 day'`."""
         parent = node.parent
-        if parent is None or not isinstance(parent, exp.Binary | exp.Between | exp.Paren | exp.Cast | exp.In):
+        if parent is None or not isinstance(parent, exp.Binary | exp.Between | exp.Paren | exp.In | exp.Func):
             raise NotInText
         return self._first_that_parses_to(node, self.layout.spans_within(self.span(parent), self._landmarks))
