@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from sql_helper.answers.rules import all_rules, name_of
 from sql_helper.errors import Code
-from sql_helper.features.review.rules import all_rules
 from sql_helper.server import reference
 from sql_helper.sql.tokens import tokenize
 from sql_helper.sql.uses import backslashes
@@ -23,7 +23,7 @@ def test_the_tool_reference_is_current():
 
 def test_every_error_code_and_review_rule_is_documented():
     assert [code for code in Code if f"`{code}`" not in page("replies.md")] == []
-    assert [rule for rule in all_rules() if f"`{rule.__name__.rpartition('.')[2]}`" not in page("review.md")] == []
+    assert [rule for rule in all_rules() if f"`{name_of(rule)}`" not in page("answers.md")] == []
 
 
 def test_no_query_of_ours_depends_on_how_plain_strings_are_read():

@@ -43,6 +43,14 @@ def predicates(condition: str, alias: str) -> list[Predicate]:
     return found
 
 
+def alternatives(condition: str, alias: str) -> Iterator[list[list[Predicate]]]:
+    """For each OR that the condition requires, the predicates of each of its sides."""
+    for part in _conjuncts(tokenize(condition)):
+        sides = list(_split(part, "or"))
+        if len(sides) > 1:
+            yield [predicates(condition[side[0].start : side[-1].end], alias) for side in sides]
+
+
 def sort_key(key: str) -> tuple[str, str] | None:
     """The column, and the key without its table's alias. None unless it is a bare column with a direction."""
     tokens = tokenize(key)
@@ -69,11 +77,16 @@ def _columns(tokens: Sequence[Token], alias: str) -> list[str]:
 def _conjuncts(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     while at(tokens, 0).key == "(" and after_group(tokens, 0) == len(tokens):
         tokens = tokens[1:-1]
-    start = 0
     if find(tokens, 0, "and") == len(tokens):
         yield tokens
         return
+    for part in _split(tokens, "and"):
+        yield from _conjuncts(part)
+
+
+def _split(tokens: Sequence[Token], word: str) -> Iterator[Sequence[Token]]:
+    start = 0
     while start < len(tokens):
-        end = find(tokens, start, "and")
-        yield from _conjuncts(tokens[start:end])
+        end = find(tokens, start, word)
+        yield tokens[start:end]
         start = end + 1

@@ -29,7 +29,11 @@ CALLS = {
     "search_schema": (1, lambda n: ("search_schema", {"search": f"order {n}"})),
     "describe_tables": (2, lambda n: ("describe_tables", {"tables": ["orders", "payments", "outer_view"][n:]})),
     "a typo": (2, lambda n: ("run_read_query", {"sql": f"SELECT emial FROM customers LIMIT {n}"})),
-    "review_sql": (3, lambda n: ("review_sql", {"sql": f"SELECT * FROM orders WHERE status = 'a{n}'"})),
+    "review_sql": (3, lambda n: ("review_sql", {"sql": f"SELECT * FROM orders WHERE status = 'pending' OFFSET {n}"})),
+    "a review that looks and fixes": (
+        5,
+        lambda n: ("review_sql", {"sql": f"SELECT * FROM orders WHERE status = 'Pending' OFFSET {n}"}),
+    ),
     "a migration's review": (5, lambda n: ("review_sql", {"sql": MIGRATION})),
     "diagnose_database": (4, lambda n: ("diagnose_database", {})),
     "export_query": (2, lambda n: ("export_query", {"sql": "TABLE categories", "file_name": f"{n}.csv"})),

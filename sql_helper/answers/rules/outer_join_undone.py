@@ -80,7 +80,7 @@ def _judge_inner_join(frame: Frame, inner: Source) -> Iterator[Found]:
                 wrong_join_in=frame,
             )
             joined = next(filter(is_set_if_matched, source.columns.values()), None)
-            sql = joined and probes.over_rows(frame, where=[f"{joined} IS NULL"], edits=fault.edits)
+            sql = probes.over_rows(frame, where=[f"{joined} IS NULL"], edits=fault.edits) if joined else None
             yield probes.if_any_row(frame, sql, fault, f"the join to {inner} drops rows", is_likely=is_anti_join)
 
 

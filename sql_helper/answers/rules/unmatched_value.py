@@ -62,9 +62,20 @@ def check(frame: Frame) -> Iterator[Found]:
         is_proved = (
             len(test.values) == 1 and not test.is_negative and frame.query.is_proved_by_the_rows(frame, test.node)
         )
-        doubtful = [] if is_private or is_proved else [each for each in test.values if not _is_known(frame, test, each)]
+        doubtful = (
+            []
+            if is_private or is_proved or _is_of_the_moment(test)
+            else [each for each in test.values if not _is_known(frame, test, each)]
+        )
         if doubtful:
             yield from _judge(frame, test, doubtful)
+
+
+def _is_of_the_moment(test: ValueTest) -> bool:
+    """In pg_locks and its like, finding nothing is usual."""
+    table = test.ref.table
+    is_system_view = table and table.schema == "pg_catalog" and table.relkind == "v"
+    return bool(table and is_system_view and table.name not in ("pg_tables", "pg_views", "pg_indexes"))
 
 
 def _judge(frame: Frame, test: ValueTest, doubtful: Sequence[Written]) -> Iterator[Found]:

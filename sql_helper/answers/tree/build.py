@@ -126,7 +126,7 @@ class Builder:
         elif isinstance(body, QUERIES):
             sees_its_neighbours = isinstance(node, exp.Lateral)
             rows = self._rows(node.this, replace(scope, outer=frame) if sees_its_neighbours else scope)
-        elif isinstance(body, exp.Values):
+        elif isinstance(body, exp.Values) or body.args.get("rows_from"):
             rows = _Rows()
         else:
             source.function = body.this if isinstance(body, exp.Table) else body

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sql_helper.catalog.model import Relation
 from sql_helper.features.review.scans import Scan
@@ -13,7 +13,8 @@ from sql_helper.sql.predicates import Predicate, predicates, sort_key
 
 # Past this share of a table, reading all of it is about as quick.
 SELECTIVE = 0.05
-_MOST_STATEMENTS = 3
+_MOST_PARTITIONS = 3
+_MOST_SIDES = 4
 # Expressions that are immutable, and that no rewriting can turn into a condition on the bare column.
 _INDEXABLE = re.compile(
     r"^\(*(lower|upper|md5|btrim|\"left\"|to_tsvector\('\w+'::regconfig,)"
@@ -39,37 +40,51 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Advice:
-    """An index that would serve some scans: of one table, or of several partitions of one."""
+    """Indexes that together would serve some scans: of one table, or of several partitions of one."""
 
-    candidate: Candidate
+    candidates: Sequence[Candidate]
     scans: Sequence[Scan]
 
     @property
     def statements(self) -> list[str]:
-        return [self.candidate.statement(scan.table) for scan in self.scans]
+        return [candidate.statement(scan.table) for scan in self.scans for candidate in self.candidates]
 
     def finding(self, evidence: str) -> Finding:
         statements = self.statements
-        if len(statements) > _MOST_STATEMENTS:
-            statements[_MOST_STATEMENTS:] = [f"-- and likewise on {len(statements) - _MOST_STATEMENTS} more partitions"]
-        if "trgm" in self.candidate.operator_class:
+        if len(self.scans) > _MOST_PARTITIONS:
+            more = f"-- and likewise on {len(self.scans) - _MOST_PARTITIONS} more partitions"
+            statements[_MOST_PARTITIONS * len(self.candidates) :] = [more]
+        if any("trgm" in candidate.operator_class for candidate in self.candidates):
             statements.insert(0, "CREATE EXTENSION IF NOT EXISTS pg_trgm;")
         rows = sum(scan.table_rows for scan in self.scans)
-        title = f"all ~{rows} rows of {self.scans[0].table.root} are read {self.candidate.reason}"
+        title = f"all ~{rows} rows of {self.scans[0].table.root} are read {self.candidates[0].reason}"
         return Finding(Severity.WARNING, title, evidence, "\n".join(statements))
 
 
 def index_advice(scans: Sequence[Scan]) -> list[Advice]:
-    wanted: dict[tuple[Relation, Candidate], dict[Relation, Scan]] = defaultdict(dict)
+    wanted: dict[tuple[Relation, tuple[Candidate, ...]], dict[Relation, Scan]] = defaultdict(dict)
     for scan in scans:
-        found = _candidate(scan) if scan.is_large and scan.table.relkind in "rm" else None
-        if found and not scan.index_on(list(found.keys), found.method, found.operator_class):
-            wanted[scan.table.root, found][scan.table] = scan
-    return [Advice(candidate, list(by_table.values())) for (_, candidate), by_table in wanted.items()]
+        found = _candidates(scan) if scan.is_large and scan.table.relkind in "rm" else []
+        missing = tuple(each for each in found if not scan.index_on(list(each.keys), each.method, each.operator_class))
+        if missing:
+            wanted[scan.table.root, missing][scan.table] = scan
+    return [Advice(candidates, list(by_table.values())) for (_, candidates), by_table in wanted.items()]
 
 
 def has_candidate(scan: Scan) -> bool:
-    return _candidate(scan) is not None
+    return bool(_candidates(scan))
+
+
+def _candidates(scan: Scan) -> list[Candidate]:
+    found = _candidate(scan)
+    if found or scan.step.rows > scan.table_rows * SELECTIVE:
+        return [found] if found else []
+    # An OR can use indexes only if each of its sides has one.
+    for sides in scan.alternatives:
+        for_each = dict.fromkeys(_candidate(replace(scan, filters=side)) for side in sides)
+        if None not in for_each and len(for_each) <= _MOST_SIDES:
+            return list(filter(None, for_each))
+    return []
 
 
 def _candidate(scan: Scan) -> Candidate | None:

@@ -10,7 +10,7 @@ from sql_helper.catalog.tables import Table
 from sql_helper.db.batch import Batch
 from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Query
-from sql_helper.db.session import Leftovers
+from sql_helper.db.session import Leftovers, Session
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.features.review import hypopg
 from sql_helper.features.review.fixes import as_finding, mended
@@ -122,7 +122,12 @@ class _Review:
         """A fix is given only if PostgreSQL takes it. Otherwise the advice stands alone, in words."""
         fixable = [fault for fault in faults if fault.edits][:_MOST_FIXES]
         fixes = await in_thread_if_long(sql * len(fixable), lambda: {fault: mended(sql, fault) for fault in fixable})
-        errors = await self._parse_only(list(fixes.values())) if fixes and is_planned else {}
+        errors = {}
+        if fixes and is_planned:
+            # They differ from the statement, which the guard has just passed, by nothing that parsing could run.
+            async with borrow(self._job, Purpose.READ, self._limits) as session:
+                session.may_leave(self._leftovers)
+                errors = await _errors_in_parsing(session, list(fixes.values()))
         return [as_finding(sql, fault, can_fix=fault in fixes and not errors.get(fixes[fault])) for fault in faults]
 
     async def _plan(self, read: Read, *, changes_rows: bool) -> Plan | None:
@@ -183,7 +188,6 @@ class _Review:
 
     async def _parse_only(self, statements: Sequence[Statement]) -> dict[Statement, Error | None]:
         """Parsing DDL checks its syntax and no more, except that the query in CREATE … AS or a CALL is analysed."""
-        bindings = [bind_as_literals(statement) for statement in statements]
         script = "".join(statement.text for statement in statements)
         uses = await in_thread_if_long(script, lambda: reads.uses_when_parsed(statements))
         async with borrow(self._job, Purpose.READ, self._limits) as session:
@@ -191,11 +195,7 @@ class _Review:
             if verdict.refusal:
                 return dict.fromkeys(statements, verdict.refusal)
             session.may_leave(leftovers_of(verdict))
-            answers = await session.try_each([describing(binding) for binding in bindings])
-        return {
-            binding.statement: binding.locate(answer.error) if answer.error else None
-            for binding, answer in zip(bindings, answers, strict=True)
-        }
+            return await _errors_in_parsing(session, statements)
 
     async def _note_failure(self, statement: Statement, error: Error, is_after_ddl: bool) -> None:
         notes = self.notes
@@ -216,3 +216,12 @@ class _Review:
             if not notes.is_script:
                 raise error
             notes.add(statement, [Finding(Severity.CRITICAL, f"it would fail: {error.render(1000)}")])
+
+
+async def _errors_in_parsing(session: Session, statements: Sequence[Statement]) -> dict[Statement, Error | None]:
+    bindings = [bind_as_literals(statement) for statement in statements]
+    answers = await session.try_each([describing(binding) for binding in bindings])
+    return {
+        binding.statement: binding.locate(answer.error) if answer.error else None
+        for binding, answer in zip(bindings, answers, strict=True)
+    }

@@ -11,7 +11,7 @@ from sql_helper.db.batch import Batch
 from sql_helper.db.query import own
 from sql_helper.db.records import Record
 from sql_helper.features.review.plan import Plan, PlanNode
-from sql_helper.sql.predicates import Predicate, predicates
+from sql_helper.sql.predicates import Predicate, alternatives, predicates
 
 TINY_ROWS = 10_000
 
@@ -32,6 +32,8 @@ class Scan:
     partition_key: list[str]
     few_valued: list[str]
     filters: list[Predicate]
+    alternatives: list[list[list[Predicate]]]
+    """For each OR in its filter, the predicates of each side."""
 
     @property
     def is_large(self) -> bool:
@@ -69,8 +71,9 @@ def _scan(node: PlanNode, table: Relation, row: Record) -> Scan:
     facts = node.facts
     conditions = [facts[key] for key in ("Filter", "Index Cond", "Recheck Cond") if key in facts]
     filters = [predicate for condition in conditions for predicate in predicates(condition, facts["Alias"])]
+    either = list(alternatives(facts.get("Filter", ""), facts["Alias"]))
     _, rows, indexes, partition_key, few_valued = row
-    return Scan(node, table, rows, [Index(*index) for index in indexes], partition_key, few_valued, filters)
+    return Scan(node, table, rows, [Index(*index) for index in indexes], partition_key, few_valued, filters, either)
 
 
 def _comparable(key: str) -> str:

@@ -82,6 +82,12 @@ async def test_good_sql_gets_a_short_all_clear(review, sql):
         ),
         ("SELECT * FROM events WHERE at + interval '1 day' > '2025-07-20'", "defeats index events_at"),
         ("SELECT * FROM events WHERE id::text = '7'", "defeats index events_pkey.*WHERE id = '7'"),
+        ("SELECT * FROM events WHERE user_id = 7 OR token = 'a'", r"ON events \(user_id\);\n.*ON events \(token\);"),
+        (
+            "SELECT * FROM events WHERE id = 7 OR user_id = 7",
+            r"fix: CREATE INDEX CONCURRENTLY ON events \(user_id\);\n\n",
+        ),
+        ("DELETE FROM events WHERE id <= 5000", r"Delete events \[~\d{4} rows"),
         ("SELECT * FROM events WHERE token LIKE '%abc%'", "gin_trgm_ops"),
         ("SELECT * FROM events ORDER BY id OFFSET 50000 LIMIT 9", "OFFSET 50000"),
         (
@@ -90,7 +96,7 @@ async def test_good_sql_gets_a_short_all_clear(review, sql):
         ),
         (
             "SELECT 1 FROM events WHERE id OPERATOR(pg_catalog.=) 1 ORDER BY 1 USING >",
-            "left out: the checks.*events_pkey",
+            "not checked: wrong answers.*events_pkey",
         ),
         ("SELECT idd FROM events", "^unknown_column.*Did you mean id"),
         ("SELECT 1;\nSELECT idd FROM events", "critical: line 2: it would fail: unknown_column"),
