@@ -79,7 +79,8 @@ def row_identity(source: Source) -> tuple[list[str], list[Edit]]:
             return sorted(map(str, key)), []
     span = source.item.source
     numbered = f"(SELECT *, row_number() OVER () AS row_number FROM {source.frame.text.of(span)}) AS {alias}"
-    return [f"{alias}.row_number"], [Edit(*span, numbered)]
+    lateral = "LATERAL " if source.function or isinstance(source.node, exp.Lateral) else ""
+    return [f"{alias}.row_number"], [Edit(*span, lateral + numbered)]
 
 
 def over_column(frame: Frame, ref: Ref, template: str) -> str | None:

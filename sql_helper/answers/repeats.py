@@ -12,7 +12,7 @@ from sql_helper.answers.faults import Fault, Found
 from sql_helper.answers.keys import plain_refs, settled
 from sql_helper.answers.links import connected
 from sql_helper.answers.tree.model import Frame, Ref, Source
-from sql_helper.answers.tree.nodes import Node, within
+from sql_helper.answers.tree.nodes import Node, is_set_returning, within
 from sql_helper.sql.splice import Edit
 from sql_helper.text import words
 
@@ -97,6 +97,8 @@ class Repeat:
         stays_joined |= any(left.source in many and right.source in kept[1:] for left, right in frame.merged)
         if stays_joined or (True in are_optional and in_where) or any(source.is_in_select_list for source in many):
             return []
+        if any(source.item.is_in_brackets for source in frame.sources):
+            return []
         edits = [Edit(source.item.whole.start, source.item.whole.end, "") for source in self.by]
         moved = [condition for source in self.by for condition in source.on]
         if kept[0] is not frame.sources[0]:
@@ -132,7 +134,7 @@ class Repeat:
             return False
         columns = self._columns_joined(source)
         if source.function:
-            return True
+            return is_set_returning(source.function)
         if columns and all(ref.statistics for ref in columns):
             return _rows_for_each(columns) >= _PLAINLY_MANY
         # With no statistics, a table that declares keys would have declared this one too.

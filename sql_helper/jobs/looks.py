@@ -50,8 +50,8 @@ async def _judge(
 def _unless_unsafe(cached: CachedPass | None) -> CachedPass | Error:
     if not cached:
         return Error(Code.NOT_READ_ONLY, "the guard refused a look at the data")
-    if cached.verdict.volatile_names:
-        return Error(Code.NOT_READ_ONLY, f"a look at the data would run {min(cached.verdict.volatile_names)} again")
+    if cached.verdict.may_leave_anything:
+        return Error(Code.NOT_READ_ONLY, "a look at the data would call a function with side effects again")
     return cached
 
 

@@ -44,6 +44,7 @@ class FromItem(NamedTuple):
     """With its comma or JOIN, and its ON or USING."""
     source: Span
     on: Span | None
+    is_in_brackets: bool = False
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class Layout:
             if body:
                 bodies[word] = self._span_of(body)
             if word == "from":
-                from_items = list(map(self._from_item, self._split_at_joins(body)))
+                from_items = list(self._from_items(body))
         return Clauses(wholes, bodies, from_items)
 
     def _match_brackets(self) -> None:
@@ -211,12 +212,17 @@ class Layout:
         is_call = key in ("left", "right") and at(self._tokens, place + 1).key == "("
         return key == "," or (key in _JOIN_WORDS and not is_call and not is_label(self._tokens, place))
 
-    def _from_item(self, places: Sequence[int]) -> FromItem:
-        rest = [place for place in places if not self._is_join_word(place)]
-        keys = [self._tokens[place].key for place in rest]
-        end = next((number for number, key in enumerate(keys) if key in ("on", "using")), len(rest))
-        on = self._span_of(rest[end + 1 :]) if keys[end : end + 1] == ["on"] else None
-        return FromItem(self._span_of(places), self._span_of(rest[:end]), on)
+    def _from_items(self, clause: Sequence[int]) -> Iterator[FromItem]:
+        for places in self._split_at_joins(clause):
+            rest = [place for place in places if not self._is_join_word(place)]
+            keys = [self._tokens[place].key for place in rest]
+            end = next((number for number, key in enumerate(keys) if key in ("on", "using")), len(rest))
+            on = self._span_of(rest[end + 1 :]) if keys[end : end + 1] == ["on"] else None
+            if keys[:end] == ["("] and at(self._tokens, rest[0] + 1).key not in ("select", "with", "values", "table"):
+                first, *others = self._from_items(list(self._statement(rest[0] + 1)))
+                yield from (item._replace(is_in_brackets=True) for item in (first._replace(on=on), *others))
+            else:
+                yield FromItem(self._span_of(places), self._span_of(rest[:end]), on)
 
     def _span_of(self, places: Sequence[int]) -> Span:
         return self._span(places[0], self._partner.get(places[-1], places[-1]))

@@ -141,9 +141,9 @@ def _is_outside_statistics(ref: Ref, bound: _Bound) -> bool | None:
 
 
 def _suspect(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> Suspicion:
-    text = frame.text
+    text, column = frame.text, quote.identifier(ref.name)
     # If any row is on the right side of a bound, then the earliest or the latest is.
-    ends = f"(VALUES (earliest), (latest)) AS {quote.identifier(ref.source.alias)} ({quote.identifier(ref.name)})"
+    ends = f"(VALUES (earliest), (latest)) AS {quote.identifier(ref.source.alias)} ({column})"
     tests = [
         " AND ".join(
             f"EXISTS (SELECT FROM {ends} WHERE {text.of(bound.subject)} {sign} {text.of(bound.value)})"
@@ -153,7 +153,7 @@ def _suspect(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> Suspicion:
     ]
     look = f"""
         SELECT earliest::text, latest::text, ARRAY[{", ".join(tests)}]
-        FROM (SELECT min({ref}) AS earliest, max({ref}) AS latest FROM {{rows}}) AS ends WHERE earliest IS NOT NULL
+        FROM (SELECT min({column}) AS earliest, max({column}) AS latest FROM {{rows}}) AS ends WHERE earliest IS NOT NULL
     """
 
     def fault(bound: _Bound, covers: str) -> Fault:

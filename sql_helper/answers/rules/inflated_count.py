@@ -80,7 +80,7 @@ def _sources_named_by(frame: Frame, call: Node) -> list[Source]:
         alias = frame.node.parent.parent
     name = alias.alias if isinstance(alias, exp.Alias) else ""
     nouns = [word for word in words.split(name) if word not in _COUNT_WORDS]
-    return [source for source in frame.sources if nouns and subject_of(str(source))[-1:] == (nouns[-1],)]
+    return [source for source in frame.sources if nouns and subject_of(source.node.name)[-1:] == (nouns[-1],)]
 
 
 def _repeat_of_named(frame: Frame, named: list[Source]) -> Repeat | None:

@@ -89,13 +89,14 @@ def _path_of(node: Node) -> tuple[Node, list[str]] | None:
 
 
 def _suspect(frame: Frame, node: Node, ref: Ref, path: Path) -> Suspicion:
+    column = quote.identifier(ref.name)
     steps = "".join(f" -> {quote.literal(key)}" for key in path)
     mentions_it = (
         f"strpos(lower(document::text), {quote.literal(json.dumps(path[-1].lower(), ensure_ascii=False))}) > 0"
     )
     is_short = f"length(document::text) < {_LONGEST_DOCUMENT}"
     look = f"""
-        WITH seen AS NOT MATERIALIZED (SELECT {ref} AS document FROM {{rows}} WHERE {ref} IS NOT NULL LIMIT {_SCANNED_ROWS})
+        WITH seen AS NOT MATERIALIZED (SELECT {column} AS document FROM {{rows}} WHERE {column} IS NOT NULL LIMIT {_SCANNED_ROWS})
         SELECT
           (SELECT count(*) FROM seen) < {_SCANNED_ROWS},
           ARRAY(SELECT document::text FROM seen WHERE {is_short} LIMIT {_SAMPLED_DOCUMENTS})

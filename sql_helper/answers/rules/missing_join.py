@@ -61,6 +61,7 @@ def _is_crossed_on_purpose(source: Source) -> bool:
     join = source.join
     # USING ties it, even where its columns are not known. A LATERAL subquery has a rule of its own.
     is_written_so = join and (join.kind == "CROSS" or join.args.get("using") or join.method == "NATURAL")
+    is_written_so = is_written_so or exp.false() in source.on
     return bool(is_written_so) or isinstance(source.node, exp.Lateral) or source.is_in_select_list
 
 

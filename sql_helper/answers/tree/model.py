@@ -18,8 +18,22 @@ from sql_helper.sql.layout import Clauses, FromItem
 if TYPE_CHECKING:
     from sql_helper.answers.tree.query import Query
 
+_TYPES = exp.DataType.Type
 # A cast to one of these keeps different ids different.
-_ID_TYPES = {"int": "int", "bigint": "bigint", "text": "text", "varchar": "varchar", "uuid": "uuid"}
+_ID_TYPES = {
+    _TYPES.INT: "int",
+    _TYPES.BIGINT: "bigint",
+    _TYPES.TEXT: "text",
+    _TYPES.VARCHAR: "varchar",
+    _TYPES.UUID: "uuid",
+}
+_CAST_TYPES = _ID_TYPES | {
+    _TYPES.DATE: "date",
+    _TYPES.TIMESTAMP: "timestamp",
+    _TYPES.TIMESTAMPTZ: "timestamptz",
+    _TYPES.JSONB: "jsonb",
+    _TYPES.DECIMAL: "numeric",
+}
 
 
 @dataclass(eq=False)
@@ -55,7 +69,8 @@ class Source:
 
     def __str__(self) -> str:
         if self.table:
-            return str(self.table)
+            is_twice = sum(source.table is self.table for source in self.frame.sources) > 1
+            return f"{self.table} {quote.identifier(self.alias)}" if is_twice and self.node.alias else str(self.table)
         is_cte = isinstance(self.node, exp.Table) and not self.function
         return quote.identifier(self.node.name if is_cte else self.alias or "a subquery")
 
@@ -104,7 +119,7 @@ class Ref:
     def title(self) -> str:
         """As a reader would know it."""
         ref = self.named or self
-        return f"{ref.source}.{quote.identifier(ref.name)}"
+        return f"{ref.source.table or ref.source}.{quote.identifier(ref.name)}"
 
     @property
     def nulled_by(self) -> Source | None:
@@ -138,7 +153,7 @@ class Ref:
             return column.type
         value = self.output.value if self.output else None
         if isinstance(value, exp.Cast):
-            return _ID_TYPES.get(value.to.this.value.lower(), "")
+            return _CAST_TYPES.get(value.to.this, "")
         return self.inside.type if self.inside else ""
 
 
@@ -194,7 +209,7 @@ class Frame:
         if isinstance(value, Ref):
             return value
         value = bare(value)
-        while isinstance(value, exp.Cast) and value.to.this.value.lower() in _ID_TYPES:
+        while isinstance(value, exp.Cast) and value.to.this in _ID_TYPES:
             value = bare(value.this)
         return self.ref(value)
 
@@ -248,7 +263,10 @@ class Frame:
         ref = value if isinstance(value, Ref) else self.ref(value)
         if ref and ref.source.is_in_select_list:
             return self.text.of(ref.source.node)
-        return str(ref) if ref or isinstance(value, Ref) else self.text.of(value)
+        is_stand_in = ref and not (
+            isinstance(value, exp.Column) and value.name == ref.name and not isinstance(value.parent, exp.Ordered)
+        )
+        return str(ref) if isinstance(value, Ref) or is_stand_in else self.text.of(value)
 
     @cached_property
     def groups(self) -> list[Node]:
@@ -309,7 +327,8 @@ class Frame:
             if known:
                 return known.columns[column.name]
             if column.table and sources:
-                return sources[0].add_column(column.name)
+                is_open = sources[0].has_unknown_columns or sources[0].function
+                return sources[0].add_column(column.name) if is_open else None
             if any(source.has_unknown_columns for source in sources):
                 return None
             frame = frame.outer
