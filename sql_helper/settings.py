@@ -17,7 +17,8 @@ from sql_helper.text.near import did_you_mean
 
 PREFIX = "SQL_HELPER_"
 _WHOLE_SERVER = "log_level", "log_file", "http_token", "http_hosts", "http_origins"
-_PATHS = "log_file", "export_dir"
+_PATHS = "log_file", "export_dir", "notes_dir"
+_SWITCHES = {"on": "on", "true": "on", "1": "on", "off": "off", "false": "off", "0": "off"}
 _WRITE_LEVELS = "off", "rows", "all"
 
 
@@ -27,6 +28,15 @@ def _split(value: object) -> object:
 
 def _fold(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _switch_or_folder(value: object) -> str:
+    word = str(value).strip()
+    if word.lower() in _SWITCHES:
+        return _SWITCHES[word.lower()]
+    if not Path(word).expanduser().is_dir():
+        raise ValueError("it must be on, off, or the absolute path of a folder that holds the model")
+    return str(Path(word).expanduser().absolute())
 
 
 def _command(value: object) -> object:
@@ -55,6 +65,8 @@ class Settings(BaseSettings):
     allow_functions: Names = ()
     password_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_command)] = Field((), repr=False)
     export_dir: Path | None = None
+    notes_dir: Path | None = None
+    semantic_search: Annotated[str, BeforeValidator(_switch_or_folder)] = "off"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Word] = "warning"
     log_file: Path | None = None
     http_token: SecretStr | None = None

@@ -1,6 +1,7 @@
 """The steps of checking one statement: parse it, apply the rules, and look at the data where they ask."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
@@ -19,6 +20,8 @@ from sql_helper.text.wording import one_line
 
 if TYPE_CHECKING:
     from sql_helper.answers.tree.text import Text
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -108,15 +111,16 @@ class Check:
         report.not_checked += settled.not_checked
 
     async def _look(self, texts: Sequence[str]) -> dict[str, Seen]:
-        params = self._statement.params
         try:
-            looks = await _in_thread(lambda: [reads.as_read(with_values_bound(sql, params)) for sql in texts])
+            looks = await _in_thread(lambda: [reads.as_read(with_values_bound(sql)) for sql in texts])
             return dict(zip(texts, await look(self._job, looks, LOOK_SECONDS), strict=True))
         except Error as error:
             return dict.fromkeys(texts, error)
 
 
 def _settle_one(report: Report, suspicion: Suspicion, seen: Seen) -> None:
+    if isinstance(seen, Error):
+        log.debug("a look failed: %s", seen.message)
     if not isinstance(seen, Error):
         report.faults += suspicion.conclude(seen)
     elif suspicion.if_unseen is not None:

@@ -93,7 +93,8 @@ def _keys_of(source: Source) -> list[Key]:
 
 def _keys_of_table(table: Table) -> list[Sequence[str]]:
     # Where every row has a value of its own in a sample of thousands, the column is a key in all but name.
-    return [*table.unique_keys, *([name] for name, found in table.statistics.items() if found.is_unique)]
+    statistics = {} if table.has_stale_statistics else table.statistics
+    return [*table.unique_keys, *([name] for name, found in statistics.items() if found.is_unique)]
 
 
 def _keys_of_values(source: Source) -> list[Sequence[str]]:
@@ -183,7 +184,7 @@ def _keys_passed_on(frame: Frame) -> Iterator[frozenset[Output]]:
 
 
 def _steps(frame: Frame) -> tuple[list[_Step], dict[Ref | Source, list[int]]]:
-    steps = [_Step(frozenset(key), source) for source in frame.sources for key in keys_of(source)]
+    steps = [_Step(key.union(source.parents), source) for source in frame.sources for key in keys_of(source)]
     steps += (_Step(frozenset(), source) for source in anti_joined(frame))
     steps += (_Step(frozenset([one]), other) for pair in frame.merged for one, other in (pair, pair[::-1]))
     for condition in frame.where:

@@ -83,21 +83,24 @@ def row_identity(source: Source) -> tuple[list[str], list[Edit]]:
     return [f"{alias}.row_number"], [Edit(*span, lateral + numbered)]
 
 
-def over_column(frame: Frame, ref: Ref, template: str) -> str | None:
-    """`template` with `{rows}` as a FROM item that has every value of the column, under the name that the frame uses.
+def column_rows(frame: Frame, ref: Ref) -> str | None:
+    """A FROM item that has every value of the column, under the name that the frame uses.
 
     It reads the table or the view that the caller named, so it needs no right that the caller's statement did not.
     """
-    if not ref.named:
-        owner = ref.source.frame
-        is_listed = isinstance(owner.node, exp.Select) and not isinstance(ref.source.node, exp.Lateral)
-        if not is_listed or ref.base.source.function:
-            return None
-        return standing_alone(owner, template.replace("{rows}", owner.text.of(ref.source.item.source)))
-    table = ref.named.source.table
-    column = f"{quote.identifier(ref.named.name)} AS {quote.identifier(ref.name)}"
-    rows = f"(SELECT {column} FROM {_as_written(ref.named.source)}) AS {quote.identifier(ref.source.alias or 'q')}"
-    return template.replace("{rows}", rows) if table and (table.is_readable or not frame.view) else None
+    name, owner = quote.identifier(ref.name), ref.source.frame
+    if ref.named and ref.named.source.table:
+        is_allowed = ref.named.source.table.is_readable or not frame.view
+        rows = (
+            f"SELECT {quote.identifier(ref.named.name)} AS {name} FROM {_as_written(ref.named.source)}"
+            if is_allowed
+            else None
+        )
+    elif isinstance(owner.node, exp.Select) and not ref.source.parents and not ref.base.source.function:
+        rows = standing_alone(owner, f"SELECT {name} FROM {owner.text.of(ref.source.item.source)}")
+    else:
+        rows = None
+    return rows and f"({rows}) AS {quote.identifier(ref.source.alias or 'q')}"
 
 
 def standing_alone(frame: Frame, sql: str) -> str | None:

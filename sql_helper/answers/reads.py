@@ -137,7 +137,7 @@ async def read_tables(job: Job, read: Read) -> list[Table]:
 def _lines(report: Report, reply_cap: int) -> list[str]:
     """They leave most of a reply to its rows."""
     faults = [fault for fault in report.worst_first() if fault.severity is not Severity.NOTE]
-    more = f" ({len(faults) - _MOST_WARNINGS} more: call review_sql)" if faults[_MOST_WARNINGS:] else ""
+    more = f" (and {len(faults) - _MOST_WARNINGS} more)" if faults[_MOST_WARNINGS:] else ""
     shown = faults[:_MOST_WARNINGS]
     room = min(_WARNINGS_BYTES, reply_cap // 4) - len(more)
     lines = []

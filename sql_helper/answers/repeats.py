@@ -10,7 +10,7 @@ from sql_helper.answers import probes
 from sql_helper.answers.edits import change_where, conjunct
 from sql_helper.answers.faults import Fault, Found
 from sql_helper.answers.keys import plain_refs, settled
-from sql_helper.answers.links import connected
+from sql_helper.answers.links import connected, identities
 from sql_helper.answers.tree.model import Frame, Ref, Source
 from sql_helper.answers.tree.nodes import Node, is_set_returning, within
 from sql_helper.sql.splice import Edit
@@ -29,6 +29,8 @@ class Repeat:
     repeated: Sequence[Source]
     by: Sequence[Source]
     groups: Sequence[Node | Ref]
+    provided: Sequence["Repeat"] = ()
+    """Others that must be so too, for this one to be a fault."""
 
     @property
     def cause(self) -> Source:
@@ -64,13 +66,21 @@ class Repeat:
             return f"Aggregate without {self.cause}, and test its elements with EXISTS."
         return f"Aggregate {self.cause}{columns and ' by ' + columns} before joining it, or test it with EXISTS."
 
+    @property
+    def is_likely(self) -> bool:
+        return any(map(self._is_likely_many, self.causes))
+
     def confirmed(self, fault: Fault, counted: str = "count(*)", *, counts_all: bool = True) -> Found:
         """`counted` is the aggregate that gives how often a row counts. `counts_all` says that no test narrows it."""
         fault = replace(fault, repeats_in=self.frame)
-        is_likely = counts_all and any(map(self._is_likely_many, self.causes))
+        doubtful = [other for other in self.provided if not other.is_likely]
+        is_likely = counts_all and self.is_likely and not doubtful
         if is_likely and self._is_shown_by_statistics():
             return fault
-        sql = self.look(f"{counted} > 1")
+        looks = [self.look(f"{counted} > 1"), *(other.look("count(*) > 1") for other in doubtful)]
+        sql = looks[0]
+        if doubtful:
+            sql = f"SELECT 1 WHERE {' AND '.join(f'EXISTS ({look})' for look in looks)}" if all(looks) else None
         question = f"the join to {self.cause} repeats rows of {self.repeated[0]}"
         return probes.if_any_row(self.frame, sql, fault, question, is_likely=is_likely)
 
@@ -99,7 +109,7 @@ class Repeat:
             return []
         if any(source.item.is_in_brackets for source in frame.sources):
             return []
-        edits = [Edit(source.item.whole.start, source.item.whole.end, "") for source in self.by]
+        edits = [frame.text.remove(source.item.whole) for source in self.by]
         moved = [condition for source in self.by for condition in source.on]
         if kept[0] is not frame.sources[0]:
             edits.append(frame.text.replace(kept[0].item.whole, frame.text.of(kept[0].item.source)))
@@ -159,6 +169,7 @@ def one_for_each_group(frame: Frame, groups: Sequence[Node | Ref]) -> set[Ref | 
 
 def find_repeat(frame: Frame, sources: Sequence[Source], groups: Sequence[Node | Ref]) -> Repeat | None:
     """Whether one group can have a row of `sources` more than once."""
+    sources = list(dict.fromkeys([*sources, *(parent for source in sources for parent in source.parents)]))
     known = settled(frame, [*sources, *one_for_each_group(frame, groups)])
     joined = frame.query.once(_joined, frame)[sources[0]]
     by = [source for source in frame.sources if source in joined and source not in known]
@@ -229,9 +240,7 @@ def ties(frame: Frame) -> Iterator[set[Source]]:
     """The sets of sources that a condition, a USING or a lateral reference has to do with."""
     yield from map(frame.sources_in, frame.conditions)
     yield from ({left.source, right.source} for left, right in frame.merged)
-    for source in frame.sources:
-        refs = refs_of(frame, source.function) if source.function else source.inner.outer_refs if source.inner else []
-        yield {source, *(ref.source for ref in refs if ref.source.frame is frame)}
+    yield from ({source, *source.parents} for source in frame.sources)
 
 
 def _joined(frame: Frame) -> dict[Source, set[Source]]:
@@ -248,6 +257,9 @@ def _labels(frame: Frame, groups: Sequence[Node | Ref]) -> list[Ref]:
 
 def _is_a_label(ref: Ref) -> bool:
     table, name = ref.table, words.split(ref.base.name)
+    has_unknown_keys = table and not table.primary_key and (table.has_stale_statistics or not ref.statistics)
+    if has_unknown_keys and any(identity.is_own for identity in identities(ref)):
+        return True
     if not table or not name or (name[-1] not in _LABEL_WORDS and name != words.split(table.name)):
         return False
     rows = table.own_rows or 0

@@ -10,7 +10,7 @@ from sql_helper.db.query import Query, own
 from sql_helper.db.records import Record
 from sql_helper.db.session import Session
 
-_PARTS = "relations", "comments", "keys", "functions", "enums"
+_PARTS = "relations", "comments", "keys", "functions", "enums", "view_inputs"
 
 
 class SnapshotCache:
@@ -21,11 +21,12 @@ class SnapshotCache:
         self.latest: Snapshot | None = None
         self._token: str | None = None
         self._structure: str | None = None
-        self._estimates_sum: Decimal | None = None
+        self.estimates_sum: Decimal | None = None
+        """It changes with nearly every ANALYZE."""
 
     async def refresh(self, session: Session) -> Snapshot:
         if self.latest:
-            [fingerprint] = await session.fetch(_fingerprint(self._token, self._estimates_sum), last=True)
+            [fingerprint] = await session.fetch(_fingerprint(self._token, self.estimates_sum), last=True)
             if fingerprint["structure"] in (None, self._structure):
                 return self._adopt(self.latest, fingerprint)
         # The fingerprint goes first: a change made meanwhile then causes one load too many, and never one too few.
@@ -41,7 +42,7 @@ class SnapshotCache:
         self._token = fingerprint["token"]
         if fingerprint["structure"]:
             self._structure = fingerprint["structure"]
-            self._estimates_sum = fingerprint["estimates_sum"]
+            self.estimates_sum = fingerprint["estimates_sum"]
         estimates = fingerprint["estimates"]
         if estimates:
             for oid, relation in snapshot.by_oid.items():

@@ -37,6 +37,7 @@ SELECT
       UNION ALL SELECT xmin FROM pg_catalog.pg_description
       UNION ALL SELECT xmin FROM pg_catalog.pg_inherits
       UNION ALL SELECT xmin FROM pg_catalog.pg_enum
+      UNION ALL SELECT xmin FROM pg_catalog.pg_rewrite WHERE oid >= 16384 AND ev_class NOT IN (TABLE temporary)
     ) AS catalog_rows
     CROSS JOIN LATERAL (SELECT nullif(pg_catalog.age(xmin), 2147483647) AS age) AS unless_made_by_initdb
   ) END AS structure,

@@ -1,4 +1,4 @@
--- The functions that this role can call in SQL.
+-- The functions that this role can call in SQL, and users' trigger functions.
 SELECT
   n.nspname, p.proname, n.nspname = ANY (pg_catalog.current_schemas(true)) AS on_search_path,
   p.oid < 16384 OR p.oid IN (
@@ -6,10 +6,12 @@ SELECT
   ) AS internal,
   pg_catalog.pg_get_function_identity_arguments(p.oid),
   coalesce(pg_catalog.pg_get_function_result(p.oid), 'procedure'),
-  pg_catalog.left(d.description, 4000)
+  pg_catalog.left(d.description, 4000),
+  p.oid
 FROM pg_catalog.pg_proc p
 JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
 LEFT JOIN pg_catalog.pg_description d ON d.objoid = p.oid AND d.classoid = 'pg_catalog.pg_proc'::regclass
-WHERE p.prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype) AND 'internal'::regtype <> ALL (p.proargtypes)
+CROSS JOIN LATERAL (SELECT p.prorettype IN ('trigger'::regtype, 'event_trigger'::regtype)) AS kind (is_trigger)
+WHERE (p.oid >= 16384 OR NOT is_trigger) AND 'internal'::regtype <> ALL (p.proargtypes)
   AND (p.oid >= 16384 OR coalesce(d.description, '') !~ '^(implementation of|I/O|deprecated)')
-  AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND pg_catalog.has_function_privilege(p.oid, 'EXECUTE')
+  AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND (is_trigger OR pg_catalog.has_function_privilege(p.oid, 'EXECUTE'))

@@ -1,39 +1,25 @@
-"""Likely foreign keys for tables that declare none, from their columns' names and types."""
+"""Likely foreign keys for columns that declare none, from their names and types."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from sql_helper.catalog.model import ForeignKey, Relation, TableColumn
 from sql_helper.text import words
 
+TENANTS = {"tenant", "org", "organization", "organisation", "workspace", "company", "account", "shop", "site"}
+"""What the table is usually called that every row of an application belongs to."""
 _KEY_SUFFIXES = {"id", "key", "sk", "fk", "pk", "code", "no", "number", "uuid"}
-_TABLE_AFFIXES = {"dim", "dimension", "fact", "fct", "tbl", "raw", "src", "stg", "ref", "lkp", "d", "f", "t", "v", "vw"}
+# These may name a table's primary key by any other name.
+_PLAIN_KEY_SUFFIXES = "id", "key", "fk"
+_LAYERS = {"raw", "src", "stg", "staging", "base", "int"}
+_TABLE_AFFIXES = _LAYERS | {"dim", "dimension", "fact", "fct", "tbl", "ref", "lkp", "d", "f", "t", "v", "vw"}
 _FAMILIES = [re.compile(r"(small|big)?int$|numeric"), re.compile(r"text$|(var)?char|citext$")]
+# Past this many tables of one name, such as one in each tenant's schema, a name says nothing.
+_MOST_CANDIDATES = 12
 
 Words = tuple[str, ...]
-
-
-def guess_keys(relations: Sequence[Relation]) -> Iterator[ForeignKey]:
-    # Each is filed under its schema and under "", which stands for all of them.
-    by_subject: dict[tuple[str, Words], list[Relation]] = defaultdict(list)
-    by_key_name: dict[tuple[str, str], list[Relation]] = defaultdict(list)
-    for relation in relations:
-        for schema in relation.schema, "":
-            by_subject[schema, subject_of(relation.name)].append(relation)
-        if len(relation.primary_key) == 1 and relation.primary_key[0].lower() not in {*_KEY_SUFFIXES, "name", "date"}:
-            by_key_name[relation.schema, relation.primary_key[0]].append(relation)
-    # Where people do declare keys, a view's columns would only add noise.
-    declaring = {relation.schema for relation in relations if relation.references}
-    for source in relations:
-        if not source.references and not (source.relkind == "v" and source.schema in declaring):
-            for column in source.columns:
-                found = _by_name(source, column, by_subject)
-                owners = by_key_name.get((source.schema, column.name), ())
-                if not found and len(owners) == 1 and owners[0] is not source:
-                    found = owners[0], column.name
-                if found and (key := found[0].column(found[1])) and _comparable(column, key):
-                    yield ForeignKey(source, (column.name,), found[0], (key.name,), None)
 
 
 def subject_of(table: str) -> Words:
@@ -47,26 +33,115 @@ def identified_by(column: str) -> Words | None:
     return name[:-1] if name and name[-1] in _KEY_SUFFIXES else None
 
 
-def _by_name(
-    source: Relation, column: TableColumn, by_subject: dict[tuple[str, Words], list[Relation]]
-) -> tuple[Relation, str] | None:
-    """`ship_date_key` may point to a table of ship dates, or else of dates."""
-    name = words.split(column.name)
-    if not identified_by(column.name) or name[:-1] == subject_of(source.name):
+def guess_keys(relations: Sequence[Relation]) -> Iterator[ForeignKey]:
+    tables = _Tables(relations)
+    # Where people do declare keys, a view's columns would only add noise.
+    declaring = {relation.schema for relation in relations if relation.references}
+    for source in relations:
+        if source.relkind == "v" and source.schema in declaring:
+            continue
+        declared = {name for key in source.references for name in key.columns}
+        for column in source.columns:
+            found = None if column.name in declared else tables.target_of(source, column)
+            if found:
+                yield _with_the_rest_of_the_key(source, column.name, *found)
+
+
+class _Tables:
+    def __init__(self, relations: Sequence[Relation]) -> None:
+        # Each is filed under its schema and under "", which stands for all of them.
+        self._by_subject: dict[tuple[str, Words], list[Relation]] = defaultdict(list)
+        self._by_end_of_subject: dict[tuple[str, Words], list[Relation]] = defaultdict(list)
+        self._by_key_name: dict[tuple[str, str], list[Relation]] = defaultdict(list)
+        for relation in relations:
+            subject = subject_of(relation.name)
+            for schema in relation.schema, "":
+                self._by_subject[schema, subject].append(relation)
+            for start in range(1, len(subject)):
+                self._by_end_of_subject[relation.schema, subject[start:]].append(relation)
+            if len(relation.primary_key) == 1 and relation.primary_key[0].lower() not in {
+                *_KEY_SUFFIXES,
+                "name",
+                "date",
+            }:
+                self._by_key_name[relation.schema, relation.primary_key[0]].append(relation)
+
+    def target_of(self, source: Relation, column: TableColumn) -> tuple[Relation, str] | None:
+        found = self._by_name(source, _words_of_key(column.name))
+        owners = self._by_key_name.get((source.schema, column.name), ())
+        if not found and len(owners) == 1 and owners[0] is not source:
+            found = owners[0], column.name
+        key = found[0].column(found[1]) if found else None
+        return found if key and found != (source, column.name) and _comparable(column, key) else None
+
+    def _by_name(self, source: Relation, name: Words) -> tuple[Relation, str] | None:
+        """`ship_date_key` may point to a table of ship dates, or else of dates."""
+        if len(name) < 2 or name[-1] not in _KEY_SUFFIXES or name[:-1] == subject_of(source.name):
+            return None
+        for start in range(len(name) - 1):
+            for candidates in self._candidates(source, name[start:-1]):
+                keyed = [(table, key) for table in candidates if (key := _key_column(table, name[start:]))]
+                if keyed:
+                    return _likeliest(source, keyed)
         return None
-    for start in range(len(name) - 1):
-        subject = name[start:-1]
-        candidates = by_subject.get((source.schema, subject)) or by_subject.get(("", subject), [])
-        if len(candidates) > 1:
-            candidates = [c for c in candidates[:10] if c.relkind != "v" and not c.name.startswith("stg")]
-        if len(candidates) == 1:
-            target = candidates[0]
-            named = {words.split(other.name): other.name for other in target.columns}
-            key = named.get(name[start:]) or named.get(name[-1:])
-            if not key and name[-1] in ("id", "key", "fk") and len(target.primary_key) == 1:
-                key = target.primary_key[0]
-            return (target, key) if key and (target, key) != (source, column.name) else None
-    return None
+
+    def _candidates(self, source: Relation, subject: Words) -> Iterator[Sequence[Relation]]:
+        """The surest first: those of that name beside it, those with a prefix such as an application's, any others."""
+        prefixed = self._by_end_of_subject.get((source.schema, subject), ())
+        for found in (
+            self._by_subject.get((source.schema, subject), ()),
+            prefixed,
+            self._by_subject.get(("", subject), ()),
+        ):
+            if found is prefixed:
+                found = [table for table in found[:100] if _may_be_only_a_prefix(source, table, subject)]
+            elif found and found[0].schema != source.schema and source.references:
+                continue  # it would have declared a key that leaves its schema
+            if len(found) <= _MOST_CANDIDATES:
+                yield found
+
+
+def _words_of_key(column: str) -> Words:
+    """`customerid` too."""
+    name = words.split(column)
+    is_run_together = len(name) == 1 and len(name[0]) > 4 and name[0].endswith("id")
+    return (*words.split(name[0][:-2]), "id") if is_run_together else name
+
+
+def _may_be_only_a_prefix(source: Relation, table: Relation, subject: Words) -> bool:
+    """`shop_order` is a table of orders, but `order_status` is none of a user's statuses."""
+    shares_it = subject_of(table.name)[:1] == subject_of(source.name)[:1]
+    has_the_column = any(identified_by(column.name) == subject for column in table.columns[:2])
+    return shares_it or has_the_column
+
+
+def _key_column(table: Relation, name: Words) -> str | None:
+    named = {_words_of_key(column.name): column.name for column in table.columns}
+    key = named.get(name) or named.get(name[-1:])
+    if not key and name[-1] in _PLAIN_KEY_SUFFIXES and len(table.primary_key) == 1:
+        return table.primary_key[0]
+    return key
+
+
+def _likeliest(source: Relation, keyed: Sequence[tuple[Relation, str]]) -> tuple[Relation, str] | None:
+    """The one in the source's own layer, else a finished table. None if two are as likely."""
+
+    def likeness(table: Relation) -> tuple[object, ...]:
+        ours, theirs = words.split(source.name), words.split(table.name)
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))))
+        is_finished = _LAYERS.isdisjoint(theirs[:1]) and table.schema not in _LAYERS
+        return shared, is_finished, table.relkind != "v", -len(theirs)
+
+    best, *others = sorted(keyed, key=lambda pair: likeness(pair[0]), reverse=True)
+    return None if others and likeness(others[0][0]) == likeness(best[0]) else best
+
+
+def _with_the_rest_of_the_key(source: Relation, column: str, target: Relation, key: str) -> ForeignKey:
+    """Where ids are unique only within a tenant, the tenant's column is part of the join."""
+    rest = [name for name in target.primary_key if name != key] if key in target.primary_key else []
+    if target.is_unique([key]) or column in rest or not all(map(source.column, rest)):
+        rest = []
+    return ForeignKey(source, (*rest, column), target, (*rest, key), None)
 
 
 def _comparable(one: TableColumn, other: TableColumn) -> bool:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sql_helper.sql import quote
+from sql_helper.text import private
 
 _KINDS = {"r": "table", "p": "partitioned table", "v": "view", "m": "materialized view", "f": "foreign table"}
 _SHORT_TYPES = [
@@ -47,6 +48,11 @@ class Relation:
     references: list["ForeignKey"] = field(default_factory=list)
     referenced_by: list["ForeignKey"] = field(default_factory=list)
 
+    renamed_secrets: frozenset[str] = frozenset()
+    """In a view, the columns that may be made of secrets."""
+    reads_hidden_columns: bool = False
+    """It is a view of something that the role may not read by itself."""
+
     def __str__(self) -> str:
         """As it must be written in SQL."""
         return quote.identifier(self.name) if self.on_search_path else quote.qualified(self.schema, self.name)
@@ -76,6 +82,12 @@ class Relation:
     def column(self, name: str) -> TableColumn | None:
         return next((column for column in self.columns if column.name == name), None)
 
+    def is_secret(self, column: str) -> bool:
+        return column in self.renamed_secrets or private.is_secret(self.name, column)
+
+    def is_private(self, column: str) -> bool:
+        return self.is_secret(column) or private.is_personal(self.name, column)
+
     def is_unique(self, columns: Sequence[str]) -> bool:
         return any(set(columns).issuperset(key) for key in self.unique_keys)
 
@@ -97,6 +109,7 @@ class Function(NamedTuple):
     arguments: str
     result: str
     comment: str | None
+    oid: int
 
     def __str__(self) -> str:
         name = quote.qualified(self.schema, self.name)

@@ -1,9 +1,9 @@
-"""Finds a relation from its name as a person would type it."""
+"""Finds a relation or a function from its name as a person would type it."""
 
 import re
 from collections.abc import Sequence
 
-from sql_helper.catalog.model import Relation
+from sql_helper.catalog.model import Function, Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error
 from sql_helper.sql import mentions
@@ -21,6 +21,17 @@ def candidates(snapshot: Snapshot, typed: str) -> list[Relation]:
         same_name = snapshot.by_lower_name.get(name.lower(), ())
         found += [r for r in same_name if not schemas or r.schema.lower() == schemas[-1].lower()]
     return list(dict.fromkeys(found))
+
+
+def functions(snapshot: Snapshot, typed: str) -> list[Function]:
+    """Every overload, and one in each schema unless a schema is named. Any arguments in `typed` are passed over."""
+    for *schemas, name in _readings(typed.partition("(")[0] or typed):
+        found = [function for function in snapshot.functions if function.name.lower() == name.lower()]
+        found = [function for function in found if not schemas or function.schema.lower() == schemas[-1].lower()]
+        if found:
+            own = [function for function in found if not function.internal] or found
+            return sorted(own, key=lambda function: not function.on_search_path)
+    return []
 
 
 def resolve(snapshot: Snapshot, typed: str) -> tuple[Relation, list[Relation]]:

@@ -7,19 +7,23 @@ from typing import Any, TypeVar, cast
 
 from sql_helper.catalog.guesses import guess_keys
 from sql_helper.catalog.model import ForeignKey, Function, Relation, TableColumn, short_type
+from sql_helper.text import private
 
 T = TypeVar("T")
 Rows = Sequence[Any]
 
 
 class Snapshot:
-    def __init__(self, relations: Rows, comments: Rows, keys: Rows, functions: Rows, enums: Rows) -> None:
+    def __init__(
+        self, relations: Rows, comments: Rows, keys: Rows, functions: Rows, enums: Rows, view_inputs: Rows
+    ) -> None:
         self._derived: dict[object, object] = {}
         self.by_oid: dict[int, Relation] = {}
         self.by_lower_name: dict[str, list[Relation]] = defaultdict(list)
         self.functions = sorted(Function(*row) for row in functions if row[4] is not None)
         self.enums: dict[str, list[str]] = dict(enums)
         self._add_keys(keys, self._add_relations(relations, comments))
+        self._add_view_inputs(view_inputs)
         self.listed = sorted(
             (relation for relation in self.by_oid.values() if not relation.internal and not relation.parent),
             key=lambda relation: (not relation.on_search_path, relation.schema, relation.name),
@@ -73,6 +77,20 @@ class Snapshot:
                 self.by_oid[row["oid"]].parent = parent
                 parent.children.append(self.by_oid[row["oid"]])
         return names
+
+    def _add_view_inputs(self, view_inputs: Rows) -> None:
+        """The views come oldest first, and so nearly always after those that they read."""
+        secrets: dict[int, frozenset[str]] = {}
+        for oid, columns, sources in view_inputs:
+            inputs: dict[str, bool] = defaultdict(bool)
+            reads_hidden_columns = False
+            for source_oid, source, column in json.loads(sources):
+                inputs[column] |= column in secrets.get(source_oid, ()) or private.is_secret(source, column)
+                reads_hidden_columns |= source_oid not in self.by_oid or not self.by_oid[source_oid].column(column)
+            secrets[oid] = private.may_be_secret(columns, inputs)
+            if oid in self.by_oid:
+                self.by_oid[oid].renamed_secrets = secrets[oid]
+                self.by_oid[oid].reads_hidden_columns = reads_hidden_columns
 
     def _add_keys(self, keys: Rows, names: dict[int, dict[int, str]]) -> None:
         for oid, kind, numbers, target_oid, target_numbers, key_oid in keys:

@@ -16,6 +16,7 @@ from sql_helper.catalog.model import Relation, TableColumn, short_type
 from sql_helper.db.query import Query, own
 from sql_helper.db.records import Record
 from sql_helper.sql.uses import Name
+from sql_helper.text import private
 
 # A version does not show every ANALYZE, such as a partition's.
 _LONGEST_KEPT_SECONDS = 600
@@ -61,6 +62,7 @@ class Table(Relation):
     definition: str | None = None
     foreign_keys: Sequence[Reference] = ()
     statistics: Mapping[str, Statistics] = field(default_factory=dict)
+    has_stale_statistics: bool = False
     neighbours: Sequence[str] = ()
     """The relations beside it that its columns seem to be named after."""
     checked_constants: bytes = b""
@@ -126,7 +128,7 @@ class TableCache:
 @cache
 def _sql() -> str:
     parts = sql_parts(__package__, "tables")
-    return filled(parts["query"], version=parts["version"], facts=filled(parts["facts"], **parts))
+    return filled(parts["query"], version=filled(parts["version"], **parts), facts=filled(parts["facts"], **parts))
 
 
 def _tables_of(known: Iterable[_Known]) -> list[Table]:
@@ -151,9 +153,12 @@ def _table(facts: Mapping[str, Any]) -> Table:
         definition=facts["definition"],
         foreign_keys=list(map(_reference, facts["references"])),
         statistics={found["column"]: _statistics(found) for found in facts["statistics"]},
+        has_stale_statistics=bool(facts["is_stale"]),
         neighbours=facts["neighbours"],
         checked_constants=_constants_in(" ".join(facts["checks"])),
     )
+    inputs = {column: private.is_secret(source, column) for source, column in facts["inputs"]}
+    table.renamed_secrets = private.may_be_secret((column.name for column in table.columns), inputs)
     for is_primary, numbers in facts["unique_keys"]:
         table.unique_keys.append(tuple(columns[number].name for number in numbers))
         if is_primary:

@@ -46,9 +46,17 @@ SELECT pg_catalog.concat_ws(
   -- Before PostgreSQL 15, reading these would wait for the statistics collector.
   CASE WHEN pg_catalog.current_setting('server_version_num')::int >= 150000 THEN
     pg_catalog.pg_stat_get_analyze_count(c.oid) + pg_catalog.pg_stat_get_autoanalyze_count(c.oid)
-  END
+  END,
+  {is_stale}
 )
 FROM pg_catalog.pg_class c WHERE c.oid = reached.oid
+
+-- name: is_stale
+-- So much has changed since ANALYZE that a column may have repeats which it did not see. Rows that were loaded
+-- just before it are often counted after it, and then the count is exactly the table's size.
+CASE WHEN pg_catalog.current_setting('server_version_num')::int >= 150000 THEN
+  nullif(pg_catalog.pg_stat_get_mod_since_analyze(c.oid), c.reltuples::int8) > c.reltuples / 50
+END
 
 -- name: facts
 WITH RECURSIVE family (oid) AS (
@@ -91,6 +99,17 @@ SELECT pg_catalog.json_build_object(
   ),
   'references', ARRAY({references}),
   'checks', ARRAY(SELECT conbin::text FROM pg_catalog.pg_constraint WHERE conrelid = c.oid AND contype = 'c'),
+  -- A view's columns are traced through its definition. A materialized one is taken for a table.
+  'inputs', ARRAY(
+    SELECT pg_catalog.json_build_array(
+      (SELECT relname FROM pg_catalog.pg_class WHERE oid = refobjid),
+      (SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = refobjid AND attnum = refobjsubid)
+    )
+    FROM pg_catalog.pg_depend
+    WHERE c.relkind = 'm' AND classid = 'pg_catalog.pg_rewrite'::regclass AND refobjsubid > 0
+      AND objid = (SELECT oid FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND rulename = '_RETURN')
+  ),
+  'is_stale', {is_stale},
   'neighbours', ARRAY({neighbours}),
   'statistics', ARRAY({statistics})
 )

@@ -17,6 +17,12 @@ from sql_helper.sql.reads import Read
 
 Seen = list[Record] | Error
 
+_MOST_SECOND_TRIES = 5
+# Most looks take next to no time, so an even share would starve the few that do.
+_MOST_SHARES = 3
+# A table that is locked is passed over. A look that waited would hold up others behind it.
+_LOCK_SECONDS = 0.02
+
 # Gives the next statement its share, 1/$2, of what is left of $1 ms. now() is when the transaction began.
 _SHARE_OF_THE_TIME = """
 SELECT pg_catalog.set_config('statement_timeout', greatest(
@@ -28,7 +34,7 @@ SELECT pg_catalog.set_config('statement_timeout', greatest(
 async def look(job: Job, reads: Sequence[Read], seconds: float) -> list[Seen]:
     """The rows of each, or what kept it from giving any. With names that the guard knows, it is one round trip."""
     verdicts = job.database.verdicts
-    async with borrow(job, Purpose.CATALOG, job.database.limits()) as session:
+    async with borrow(job, Purpose.CATALOG, job.database.limits().with_short_lock_wait(_LOCK_SECONDS)) as session:
         milliseconds = min(round(seconds * 1000), session.limits.statement.milliseconds)
         seen = await _send(session, await _judge(session, verdicts, reads, afresh=False), milliseconds)
         if None in seen.values():
@@ -43,6 +49,10 @@ async def _judge(
     unknown = [read for read in reads if afresh or not verdicts.recall(read.uses, Policy.READ)]
     if unknown:
         await verdicts.look_up(session, frozenset().union(*(read.uses for read in unknown)), Policy.READ)
+        # A look-up ends at the first refusal, which must not cost the others their turn.
+        refused = [read for read in unknown if not verdicts.recall(read.uses, Policy.READ)]
+        for read in refused[:_MOST_SECOND_TRIES] if len(refused) > 1 else ():
+            await verdicts.look_up(session, read.uses, Policy.READ)
         session.roll_back()  # so that the looks' clock starts with them
     return {read: _unless_unsafe(verdicts.recall(read.uses, Policy.READ)) for read in reads}
 
@@ -62,7 +72,7 @@ async def _send(session: Session, judged: dict[Read, CachedPass | Error], millis
     steps: list[Step] = []
     for read, cached in passed.items():
         binding = bind(read.statement)
-        timeout = set_up(_SHARE_OF_THE_TIME, str(milliseconds), str(len(passed) - len(queries)))
+        timeout = set_up(_SHARE_OF_THE_TIME, str(milliseconds), str(min(_MOST_SHARES, len(passed) - len(queries))))
         queries[read] = [*tests_of(cached, binding), running(binding.parted() if binding.values else binding)]
         steps += undone(timeout, *queries[read])
         session.may_leave(leftovers_of(cached.verdict))
@@ -79,4 +89,6 @@ def _outcome(cached: CachedPass, answers: Sequence[Answer]) -> Seen | None:
         return answers[-1].records
     if failed.error and failed.error.sqlstate == SqlState.QUERY_CANCELED:
         return Error(Code.TIMEOUT, "a look at the data took too long")
+    if failed.error and failed.error.sqlstate == SqlState.LOCK_NOT_AVAILABLE:
+        return Error(Code.BUSY, "a table is locked")
     return None if failed.query is cached.raise_if_stale else failed.error

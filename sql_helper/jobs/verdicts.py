@@ -23,9 +23,9 @@ _MOST_VERDICTS = 500
 _USUAL_OPERATORS = words("= <> < <= > >= + - * / % || ~~ !~~ ~~* !~~* -> ->> #> #>>")
 _USUAL_WORDS = words("""
     count sum avg min max round abs lower length strpos unnest row_number exists filter over row values by materialized
-    text int int4 numeric float8 date ctid tableoid is join left like ilike
+    substr to_json random bigint int8 cells lateral text int int4 numeric float8 date ctid tableoid is join left like ilike
 """)
-_NAMES_IN_LOOKS = words("every seen earliest latest values")
+_NAMES_IN_LOOKS = words("every seen")
 _USUAL_NAMES = {
     *(Name("operator", SEARCH_PATH, symbol) for symbol in _USUAL_OPERATORS),
     *(Name(kind, SEARCH_PATH, name) for kind in ("function", "type") for name in _USUAL_WORDS),

@@ -7,7 +7,9 @@ from urllib.parse import quote, unquote
 from mcp import MCPError, types
 
 from sql_helper.errors import Code, Error
-from sql_helper.features.schema import browse, describe, search
+from sql_helper.features.schema import browse, describe
+from sql_helper.features.schema.notes.tools import note_text, read_notes
+from sql_helper.features.schema.search.tool import search_schema
 from sql_helper.jobs.call import Call
 from sql_helper.results.reply import Reply
 from sql_helper.server.context import Context
@@ -70,6 +72,9 @@ class Resources:
     async def _list(self) -> list[tuple[str, Sequence[str]]]:
         """Each resource's name, and the parts of its URI."""
         listed: list[tuple[str, Sequence[str]]] = [(f"{name}: overview", (name, "schema")) for name in self._calls]
+        for database, call in self._calls.items():
+            for note in (await read_notes(call)).files:
+                listed.append((f"{database}: note {note.name}", (database, "notes", *note.name.split("/"))))
         found = await asyncio.gather(*map(browse.table_names, self._calls.values()))
         for database, tables in zip(self._calls, found, strict=True):
             for schema in dict.fromkeys(schema for schema, _ in tables):
@@ -98,9 +103,11 @@ class Resources:
         if call:
             match path:
                 case ["schema"]:
-                    return await search.search_schema(call)
+                    return await search_schema(call)
                 case ["schemas", schema]:
                     return await browse.schema_text(call, schema)
+                case ["notes", *name]:
+                    return await note_text(call, "/".join(name))
                 case ["diagram", schema]:
                     return await browse.schema_diagram(call, schema)
                 case ["tables", schema, table]:

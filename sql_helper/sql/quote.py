@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from sql_helper.sql.keywords import NEED_QUOTES
+from sql_helper.text.documents import ANY_ELEMENT, Path
 
 _PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
 
@@ -40,6 +41,13 @@ def dotted(parts: Iterable[str]) -> str:
 
 def qualified(schema: str, name: str) -> str:
     return f"{identifier(schema)}.{identifier(name)}"
+
+
+def json_path(column: str, path: Path, *, as_text: bool = False) -> str:
+    """The first element stands for all of an array's."""
+    steps = ["0" if key == ANY_ELEMENT else shown(key[:60]) for key in path]
+    last = "".join(f"{'->>' if as_text else '->'}{step}" for step in steps[-1:])
+    return column + "".join(f"->{step}" for step in steps[:-1]) + last
 
 
 def for_lookup(parts: Sequence[str]) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sql_helper.errors import Code, Error
 from sql_helper.sql import quote
 from sql_helper.sql.parameters import placeholders
-from sql_helper.sql.statement import Params, Statement
+from sql_helper.sql.statement import Statement
 from sql_helper.sql.tokens import tokenize
 
 MAX_CHARACTERS = 8_000_000
@@ -79,17 +79,17 @@ def with_literals(statement: Statement) -> Spliced:
     return splice(statement, (Edit(tokens[place].start, tokens[place].end, literal(number)) for number, place in found))
 
 
-def with_values_bound(sql: str, params: Params) -> Statement:
-    """Undoes `with_literals` in SQL that was made from its text, so that no value reaches PostgreSQL's log."""
+def with_values_bound(sql: str) -> Statement:
+    """With each literal that `quote.literal` could have written as a parameter, so that no value reaches a log."""
     statement = Statement(sql, tokenize(sql))
-    numbers = {quote.literal(value): number for number, value in enumerate(params, 1) if value is not None}
-    edits = [
-        Edit(token.start, token.end, f"${numbers[token.value]}")
-        for token in statement.tokens
-        if token.value in numbers and token.kind == "string"
-    ]
+    numbers: dict[str, int] = {}
+    edits = []
+    for token in statement.tokens:
+        value = token.value[2:-1].replace("\\\\", "\\").replace("''", "'")
+        if token.kind == "string" and quote.literal(value) == token.value:
+            edits.append(Edit(token.start, token.end, f"${numbers.setdefault(value, len(numbers) + 1)}"))
     text = splice(statement, edits).text
-    return Statement(text, tokenize(text), params) if edits else statement
+    return Statement(text, tokenize(text), list(numbers)) if edits else statement
 
 
 def with_stand_ins(statement: Statement, types: Sequence[str]) -> str:

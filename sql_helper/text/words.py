@@ -9,6 +9,8 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _RUN = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|\d+|[^\W\d_{_UNSPACED}]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+# Unicode does not take these for letters with a mark.
+_STROKED = str.maketrans("øłđıς", "oldiσ")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "indices": "index"}
 
 
@@ -24,6 +26,19 @@ def split(text: str) -> tuple[str, ...]:
         else:
             words.append(_singular(run[0].casefold()))
     return tuple(words)
+
+
+def folded(text: str) -> str:
+    """Its letters and digits alone, without case or accents."""
+    return "".join(filter(str.isalnum, unaccented(text))) or text.strip()
+
+
+def unaccented(text: str) -> str:
+    """In lower case too."""
+    if text.isascii():
+        return text.lower()
+    bare = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    return bare.lower().translate(_STROKED)
 
 
 def is_unspaced(word: str) -> bool:

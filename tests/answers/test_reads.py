@@ -42,7 +42,7 @@ async def test_there_are_three_at_most_in_a_thousand_bytes(server):
     warnings = (await server.read(f"SELECT {tests} FROM customers")).warnings
     assert len(warnings) == 3
     assert len("\n".join(warnings).encode()) <= 1000
-    assert warnings[-1].endswith("(6 more: call review_sql)")
+    assert warnings[-1].endswith("(and 6 more)")
 
 
 async def test_data_in_a_warning_cannot_start_a_line(db):
@@ -60,6 +60,8 @@ async def test_data_in_a_warning_cannot_start_a_line(db):
         "SELECT 1 FROM renamed WHERE word = 'HUNTER2'",
         "SELECT 1 FROM renamed WHERE lowered = 'HUNTER2'",
         "SELECT 1 FROM people WHERE profile->>'apiKey' = 'HUNTER2'",
+        "SELECT 1 FROM stored WHERE word = 'HUNTER2'",
+        "SELECT 1 FROM settings WHERE value = 'HUNTER2'",
         "SELECT 1 FROM api_keys WHERE value = 'HUNTER2'",
         "SELECT 1 FROM people WHERE email = 'nobody@example.com'",
     ],
@@ -69,6 +71,8 @@ async def test_no_secret_and_no_other_persons_address_is_offered(db, sql):
         CREATE TABLE people AS SELECT 'hunter2' AS password_hash, 'hunter2@example.com' AS email,
             '{"apiKey": "hunter2"}'::jsonb AS profile FROM generate_series(1, 9);
         CREATE TABLE api_keys AS SELECT 'hunter2' AS value;
+        CREATE TABLE settings AS SELECT 'smtp_password' AS name, 'hunter2' AS value;
+        CREATE MATERIALIZED VIEW stored AS SELECT password_hash AS word FROM people;
         CREATE VIEW renamed AS SELECT password_hash AS word, lower(password_hash) AS lowered FROM people;
         ANALYZE""")
     async with serve(db.url) as server:

@@ -23,12 +23,16 @@ GOOD = [
     "SELECT c.name, count(*) FROM orders o LEFT JOIN customers c USING (customer_id) GROUP BY 1",
     "SELECT country, count(*) FROM customers LEFT JOIN orders o USING (customer_id) WHERE o.order_id IS NULL GROUP BY 1",
     "SELECT c.name, count(*) FROM categories c LEFT JOIN products USING (category_id) GROUP BY 1",
+    "SELECT email, CASE WHEN max(order_id) IS NULL THEN 0 ELSE count(*) END FROM customers LEFT JOIN orders "
+    "USING (customer_id) GROUP BY 1",
     "SELECT o.status, count(*) FROM customers LEFT JOIN orders o USING (customer_id) GROUP BY 1",
 ]
 
 
 def check(frame: Frame) -> Iterator[Found]:
     calls = [call for call in frame.own(exp.Count) if is_aggregate(call) and not with_filter(call).find(exp.Column)]
+    # Under a CASE, its author has made their own arrangement for no match.
+    calls = [call for call in calls if not isinstance(call.find_ancestor(exp.Case, exp.Select), exp.Case)]
     counted = _what_is_counted(frame) if calls and frame.groups else None
     if not counted:
         return

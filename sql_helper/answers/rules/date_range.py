@@ -11,10 +11,11 @@ from sql_helper.answers import probes
 from sql_helper.answers.faults import Fault, Found, Suspicion
 from sql_helper.answers.tree.model import Frame, Ref
 from sql_helper.answers.tree.nodes import Node, bare, comparisons, is_constant, is_negated, string_value, uncast
-from sql_helper.answers.values import is_secret
+from sql_helper.answers.values.near import is_secret
 from sql_helper.db.records import Record
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
+from sql_helper.text import words
 
 BAD_IN_A_READ = [
     "SELECT sum(amount) FROM payments WHERE paid_at >= '2031-01-01'",
@@ -30,11 +31,13 @@ BAD_IN_A_READ = [
 GOOD = [
     "SELECT * FROM orders WHERE ordered_at >= '2025-03-01' AND status = 'pending' AND order_id < 9",
     "SELECT count(*) FROM orders WHERE ordered_at > now()",
+    "SELECT count(*) AS bad_dates FROM orders WHERE ordered_at < '1970-01-02'",
     "SELECT count(*) FROM orders WHERE ordered_at < '2031-01-01'",
     "SELECT count(*) FROM orders WHERE extract(hour FROM ordered_at) = 25",
 ]
 
 _ISO_START = re.compile(r"\d{4}(-\d\d){0,2}(?![-\d])")
+_FAULTY = {"bad", "invalid", "wrong", "impossible", "suspicious", "future", "anomaly", "outlier", "violation"}
 _DAY = len("2025-01-31")
 
 
@@ -55,6 +58,9 @@ class _Bound(NamedTuple):
 def check(frame: Frame) -> Iterator[Found]:
     query = frame.query
     if not query.returned or not (query.matched_nothing or query.returned.has_a_blank_column):
+        return
+    # Whoever counts bad dates hopes to find none.
+    if any(not _FAULTY.isdisjoint(words.split(name)) for name in query.returned.names):
         return
     for ref, bounds in _bounds(frame).items():
         backwards = _backwards(frame, bounds)
@@ -143,7 +149,7 @@ def _is_outside_statistics(ref: Ref, bound: _Bound) -> bool | None:
 def _suspect(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> Suspicion:
     text, column = frame.text, quote.identifier(ref.name)
     # If any row is on the right side of a bound, then the earliest or the latest is.
-    ends = f"(VALUES (earliest), (latest)) AS {quote.identifier(ref.source.alias)} ({column})"
+    ends = f"(SELECT earliest AS {column} UNION ALL SELECT latest) AS {quote.identifier(ref.source.alias)}"
     tests = [
         " AND ".join(
             f"EXISTS (SELECT FROM {ends} WHERE {text.of(bound.subject)} {sign} {text.of(bound.value)})"
@@ -151,10 +157,14 @@ def _suspect(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> Suspicion:
         )
         for bound in bounds
     ]
-    look = f"""
+    column_rows = probes.column_rows(frame, ref)
+    look = (
+        column_rows
+        and f"""
         SELECT earliest::text, latest::text, ARRAY[{", ".join(tests)}]
-        FROM (SELECT min({column}) AS earliest, max({column}) AS latest FROM {{rows}}) AS ends WHERE earliest IS NOT NULL
+        FROM (SELECT min({column}) AS earliest, max({column}) AS latest FROM {column_rows}) AS ends WHERE earliest IS NOT NULL
     """
+    )
 
     def fault(bound: _Bound, covers: str) -> Fault:
         return Fault(Severity.WARNING, f"{text.shown(bound.node)} reaches outside the data", f"{ref.title} {covers}.")
@@ -170,7 +180,7 @@ def _suspect(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> Suspicion:
         if _is_outside_statistics(ref, bound)
     ]
     question = f"{ref.title} has the dates that are asked for"
-    return Suspicion(question, probes.over_column(frame, ref, look.strip()), conclude, by_statistics[:1] or None)
+    return Suspicion(question, look, conclude, by_statistics[:1] or None)
 
 
 def _short(moment: str) -> str:

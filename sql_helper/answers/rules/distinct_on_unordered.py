@@ -46,7 +46,12 @@ def check(frame: Frame) -> Iterator[Found]:
     )
     differ = f"count(DISTINCT ROW({', '.join(map(frame.sql_of, arbitrary))})::text) > 1"
     sql = probes.over_rows(frame, groups=probes.grouping(frame, keys), having=[differ])
-    is_likely = bool(newest) and not frame.query.returned
+    # With no data to go by, a review goes by the keys.
+    is_likely = (
+        not frame.query.returned
+        and bool(newest)
+        and not any(source.table and source.table.statistics for source in tables)
+    )
     yield probes.if_any_row(frame, sql, fault, "DISTINCT ON has different rows to choose from", is_likely=is_likely)
 
 

@@ -1,14 +1,16 @@
 """A sum or an average over a join that repeats the rows being aggregated."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
 from sqlglot import exp
 
 from sql_helper.answers.faults import Fault, Found
 from sql_helper.answers.keys import settles_all
-from sql_helper.answers.repeats import Repeat, find_repeat_of_values, valued_refs
+from sql_helper.answers.repeats import Repeat, find_repeat, find_repeat_of_values, one_for_each_group, valued_refs
 from sql_helper.answers.tree.model import Frame, Ref, Source
-from sql_helper.answers.tree.nodes import Node, is_aggregate, is_constant, with_filter, within
+from sql_helper.answers.tree.nodes import Node, bare, is_aggregate, is_constant, with_filter, within
 from sql_helper.results.findings import Severity
 from sql_helper.text import words
 
@@ -22,6 +24,8 @@ BAD = [
     "SELECT sum(total) FROM raw_orders o, unnest(o.tags) AS tag",
     "SELECT sum(total) FROM (SELECT total, unnest(tags) AS tag FROM raw_orders) tagged",
     "SELECT sum(total) FROM order_lines",
+    "SELECT sum(o.total - l.quantity) FROM raw_orders o JOIN raw_lines l ON l.order_id = o.id",
+    "SELECT sum(o.total * n.id) FROM raw_orders o JOIN raw_notes n ON n.author_id = o.customer_id",
     "SELECT revenue FROM inflated",
 ]
 GOOD = [
@@ -40,6 +44,9 @@ GOOD = [
     "SELECT avg((c.country = 'FR')::int) FROM customers c JOIN orders USING (customer_id)",
     "SELECT sum(quantity) FROM order_lines",
     "SELECT lines FROM inflated",
+    "SELECT o.id, avg(o.total) FROM raw_orders o JOIN raw_lines l ON l.order_id = o.id GROUP BY o.id",
+    "SELECT sum(l.n) FROM orders o, LATERAL (SELECT count(*) n FROM order_items i WHERE i.order_id = o.order_id) l",
+    "SELECT sum(length(tag)) FROM raw_orders o, unnest(o.tags) AS tag",
 ]
 
 # Such a value may well be meant to count once for each event: the price of each item that was sold.
@@ -65,13 +72,50 @@ _AMOUNTS = {
 
 def check(frame: Frame) -> Iterator[Found]:
     for call in filter(is_aggregate, frame.own(exp.Sum, exp.Avg)):
-        refs = valued_refs(frame, call.this)
-        if isinstance(call.this, exp.Distinct) or None in refs or _is_shared_out(call):
-            continue
-        valued = list(filter(None, refs))
-        repeat = find_repeat_of_values(frame, valued, frame.groups)
-        if repeat and not _may_be_meant(call, valued, repeat):
-            yield _inflated(frame, call, repeat)
+        if not isinstance(call.this, exp.Distinct) and not _is_shared_out(call):
+            repeats = filter(
+                None, (_repeat_of(frame, call, term) for term in dict.fromkeys([bare(call.this), *_terms(call.this)]))
+            )
+            yield from (_inflated(frame, call, repeat) for repeat in islice(repeats, 1))
+
+
+def _terms(value: Node) -> list[Node]:
+    """In `total - paid`, each of the two is summed."""
+    value = bare(value)
+    return [*_terms(value.this), *_terms(value.expression)] if isinstance(value, exp.Add | exp.Sub) else [value]
+
+
+def _repeat_of(frame: Frame, call: Node, term: Node) -> Repeat | None:
+    refs = valued_refs(frame, term)
+    valued = list(filter(None, refs))
+    if len(valued) < len(refs) or (term is not bare(call.this) and not _is_an_amount(valued)):
+        return None
+    repeat = find_repeat_of_values(frame, valued, frame.groups) or _repeat_among(frame, valued)
+    if not repeat or _may_be_meant(call, valued, repeat):
+        return None
+    # An average of one value is that value, however often it comes.
+    is_of_one_row = one_for_each_group(repeat.frame, repeat.groups).issuperset(repeat.repeated)
+    return None if isinstance(call, exp.Avg) and is_of_one_row else repeat
+
+
+def _repeat_among(frame: Frame, refs: Sequence[Ref]) -> Repeat | None:
+    """In `total * rate`, one of the two must have its one row of the other."""
+    sources = list(dict.fromkeys(ref.source for ref in refs if ref.source.frame is frame))
+    repeats = [find_repeat(frame, [source], frame.groups) for source in sources]
+    amounts = [
+        repeat for repeat in repeats if repeat and _is_an_amount([ref for ref in refs if ref.source in repeat.repeated])
+    ]
+    if len(sources) < 2 or not all(repeats) or not amounts:
+        return None
+    return replace(amounts[0], provided=[repeat for repeat in repeats if repeat and repeat is not amounts[0]])
+
+
+def _words_of(refs: Sequence[Ref]) -> set[str]:
+    return {word for ref in refs for link in (ref, ref.base) for word in words.split(link.name)}
+
+
+def _is_an_amount(refs: Sequence[Ref]) -> bool:
+    return not _words_of(refs).isdisjoint(_AMOUNTS)
 
 
 def _inflated(frame: Frame, call: Node, repeat: Repeat) -> Found:
@@ -101,11 +145,10 @@ def _is_shared_out(call: Node) -> bool:
 
 
 def _may_be_meant(call: Node, refs: Sequence[Ref], repeat: Repeat) -> bool:
-    names = {word for ref in refs for link in (ref, ref.base) for word in words.split(link.name)}
-    is_amount = not names.isdisjoint(_AMOUNTS)
+    is_amount = _is_an_amount(refs)
     if isinstance(call, exp.Avg) and not is_amount and repeat.is_by_lookup:
         return True
-    if is_amount or names.isdisjoint(_OF_ONE_UNIT):
+    if is_amount or _words_of(refs).isdisjoint(_OF_ONE_UNIT):
         return False
     events = [source for source in repeat.by if settles_all(repeat.frame, [source]) and not _only_links(source)]
     joins = [condition for condition in repeat.frame.conditions if repeat.frame.equated(condition)]

@@ -4,6 +4,7 @@ count(*) does not say what it counts, so it is judged only by its name, or where
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -48,7 +49,9 @@ def check(frame: Frame) -> Iterator[Found]:
         if repeat:
             yield _inflated(frame, call, repeat, _key_to_count(frame, call, repeat))
         elif repeat := frame.query.once(_crossed_branches, frame):
-            yield _inflated(frame, call, repeat, None)
+            own = find_repeat(frame, [ref.source], frame.groups) if ref and ref.source.frame is frame else None
+            own = own and replace(own, provided=[repeat, *repeat.provided])
+            yield _inflated(frame, call, own or repeat, _key_to_count(frame, call, own) if own else None)
 
 
 def _key_to_count(frame: Frame, call: Node, repeat: Repeat) -> Ref | None:
@@ -119,7 +122,8 @@ def _crossed_branches(frame: Frame) -> Repeat | None:
         if not repeat:
             return None
         repeats.append(repeat)
-    return min(repeats, key=lambda repeat: len(repeat.causes))
+    least = min(repeats, key=lambda repeat: len(repeat.causes))
+    return replace(least, provided=[repeat for repeat in repeats if repeat is not least])
 
 
 def _is_own_key(ref: Ref) -> bool:

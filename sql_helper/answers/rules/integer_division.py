@@ -18,6 +18,7 @@ BAD = [
 BAD_IN_REVIEW = ["SELECT sum(quantity / 2) FROM order_items", "SELECT sum(order_id % 7 / 2) FROM orders"]
 GOOD = [
     "SELECT sum(unit_price) / count(*), sum(quantity)::numeric / count(*), 100.0 * count(*) / 7 FROM order_items",
+    "SELECT product_id / quantity, product_id % quantity FROM order_items",
     "SELECT order_id / 100 * 100, (order_id / 7)::int FROM orders",
 ]
 
@@ -30,6 +31,7 @@ def check(frame: Frame) -> Iterator[Found]:
         parent = around(node)
         makes_buckets = isinstance(parent, exp.Mul) and node.expression in (parent.this, parent.expression)
         is_meant = isinstance(parent, exp.Floor) or (isinstance(parent, exp.Cast) and _is_whole(frame, parent, _ALL))
+        is_meant |= any((other.this, other.expression) == (node.this, node.expression) for other in frame.own(exp.Mod))
         if makes_buckets or is_meant or not _is_whole(frame, node, _ALL) or _is_inside_another(frame, node):
             continue
         # Dividing by a constant is the usual way to make buckets, or hours of minutes.

@@ -63,8 +63,9 @@ def _judge(frame: Frame, written: Node, value: Node, bounds: list[str]) -> Itera
     if faults := _if_misordered(text.shown(value), cells, bounds, edits):
         yield from faults
     elif all(map(_NUMBER.fullmatch, cells)):
-        look = f"SELECT {subject} FROM {{rows}} WHERE {subject} <> '' LIMIT {_SAMPLE_ROWS}"
-        yield Suspicion(f"{text.shown(value)} holds numbers", probes.over_column(frame, ref, look), conclude)
+        rows = probes.column_rows(frame, ref)
+        look = rows and f"SELECT {subject} FROM {rows} WHERE {subject} <> '' LIMIT {_SAMPLE_ROWS}"
+        yield Suspicion(f"{text.shown(value)} holds numbers", look, conclude)
 
 
 def _column_behind(frame: Frame, value: Node) -> Ref | None:

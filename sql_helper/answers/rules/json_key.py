@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from sqlglot import exp
 
@@ -20,11 +19,12 @@ from sql_helper.answers.tree.nodes import (
     string_value,
     uncast,
 )
-from sql_helper.answers.values import is_secret, listed, near_values
+from sql_helper.answers.values.near import is_secret, listed, near_values
 from sql_helper.db.records import Record
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
 from sql_helper.text import words
+from sql_helper.text.documents import ANY_ELEMENT, Path, walk
 
 BAD = [
     "SELECT count(*) FROM raw_orders WHERE details->>'utm_source' = 'mail'",
@@ -36,16 +36,16 @@ BAD = [
 BAD_IN_A_READ = ["SELECT attributes->>'material' FROM products"]
 GOOD = [
     "SELECT count(*) FROM raw_orders WHERE details->'campaign'->>'utm_source' = 'mail' AND id < 0",
+    "SELECT coalesce(attributes->>'color', attributes->>'colour') FROM products",
+    "SELECT count(*) FROM products WHERE attributes ? 'recalled'",
     "SELECT details->>'coupon' FROM raw_orders WHERE id = 1",
     "SELECT count(*) FROM products WHERE attributes->>'colour' IS NULL",
 ]
 
-Path = tuple[str, ...]
 
 _SCANNED_ROWS = 20_000
 _SAMPLED_DOCUMENTS = 200
 _LONGEST_DOCUMENT = 20_000
-_DEEPEST = 5
 _FEW_KEYS = 25
 
 
@@ -95,50 +95,50 @@ def _suspect(frame: Frame, node: Node, ref: Ref, path: Path) -> Suspicion:
         f"strpos(lower(document::text), {quote.literal(json.dumps(path[-1].lower(), ensure_ascii=False))}) > 0"
     )
     is_short = f"length(document::text) < {_LONGEST_DOCUMENT}"
-    look = f"""
-        WITH seen AS NOT MATERIALIZED (SELECT {column} AS document FROM {{rows}} WHERE {column} IS NOT NULL LIMIT {_SCANNED_ROWS})
+    column_rows = probes.column_rows(frame, ref)
+    look = (
+        column_rows
+        and f"""
+        WITH seen AS NOT MATERIALIZED (SELECT {column} AS document FROM {column_rows} WHERE {column} IS NOT NULL LIMIT {_SCANNED_ROWS})
         SELECT
           (SELECT count(*) FROM seen) < {_SCANNED_ROWS},
           ARRAY(SELECT document::text FROM seen WHERE {is_short} LIMIT {_SAMPLED_DOCUMENTS})
             || ARRAY(SELECT document::text FROM seen WHERE {mentions_it} AND {is_short} LIMIT 5)
         WHERE NOT EXISTS (SELECT FROM seen WHERE document{steps} IS NOT NULL)
     """
+    )
 
     def conclude(rows: Sequence[Record]) -> list[Fault]:
         return [fault for is_all, documents in rows for fault in _explain(frame, node, ref, path, documents, is_all)]
 
     question = f"{ref.title} has the key {quote.shown(path[-1])}"
-    return Suspicion(question, probes.over_column(frame, ref, look.strip()), conclude)
+    return Suspicion(question, look, conclude)
 
 
 def _explain(frame: Frame, node: Node, ref: Ref, path: Path, documents: Sequence[str], is_all: bool) -> Iterator[Fault]:
-    paths = list(dict.fromkeys(found for document in documents for found in _paths_in(json.loads(document), ())))
+    walked = (found for document in documents for found, _ in walk(document))
+    paths = [found for found in dict.fromkeys(walked) if found and found[-1] != ANY_ELEMENT]
     same = [found for found in paths if words.split(found[-1]) == words.split(path[-1])]
     keys = near_values(path[-1], {found[-1] for found in paths})
     near = same or [found for found in paths if found[-1] in keys]
-    what = f"{'no row' if is_all else f'none of the first {_SCANNED_ROWS:,} rows'} has {_written(ref.title, path)}"
+    what = (
+        f"{'no row' if is_all else f'none of the first {_SCANNED_ROWS:,} rows'} has {quote.json_path(ref.title, path)}"
+    )
+    tried = {tuple(found[1]) for found in map(json_path, frame.own(*JSON_STEPS)) if found}
+    if tried.intersection(near) and node.find_ancestor(exp.Coalesce, exp.Or):
+        return  # its author has covered both
     if near:
-        mended = _written(str(ref), near[0], as_text=isinstance(node, JSON_TEXT))
-        edits = [frame.text.replace(node, mended)] if isinstance(node, JSON_STEPS) and "0" not in near[0] else []
-        yield Fault(Severity.CRITICAL, what, f"There is {_written(ref.title, near[0])}.", f"Write {mended}.", edits)
-    elif is_all and frame.query.returned and paths:
+        mended = quote.json_path(str(ref), near[0], as_text=isinstance(node, JSON_TEXT))
+        edits = (
+            [frame.text.replace(node, mended)] if isinstance(node, JSON_STEPS) and ANY_ELEMENT not in near[0] else []
+        )
+        yield Fault(
+            Severity.CRITICAL, what, f"There is {quote.json_path(ref.title, near[0])}.", f"Write {mended}.", edits
+        )
+    elif is_all and frame.query.returned and not isinstance(node, exp.JSONBContainsTopKey):
         parent = path[:-1] if path[:-1] in paths else ()
         beside = [found[-1] for found in paths if found[:-1] == parent]
         if 0 < len(beside) <= _FEW_KEYS:
-            yield Fault(Severity.WARNING, what, f"The keys of {_written(ref.title, parent)} are {listed(beside)}.")
-
-
-def _paths_in(value: Any, path: Path) -> Iterator[Path]:
-    """An array's first element stands for all of them."""
-    if isinstance(value, list) and value and len(path) < _DEEPEST:
-        yield from _paths_in(value[0], (*path, "0"))
-    elif isinstance(value, dict) and len(path) < _DEEPEST:
-        for key, inner in value.items():
-            yield (*path, key)
-            yield from _paths_in(inner, (*path, key))
-
-
-def _written(column: str, path: Path, *, as_text: bool = False) -> str:
-    steps = [key if key == "0" else quote.shown(key[:60]) for key in path]
-    last = "".join(f"{'->>' if as_text else '->'}{step}" for step in steps[-1:])
-    return column + "".join(f"->{step}" for step in steps[:-1]) + last
+            yield Fault(
+                Severity.WARNING, what, f"The keys of {quote.json_path(ref.title, parent)} are {listed(beside)}."
+            )

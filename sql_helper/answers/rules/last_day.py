@@ -74,7 +74,8 @@ def _leaves_out_the_day(frame: Frame, node: Node, ref: Ref, end: Node) -> Iterat
         [text.replace(node, mended)],
     )
     if is_constant(end):
-        sql = probes.over_column(frame, ref, f"SELECT 1 FROM {{rows}} WHERE {subject} > {day} AND {before_next_day}")
+        rows = probes.column_rows(frame, ref)
+        sql = rows and f"SELECT 1 FROM {rows} WHERE {subject} > {day} AND {before_next_day}"
         is_likely = not frame.query.returned or _covers(ref, end)
         yield probes.if_any_row(frame, sql, fault, f"{text.shown(node)} leaves out rows", is_likely=is_likely)
     elif not frame.query.returned:

@@ -12,7 +12,7 @@ from sql_helper.answers.keys import keys_of, settled
 from sql_helper.answers.links import Link, connected, links_between, shared_keys
 from sql_helper.answers.repeats import one_for_each_group, ties
 from sql_helper.answers.tree.model import Frame, Source
-from sql_helper.answers.tree.nodes import is_constant
+from sql_helper.answers.tree.nodes import Node, is_constant
 from sql_helper.results.findings import Severity
 
 JUDGES_VIEWS = True
@@ -109,22 +109,28 @@ def _paired(frame: Frame, one: Source, other: Source, link: Link | None, *, has_
         edits=add_to_join(other, str(link)) if link else [],
         wrong_join_in=frame,
     )
-    sizes = [source.whole_table.own_rows or 0 if source.whole_table else 0 for source in (one, other)]
+    sizes = [_rows_in(source) for source in (one, other)]
     is_filtered = any(frame.sources_in(condition) in ({one}, {other}) for condition in frame.conditions)
-    if (has_a_key and 1 not in sizes) or (min(sizes) > 1 and not is_filtered):
+    if min(sizes) > 1 and (has_a_key or not is_filtered):
         return fault
+    # Where there is a key, a filter that leaves one row is no excuse: it was meant to filter the other side too.
+    sql = _look(frame, [one, other], [] if has_a_key else frame.conditions)
     question = f"{one} and {other}, which no condition links, each give several rows"
-    return probes.if_any_row(
-        frame, _look(frame, [one, other]), fault, question, is_likely=bool(link) and 1 not in sizes
-    )
+    return probes.if_any_row(frame, sql, fault, question, is_likely=bool(link) and 1 not in sizes)
 
 
-def _look(frame: Frame, sources: Sequence[Source]) -> str | None:
+def _rows_in(source: Source) -> int:
+    """0 if there is no telling. Under row security there are no statistics, and the role may see just one row."""
+    table = source.whole_table
+    return (table.own_rows or 0) if table and table.statistics else 0
+
+
+def _look(frame: Frame, sources: Sequence[Source], conditions: Sequence[Node]) -> str | None:
     if not isinstance(frame.node, exp.Select):
         return None
     tests = []
     for source in sources:
-        own = [node for node in frame.conditions if {ref and ref.source for ref in frame.refs_in(node)} == {source}]
+        own = [node for node in conditions if {ref and ref.source for ref in frame.refs_in(node)} == {source}]
         where = f" WHERE ({') AND ('.join(map(frame.text.of, own))})" if own else ""
         tests.append(f"EXISTS (SELECT FROM {frame.text.of(source.item.source)}{where} OFFSET 1)")
     return probes.standing_alone(frame, f"SELECT 1 WHERE {' AND '.join(tests)}")

@@ -38,7 +38,9 @@ def check(frame: Frame) -> Iterator[Found]:
         named.update(ref.name for key in keys_of(source) if len(key) > 1 for ref in key)
         extra = [pair for pair in matched if pair[0].name not in named and not identified_by(pair[0].name)]
         extra += (pair for pair in matched if named and pair[0].name not in named and pair not in extra)
-        meant = [pair for pair in matched if pair not in extra] or (links[0].pairs if links else [])
+        meant: Sequence[Pair] = [pair for pair in matched if pair not in extra]
+        if links and not named:  # the key between them has two names
+            meant, extra = links[0].pairs, matched
         if extra and meant:
             yield _matches_too_much(frame, source, meant, extra)
 

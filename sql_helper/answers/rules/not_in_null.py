@@ -1,6 +1,7 @@
 """NOT IN over values that hold a NULL, which makes it true for no row."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -85,6 +86,8 @@ def _null_in_subquery(frame: Frame, node: Node, inner: Frame) -> Iterator[Found]
     is_to_come = not frame.query.returned and bool(
         ref.nulled_by or not statistics or (ref.table and ref.table.unique_keys)
     )
+    if is_to_come and not has_nulls and not ref.nulled_by:
+        fault = replace(fault, severity=Severity.WARNING)
     sql = probes.over_groups(inner, f"{ref} IS NULL")
     is_likely = is_to_come or (has_nulls and frame.query.matched_nothing)
     yield probes.if_any_row(frame, sql, fault, f"{ref.title} gives NOT IN a NULL", is_likely=is_likely)

@@ -20,6 +20,7 @@ BAD = [
     "SELECT count(*) FROM raw_lines WHERE order_id IN (SELECT order_id FROM raw_orders WHERE status = 'returned')",
     "SELECT count(*) FROM customers c WHERE EXISTS (SELECT FROM orders o WHERE o.customer_id = customer_id)",
     "SELECT count(*) FROM customers c WHERE NOT EXISTS (SELECT FROM orders o WHERE o.status = 'returned')",
+    "SELECT (SELECT count(*) FROM raw_notes WHERE order_id = id) FROM raw_orders o WHERE o.id < 5",
     "SELECT c.email, o.order_id FROM customers c, LATERAL (SELECT * FROM orders ORDER BY order_id LIMIT 1) o",
     "DELETE FROM raw_lines WHERE order_id IN (SELECT order_id FROM raw_orders WHERE status = 'returned') RETURNING id",
 ]
@@ -40,7 +41,9 @@ def check(frame: Frame) -> Iterator[Fault]:
         yield from _selects_outer_column(frame)
     if any(ref.source.frame is outer for ref in frame.outer_refs):
         return
-    twice = next((node for node in frame.where if isinstance(node, exp.EQ) and _is_one_column(frame, node)), None)
+    twice = next(
+        (node for node in frame.where if isinstance(node, exp.EQ) and _misses_the_outer_row(frame, outer, node)), None
+    )
     is_filter = isinstance(test, exp.Exists) and test.find_ancestor(exp.Where, exp.Join, exp.Select) is not outer.node
     if twice or is_filter or isinstance(test, exp.Lateral):
         yield from _is_not_tied(frame, outer, twice)
@@ -53,8 +56,17 @@ def _test_around(select: Node) -> Node | None:
     return test
 
 
-def _is_one_column(frame: Frame, equality: Node) -> bool:
-    return bool(frame.ref(equality.this)) and frame.ref(equality.this) is frame.ref(equality.expression)
+def _misses_the_outer_row(frame: Frame, outer: Frame, equality: Node) -> bool:
+    """A bare name that both tables have is the subquery's own."""
+    one, other = frame.ref(equality.this), frame.ref(equality.expression)
+    if not one or not other or one.source is not other.source:
+        return False
+    links = [link for source in outer.sources for link in links_between(one.source, source)]
+    bare_names = {column.name for column in equality.find_all(exp.Column) if not column.table}
+    names_a_link = any(
+        {ours.name, theirs.name} == {one.name, other.name} for link in links for ours, theirs in link.pairs
+    )
+    return one is other or (names_a_link and bool(bare_names))
 
 
 def _selects_outer_column(frame: Frame) -> Iterator[Fault]:
@@ -82,8 +94,8 @@ def _is_not_tied(frame: Frame, outer: Frame, twice: Node | None) -> Iterator[Fau
     pairs = [(inner, other) for other in visible for inner in frame.sources if inner.alias != other.alias]
     links = [link for find in (links_between, shared_keys) for pair in pairs for link in find(*pair)]
     if twice:
-        links = [link for link in links if frame.ref(twice.this) in link.pairs[0]] or links
-        what = f"{frame.text.shown(twice)} compares a column of the subquery with itself"
+        links = [link for link in links if set(frame.refs_in(twice)) & set(link.pairs[0])] or links
+        what = f"{frame.text.shown(twice)} compares the subquery's own columns, and names none of the outer row"
     elif links and not _is_a_switch(frame) and not frame.is_total:
         what = f"nothing ties the subquery on {frame.sources[0]} to the outer row"
     else:

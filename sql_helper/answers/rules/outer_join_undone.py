@@ -1,6 +1,7 @@
 """A condition in WHERE that throws away the rows that an outer join was there to keep."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -23,6 +24,8 @@ BAD = [
     "SELECT count(*) FROM orders o LEFT JOIN payments y ON y.order_id = o.order_id WHERE y.method <> 'card'",
     "SELECT c.email, sum(i.quantity), count(o.order_id) > 0 FROM customers c LEFT JOIN orders o USING (customer_id) "
     "INNER JOIN order_items i ON i.order_id = o.order_id AND i.product_id = 1 GROUP BY 1",
+    "SELECT count(*) FROM customers c LEFT JOIN orders o ON o.customer_id = c.customer_id "
+    "WHERE o.order_id IS NULL AND o.status = 'returned'",
 ]
 BAD_IN_REVIEW = [
     "SELECT count(*) FROM customers LEFT JOIN orders USING (customer_id) WHERE order_id BETWEEN 1 AND 9",
@@ -55,8 +58,14 @@ def check(frame: Frame) -> Iterator[Found]:
 def _judge(frame: Frame, condition: Node, ref: Ref) -> Iterator[Found]:
     source = ref.source
     is_exclusion = _is_exclusion(condition)
-    if not frame.query.returned:
-        yield _fault(frame, condition, ref, is_exclusion)
+    if source in anti_joined(frame):
+        yield _fault(frame, condition, ref, is_exclusion=False)  # no row can pass both
+    elif not frame.query.returned:
+        is_a_lookup = source in settled(frame, [other for other in frame.sources if not other.is_optional])
+        fault = _fault(frame, condition, ref, is_exclusion)
+        yield (
+            replace(fault, severity=Severity.NOTE) if source.is_optional and is_a_lookup and not is_exclusion else fault
+        )
     elif source.is_optional and (is_exclusion or _wants_zeros(frame, source)):
         # Anywhere else, whoever wrote LEFT JOIN from habit gets the rows that they meant.
         fault = _fault(frame, condition, ref, is_exclusion)

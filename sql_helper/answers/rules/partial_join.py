@@ -14,7 +14,7 @@ from sql_helper.answers.keys import Key, keys_of, settled
 from sql_helper.answers.links import Link, connected, equal_sets, is_joined_by, links_between
 from sql_helper.answers.repeats import Repeat
 from sql_helper.answers.tree.model import Frame, Ref, Source
-from sql_helper.catalog.guesses import identified_by
+from sql_helper.catalog.guesses import TENANTS, identified_by, subject_of
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
 
@@ -36,7 +36,6 @@ GOOD = [
     "SELECT a.product_id, b.product_id, count(*) FROM order_items a JOIN order_items b USING (order_id) GROUP BY 1, 2",
 ]
 
-_TENANTS = {"tenant", "org", "organization", "organisation", "workspace", "company", "account", "shop", "site"}
 _MOST_SOURCES = 30
 
 
@@ -60,6 +59,9 @@ def _by_tenant_alone(frame: Frame, one: Source, other: Source, tenant: Ref, link
     is_self_join = bool(one.whole_table) and one.whole_table is other.whole_table
     if is_self_join or _meet_in_a_third(frame, one, other) or _ignores_repeats(frame):
         return
+    # "The admins of this customer's tenant" is a question of its own, whoever the customer's owner is.
+    if _is_to_one(frame, one, other):
+        links = [link for link in links if _is_named_after_its_target(link)]
     fault = Fault(
         Severity.CRITICAL,
         f"{one} and {other} are joined only through {quote.identifier(tenant.name)}, which relates no row to another",
@@ -78,6 +80,14 @@ def _by_tenant_alone(frame: Frame, one: Source, other: Source, tenant: Ref, link
             if ref.source in (one, other)
         )
         yield probes.if_any_row(frame, sql, fault, f"{one} and {other} pair unrelated rows", is_likely=is_likely)
+
+
+def _is_named_after_its_target(link: Link) -> bool:
+    ours, theirs = link.pairs[-1]
+    return (
+        bool(theirs.table)
+        and (identified_by(ours.base.name) or ())[-1:] == subject_of(theirs.table.name if theirs.table else "")[-1:]
+    )
 
 
 def _lacks(frame: Frame, later: Source, link: Link, fault: Fault) -> Found:
@@ -135,7 +145,7 @@ def _partner(frame: Frame, ref: Ref, source: Source) -> Ref | None:
 
 def _is_a_tenant(ref: Ref) -> bool:
     named = identified_by(ref.base.name) or (ref.base.name,)
-    return named[-1] in _TENANTS
+    return named[-1] in TENANTS
 
 
 def _meet_in_a_third(frame: Frame, one: Source, other: Source) -> bool:

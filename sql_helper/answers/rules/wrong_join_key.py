@@ -69,6 +69,11 @@ def _judge(frame: Frame, condition: Node | None, one: Ref, other: Ref) -> Iterat
     )
     if may_share_ids and not better and not (identified_by(one.base.name) and identified_by(other.base.name)):
         return
+    is_a_copy = any(
+        ref.table and not ref.table.primary_key and found[0].is_own for ref, found in ((one, ours), (other, theirs))
+    )
+    if is_a_copy and not better and one.table and other.table and one.table.schema != other.table.schema:
+        return  # another system's copy of a table may have another word for it
     yield Fault(
         Severity.CRITICAL,
         f"{one} and {other} identify different things, so matching them pairs unrelated rows",

@@ -92,6 +92,16 @@ class Source:
         """As in `SELECT id, unnest(tags)`, which adds rows as a join does."""
         return self.function is self.node and not isinstance(self.node.parent, exp.From | exp.Join)
 
+    @property
+    def parents(self) -> list[Source]:
+        """The sources for each of whose rows it is run anew, as a LATERAL subquery or an unnest is."""
+        refs = self.frame.refs_in(self.function) if self.function else self.inner.outer_refs if self.inner else []
+        return list(
+            dict.fromkeys(
+                ref.source for ref in refs if ref and ref.source.frame is self.frame and ref.source is not self
+            )
+        )
+
     def add_column(self, name: str, output: Output | None = None) -> Ref:
         return self.columns.setdefault(name, Ref(self, name, output))
 

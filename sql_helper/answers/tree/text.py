@@ -79,6 +79,10 @@ class Text:
     def replace(self, part: Node | Span, new: str) -> Edit:
         return Edit(*(part if isinstance(part, Span) else self.span(part)), new)
 
+    def remove(self, span: Span) -> Edit:
+        """With one space before it."""
+        return Edit(span.start - (self.sql[span.start - 1] == " "), span.end, "")
+
     def edited(self, span: Span, edits: Iterable[Edit]) -> str:
         """That part of the text, with those of the edits that lie in it."""
         inside = [edit for edit in edits if span.start <= edit.start and edit.end <= span.end]

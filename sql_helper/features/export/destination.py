@@ -1,21 +1,17 @@
 """A file in the export folder that appears whole or not at all, and never in place of another."""
 
 import os
-import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from sql_helper.errors import Code, Error
-
-_LONGEST_NAME = 200
-# What any system takes for a path, a stream or a device. The same name must be safe on all of them.
-_UNSAFE = re.compile(r'[/\\:<>"|?*]|^[.~\s-]|[.\s]$|^(con|prn|aux|nul|com\d|lpt\d)\.', re.IGNORECASE)
+from sql_helper.text.file_names import is_plain_name
 
 
 def check_name(name: str, extensions: list[str]) -> None:
-    if _UNSAFE.search(name) or not name.isprintable() or len(name.encode()) > _LONGEST_NAME:
+    if not is_plain_name(name):
         raise Error(
             Code.INVALID_ARGUMENT,
             "file_name must be a plain name with no folder, such as orders.csv",

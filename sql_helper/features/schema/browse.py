@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error
 from sql_helper.features.schema.diagram import diagram
-from sql_helper.features.schema.overview import schema_listing
+from sql_helper.features.schema.search.overview import schema_listing
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.schema import current_schema

@@ -27,8 +27,9 @@ def relation_line(relation: Relation, columns: Sequence[TableColumn], commented:
 
 def title(relation: Relation) -> str:
     facts = [] if relation.relkind in "rp" else [relation.kind]
-    if (rows := relation.rows) is not None:
-        facts.append(f"~{rounded(rows)}")
+    # An estimate of 0 may only mean that it was analysed before it was filled.
+    if relation.rows:
+        facts.append(f"~{rounded(relation.rows)}")
     if relation.children:
         facts.append(f"{len(relation.children)} {'partitions' if relation.relkind == 'p' else 'child tables'}")
     return f"{relation} ({', '.join(facts)})" if facts else str(relation)

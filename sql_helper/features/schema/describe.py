@@ -1,16 +1,18 @@
-"""describe_tables: everything about some tables, and how to join them."""
+"""describe_tables: everything about some tables or functions, and how to join the tables."""
 
 import asyncio
 from collections.abc import Sequence
 
 from sql_helper.catalog import names
-from sql_helper.catalog.model import Relation
+from sql_helper.catalog.model import Function, Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.db.batch import Batch
 from sql_helper.db.profile import Purpose
 from sql_helper.errors import Code, Error
 from sql_helper.features.schema.definition import definition
+from sql_helper.features.schema.facts import Facts, add_samples, read_facts
 from sql_helper.features.schema.joins import join_lines
+from sql_helper.features.schema.routine import routine
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
@@ -23,6 +25,7 @@ from sql_helper.sql.statement import split_script
 
 MOST_TABLES = 100
 _MOST_FOR_SQL = 12
+_MOST_OVERLOADS = 10
 _LOCK_SECONDS = 1
 
 
@@ -32,10 +35,11 @@ async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) ->
 
     async def work(job: Job) -> Reply:
         snapshot = await current_schema(job)
-        relations, notes = await asyncio.to_thread(_resolve, snapshot, tables)
+        named, notes = await asyncio.to_thread(_resolve, snapshot, tables)
+        relations = [each for each in named if isinstance(each, Relation)]
         # The path comes first, so that it is never on a later page.
         path = await asyncio.to_thread(join_lines, relations) if len(relations) > 1 else []
-        lines = _spaced([path, *await _definitions(job, snapshot, relations)])
+        lines = _spaced([path, *await _definitions(job, snapshot, named)])
         cap = call.database.settings.max_reply_bytes
         return listing(notes, lines[offset:], offset, len(lines), cap, ToolCall("describe_tables", {"tables": tables}))
 
@@ -55,11 +59,17 @@ async def describe_tables_in(call: Call, sql: str) -> Reply:
     return await call.run(work)
 
 
-async def _definitions(job: Job, snapshot: Snapshot, relations: Sequence[Relation]) -> list[list[str]]:
+async def _definitions(job: Job, snapshot: Snapshot, named: Sequence[Relation | Function]) -> list[list[str]]:
     limits = job.database.limits().with_short_lock_wait(_LOCK_SECONDS)
     async with borrow(job, Purpose.CATALOG, limits) as session:
         batch = Batch(session)
-        return await batch.run(definition(batch, snapshot, relation) for relation in relations)
+        found: list[Facts | list[str]] = await batch.run(_read(batch, each) for each in named)
+    await add_samples(job, [each for each in found if isinstance(each, Facts)])
+    return [definition(each, snapshot.enums) if isinstance(each, Facts) else each for each in found]
+
+
+async def _read(batch: Batch, named: Relation | Function) -> Facts | list[str]:
+    return await read_facts(batch, named) if isinstance(named, Relation) else await routine(batch, named)
 
 
 def _spaced(blocks: Sequence[Sequence[str]]) -> list[str]:
@@ -67,20 +77,25 @@ def _spaced(blocks: Sequence[Sequence[str]]) -> list[str]:
     return [line for block in blocks if block for line in ("", *block)][1:]
 
 
-def _resolve(snapshot: Snapshot, tables: Sequence[str]) -> tuple[list[Relation], list[str]]:
+def _resolve(snapshot: Snapshot, tables: Sequence[str]) -> tuple[list[Relation | Function], list[str]]:
     """One wrong name does not cost the answer about the others."""
-    relations, notes, errors = [], [], []
+    named: list[Relation | Function] = []
+    notes, errors = [], []
     for typed in tables:
+        functions = names.functions(snapshot, typed)
+        if functions and not names.candidates(snapshot, typed):
+            named += functions[:_MOST_OVERLOADS]
+            continue
         try:
             relation, others = names.resolve(snapshot, typed)
         except Error as error:
             errors.append(error)
             notes.append(f"left out: {error.message}. {error.next_step}")
         else:
-            relations.append(relation)
+            named.append(relation)
             if others:
                 notes.append(f"{relation} is the one that SQL means; there is also {', '.join(map(str, others[:10]))}")
-    if not relations:
+    if not named:
         errors[0].detail = "\n".join(notes[1:])
         raise errors[0]
-    return list(dict.fromkeys(relations)), notes
+    return list(dict.fromkeys(named)), notes

@@ -9,6 +9,15 @@ SELECT pg_catalog.json_build_object(
     ), 0))
     FROM pg_catalog.pg_class WHERE oid = ANY ($2)
   ),
+  'pages', (
+    SELECT pg_catalog.sum(
+      CASE WHEN pg_catalog.cardinality($2::oid[]) > 1
+        THEN greatest(relpages, 0) ELSE pg_catalog.pg_relation_size(oid) / pg_catalog.current_setting('block_size')::int
+      END
+    )::int8
+    FROM pg_catalog.pg_class WHERE oid = ANY ($2)
+  ),
+  'analysed_pages', (SELECT pg_catalog.sum(greatest(relpages, 0)) FROM pg_catalog.pg_class WHERE oid = ANY ($2)),
   'definition', CASE WHEN c.relkind IN ('v', 'm') THEN pg_catalog.pg_get_viewdef(c.oid, true) END,
   'populated', c.relispopulated,
   'partition_key', pg_catalog.pg_get_partkeydef(c.oid),

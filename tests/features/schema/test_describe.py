@@ -38,13 +38,13 @@ async def test_everything_about_a_table(describe):
     assert title.startswith('public."Odd.""Name": table, ~99 rows, ')
     assert lines == [
         "  id int NOT NULL GENERATED ALWAYS AS IDENTITY",
-        "  x int -- in dozens",
-        '  "user" int',
-        "  share percent DEFAULT 5 common values: 5",
-        "  sizes size[]",
-        "  state text NOT NULL common values: 'active'",
-        "  twice int GENERATED AS (x * 2) STORED",
-        r'  U&"two\+00000Alines" int',
+        "  x int [all NULL] -- in dozens",
+        '  "user" int [all NULL]',
+        "  share percent DEFAULT 5 [common values: 5]",
+        "  sizes size[] [all NULL]",
+        "  state text NOT NULL [common values: 'active']",
+        "  twice int GENERATED AS (x * 2) STORED [all NULL]",
+        r'  U&"two\+00000Alines" int [all NULL]',
         "domain percent: int CHECK (VALUE <= 100)",
         "enum size: 'S', 'it''s big'",
         "primary key (id)",
@@ -60,7 +60,7 @@ async def test_everything_about_a_table(describe):
 async def test_a_view_a_partitioned_table_and_a_partition(describe):
     text = (await describe("monthly_revenue", "payments", "payments_2025_02")).text
     for fact in (
-        "view -- Euros by month",
+        "view; data from all 60 rows -- Euros by month",
         "JOIN order_items i",
         "by RANGE (paid_at)",
         "partition of payments FOR VALUES",
@@ -98,7 +98,7 @@ async def test_wrong_and_ambiguous_names(describe, server):
 )
 async def test_a_join_path_runs_as_pasted(describe, server, tables, joins, multiplying):
     path = (await describe(*tables)).text.partition("\n\n")[0].removeprefix("join path:").partition("\nno foreign")[0]
-    assert (path.count("\nJOIN "), path.count("multiplies rows")) == (joins, multiplying)
+    assert (path.count("JOIN "), path.count("multiplies rows")) == (joins, multiplying)
     assert not (await server.read(f"SELECT count(*) {path}")).is_error
 
 

@@ -1,8 +1,9 @@
 """Which of a column's values may be shown, and which are near one that matches nothing."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from glob import escape
 
 from rapidfuzz.distance import OSA
 
@@ -14,13 +15,15 @@ from sql_helper.text import private, words
 _MOST_NEAR = 3
 _LISTED_BYTES = 220
 LONGEST_VALUE = 100
+_WORD = re.compile(r"[^\W\d_]+")
+_WILDCARDS = {"%": "*", "_": "?"}
 _NOT_A_DIGIT = re.compile(r"\D")
 
 
 def is_secret(ref: Ref) -> bool:
     """Under any of its names, or if it is made of a column that is."""
     for link in ref.chain():
-        if private.is_secret(link.source.table.name if link.source.table else "", link.name):
+        if link.source.table.is_secret(link.name) if link.source.table else private.is_secret("", link.name):
             return True
     inner, expression = ref.base.source.inner, ref.expression
     if not inner or not expression:
@@ -32,8 +35,8 @@ def is_secret(ref: Ref) -> bool:
 
 def near_values(wanted: str, values: Collection[str], *, only_as_written: bool = False) -> list[str]:
     """The best kind that there is: the same but for case, accents and spaces; a typo away; or with it as a part."""
-    plain = _plain(wanted)
-    candidates = {value: _plain(value) for value in values if value != wanted and len(value) <= LONGEST_VALUE}
+    plain = words.folded(wanted)
+    candidates = {value: words.folded(value) for value in values if value != wanted and len(value) <= LONGEST_VALUE}
     same = [value for value, other in candidates.items() if other == plain]
     if same or only_as_written or not plain:
         return same[:_MOST_NEAR]
@@ -67,6 +70,18 @@ def listed(values: Sequence[str]) -> str:
     return ", ".join(shown)
 
 
-def _plain(text: str) -> str:
-    letters = "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if char.isalnum())
-    return letters or text.strip()
+def near_patterns(pattern: str, values: Sequence[str], *, ignore_case: bool) -> list[str]:
+    """A LIKE pattern with its longest word mended, if that makes it match."""
+    word = max(_WORD.findall(pattern), key=len, default="")
+    near = near_values(word, {found for value in values for found in _WORD.findall(value)})
+    patterns = [pattern.replace(word, other) for other in near]
+    return [other for other in patterns if matching(other, values, ignore_case=ignore_case)]
+
+
+def matching(pattern: str, values: Sequence[str], *, ignore_case: bool) -> list[str]:
+    """Those that a LIKE pattern matches."""
+    parts = re.findall(r"\\.|.", pattern, re.DOTALL)
+    glob = "".join(_WILDCARDS.get(part) or escape(part[-1]) for part in parts)
+    if ignore_case:
+        return [value for value in values if fnmatchcase(value.lower(), glob.lower())]
+    return [value for value in values if fnmatchcase(value, glob)]

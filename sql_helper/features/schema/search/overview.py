@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sql_helper.catalog.model import Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.features.schema.compact import LEGEND, enum_lines, relation_line
 from sql_helper.results.listing import listing
-from sql_helper.results.reply import Line, Reply, ToolCall
+from sql_helper.results.reply import Line, Reply, ToolCall, status_size
 from sql_helper.sql import quote
 from sql_helper.text.wording import count
 
@@ -24,13 +25,17 @@ def listing_call(schema: str) -> ToolCall:
     return search_call(f"{quote.identifier(schema)}.*")
 
 
-def overview(snapshot: Snapshot, offset: int, cap: int) -> Reply:
+def overview(snapshot: Snapshot, offset: int, cap: int, remarks: Sequence[Line]) -> Reply:
     relations = snapshot.listed
     if not relations:
         return Reply(["no tables or views that this role may read"])
-    whole = None if offset else _whole(snapshot, relations, f"the whole schema: {_census(relations)}", cap)
+    whole = (
+        None
+        if offset
+        else _whole(snapshot, relations, f"the whole schema: {_census(relations)}", cap - status_size(remarks) - 1)
+    )
     if whole:
-        return whole
+        return replace(whole, status=[*whole.status, *remarks])
     by_schema = defaultdict(list)
     for relation in relations:
         by_schema[relation.schema].append(relation)
@@ -38,6 +43,7 @@ def overview(snapshot: Snapshot, offset: int, cap: int) -> Reply:
     status: list[Line] = [
         f"{_census(relations)} in {count(len(by_schema), 'schema')}: too many to show in full, so here are the main ones",
         ("find tables with ", find, ", list a schema with ", example, ", then describe_tables"),
+        *remarks,
     ]
     room = max(60, min(cap // 2, _MAP_BYTES) // len(by_schema) - 30)
     lines = (_schema_line(schema, members, room) for schema, members in list(by_schema.items())[offset:])

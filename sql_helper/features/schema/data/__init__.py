@@ -1,0 +1,1 @@
+"""What tables hold, by their statistics or a sample."""

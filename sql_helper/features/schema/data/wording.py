@@ -1,0 +1,46 @@
+"""A column's profile in a few bytes."""
+
+import re
+
+from sql_helper.features.schema.data.profile import ColumnProfile, Kind, Profile
+from sql_helper.sql import quote
+from sql_helper.text.wording import count
+
+MOST_VALUES = 30
+_MOST_PATHS = 12
+_VALUES_BYTES = 700
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[ T].*")
+
+
+def source_of(profile: Profile) -> str:
+    if profile.rows_seen is None:
+        return "data as last analysed, from a sample"
+    return f"data from {'all' if profile.is_whole else 'a sample of'} {count(profile.rows_seen, 'row')}"
+
+
+def summary(kind: Kind, profile: ColumnProfile, *, is_key: bool) -> str:
+    parts = [_nulls(profile.null_share)]
+    has_few = 0 < profile.distinct <= MOST_VALUES and sum(map(len, profile.values)) <= _VALUES_BYTES
+    if kind is Kind.TEXT and has_few and profile.values:
+        parts.append("common values: " + ", ".join(map(quote.shown, profile.values)))
+    elif kind is Kind.INTEGER and has_few and profile.values and not is_key and not _are_consecutive(profile):
+        parts.append("common values: " + ", ".join(sorted(profile.values, key=int)))
+    elif profile.ends and not (is_key and kind is Kind.INTEGER):
+        least, greatest = (_MOMENT.sub(r"\1", end) for end in profile.ends)
+        parts.append(f"always {least}" if least == greatest else f"{least} to {greatest}")
+    elif profile.paths:
+        paths = [f"{quote.json_path('', path)} {type_name}" for path, type_name in profile.paths.items()]
+        more = f", +{len(paths) - _MOST_PATHS} more" if paths[_MOST_PATHS:] else ""
+        parts.append(f"keys: {', '.join(paths[:_MOST_PATHS])}{more}")
+    return "; ".join(filter(None, parts))
+
+
+def _nulls(share: float) -> str:
+    if share in (0, 1):
+        return "all NULL" if share else ""
+    return f"{'<1' if share < 0.01 else '>99' if share > 0.99 else round(share * 100)}% NULL"
+
+
+def _are_consecutive(profile: ColumnProfile) -> bool:
+    numbers = list(map(int, profile.values))
+    return len(numbers) > 2 and max(numbers) - min(numbers) < len(numbers)

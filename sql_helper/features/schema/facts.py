@@ -1,0 +1,88 @@
+"""Reads what describe_tables says of some relations beyond the snapshot: their details, and what their data holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sql_helper.catalog.files import sql_file
+from sql_helper.catalog.model import Relation
+from sql_helper.db.batch import Batch
+from sql_helper.db.query import own
+from sql_helper.errors import Error, SqlState
+from sql_helper.features.schema.data.profile import Kind, Profile, kind_of
+from sql_helper.features.schema.data.sample import Wanted, sample
+from sql_helper.features.schema.data.statistics import Statistics
+from sql_helper.features.schema.data.wording import MOST_VALUES
+from sql_helper.jobs.job import Job
+
+Details = Mapping[str, Any]
+
+_SAMPLE_SECONDS = 0.5
+# Statistics are of another table once it has grown by this factor.
+_OUTGROWN = 1.2
+
+
+@dataclass
+class Facts:
+    relation: Relation
+    details: Details | None = None
+    """None if it is locked, or has just been dropped."""
+    is_locked: bool = False
+    profile: Profile | None = None
+    why_no_profile: str = ""
+
+    @property
+    def has_outgrown_its_statistics(self) -> bool:
+        return bool(self.details and self.details["pages"] > _OUTGROWN * self.details["analysed_pages"])
+
+    @property
+    def rows(self) -> str | None:
+        if self.profile and self.profile.is_whole and self.details and not self.details["row_security"]:
+            return str(self.profile.rows_seen)
+        if not self.details or not self.relation.rows:
+            return None
+        # As the planner does: rows to a page then, times pages now.
+        growth = self.details["pages"] / self.details["analysed_pages"] if self.details["analysed_pages"] else 1
+        return f"~{round(self.relation.rows * growth)}"
+
+
+async def read_facts(batch: Batch, relation: Relation) -> Facts:
+    family = [member.oid for member in relation.family()]
+    statistics = Statistics([relation], in_full=True)
+    try:
+        details, found = await batch.fetch_all(
+            [own(sql_file(__package__, "details"), relation.oid, family), statistics.query]
+        )
+    except Error as error:
+        if error.sqlstate != SqlState.LOCK_NOT_AVAILABLE:
+            raise
+        return Facts(relation, is_locked=True)
+    return Facts(relation, details[0][0] if details else None, profile=statistics.profiles(found).get(relation))
+
+
+async def add_samples(job: Job, all_facts: Sequence[Facts]) -> None:
+    """Where statistics are missing or stale."""
+    wanted = {facts.relation: _wanted(facts) for facts in all_facts}
+    samples = await sample(job, wanted, _SAMPLE_SECONDS)
+    for facts in all_facts:
+        seen = samples.get(facts.relation)
+        if isinstance(seen, Error):
+            facts.why_no_profile = f"a sample of it failed ({seen.code})" if seen.sqlstate else seen.message
+        elif seen and facts.profile and not facts.has_outgrown_its_statistics:
+            facts.profile = Profile({**facts.profile.columns, **seen.columns})
+        elif seen:
+            facts.profile = seen
+
+
+def _wanted(facts: Facts) -> Wanted:
+    relation, details = facts.relation, facts.details
+    # Reading a foreign table is a call to another system.
+    if not details or relation.relkind == "f" or not details["populated"] or relation.internal:
+        return Wanted([], 0)
+    columns = list(relation.columns)
+    if facts.profile and not facts.has_outgrown_its_statistics:
+        known = facts.profile.columns
+        unread = [column for column in columns if kind_of(column.type) is Kind.JSON and column.name in known]
+        columns = [column for column in columns if column.name not in known]
+        columns += (column for column in unread if known[column.name].lacks_its_paths)
+    return Wanted(columns, MOST_VALUES, details["pages"])

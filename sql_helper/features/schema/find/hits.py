@@ -1,0 +1,98 @@
+"""A place that holds the value, as a condition that is ready for a WHERE."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sql_helper.catalog.model import Relation
+from sql_helper.features.schema.find.targets import Form
+from sql_helper.features.schema.find.wanted import Likeness, Wanted
+from sql_helper.sql import quote
+from sql_helper.text import documents, private
+from sql_helper.text.documents import ANY_ELEMENT, Path
+from sql_helper.text.wording import count
+
+_LONGEST_SHOWN = 120
+_REMARKS = {
+    Likeness.CASE: "another case",
+    Likeness.ACCENTS: "other accents or punctuation",
+    Likeness.PART: "a part",
+    Likeness.TYPO: "near",
+}
+
+
+class Hit(NamedTuple):
+    likeness: Likeness
+    relation: Relation
+    column: str
+    condition: str
+    of_all_like_it: str | None = None
+    """For a part: the condition that takes in every value that has that part."""
+    rows: int = 0
+    """0 for one that only the statistics have shown."""
+    is_counted: bool = False
+    """All of its rows were."""
+
+    def __str__(self) -> str:
+        rows = (
+            f"{'' if self.is_counted else 'at least '}{count(self.rows, 'row')}" if self.rows else "when last analysed"
+        )
+        return f"{self.condition} -- {'; '.join(filter(None, [rows, _REMARKS.get(self.likeness)]))}"
+
+
+def hits_in(relation: Relation, name: str, form: Form, value: str, wanted: Wanted) -> Iterator[Hit]:
+    """In one cell."""
+    column = f"{relation}.{quote.identifier(name)}"
+    if form in (Form.NUMBER, Form.UUID):
+        yield Hit(Likeness.EXACT, relation, name, f"{column} = {value if form is Form.NUMBER else quote.shown(value)}")
+        return
+    for path, text in [((), value)] if form in (Form.TEXT, Form.OTHER) else _texts_in(value):
+        likeness = wanted.likeness(text)
+        if not likeness or any(private.is_secret("", key) for key in path):
+            continue
+        # One that is a letter away from an address is another person's.
+        if likeness is Likeness.TYPO and (private.is_a_contact(name) or private.looks_private(text)):
+            continue
+        is_a_part = likeness is Likeness.PART and form is not Form.ARRAY and ANY_ELEMENT not in path
+        condition = _condition(column, form, path, text, wanted)
+        yield Hit(
+            likeness, relation, name, condition, _contains(column, form, path, text, wanted) if is_a_part else None
+        )
+
+
+def _texts_in(document: str) -> set[tuple[Path, str]]:
+    found = set()
+    for path, value in documents.walk(document):
+        if isinstance(value, str):
+            found.add((path, value))
+        elif isinstance(value, float) and value.is_integer():
+            found.add((path, str(int(value))))
+    return found
+
+
+def _condition(column: str, form: Form, path: Path, text: str, wanted: Wanted) -> str:
+    if form is Form.ARRAY:
+        return f"{quote.shown(text[: _LONGEST_SHOWN * 10])} = ANY ({column})"
+    if ANY_ELEMENT in path:
+        steps = "".join("[*]" if key == ANY_ELEMENT else f".{json.dumps(key, ensure_ascii=False)}" for key in path)
+        value = json.dumps(text, ensure_ascii=False)
+        either = f"@ == {value} || @ == {text}" if wanted.number == text else f"@ == {value}"
+        return f"{column}::jsonb @? {quote.shown(f'${steps} ? ({either})')}"
+    if len(text) > _LONGEST_SHOWN:
+        return _contains(column, form, path, text, wanted)
+    return f"{_subject(column, form, path)} = {quote.shown(text)}"
+
+
+def _contains(column: str, form: Form, path: Path, text: str, wanted: Wanted) -> str:
+    return f"{_subject(column, form, path)} LIKE {quote.shown(like_pattern(wanted.spelling_in(text)))}"
+
+
+def _subject(column: str, form: Form, path: Path) -> str:
+    if path:
+        return quote.json_path(column, path, as_text=True)
+    return {Form.JSON: f"{column} #>> '{{}}'", Form.OTHER: f"{column}::text"}.get(form, column)
+
+
+def like_pattern(part: str) -> str:
+    escaped = part.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
+    return f"%{escaped}%"

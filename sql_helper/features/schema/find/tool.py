@@ -1,0 +1,176 @@
+"""find_value: statistics and indexes first, then scans, the smallest table first, for as long as there is time."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from sql_helper.catalog import names
+from sql_helper.catalog.model import Relation
+from sql_helper.catalog.snapshot import Snapshot
+from sql_helper.db.records import Record
+from sql_helper.errors import Code, Error
+from sql_helper.features.schema.find import queries
+from sql_helper.features.schema.find.hits import Hit, hits_in
+from sql_helper.features.schema.find.report import Findings, report
+from sql_helper.features.schema.find.targets import Form, Target, form_of, measured
+from sql_helper.features.schema.find.wanted import Wanted
+from sql_helper.features.schema.search.contents import Contents
+from sql_helper.features.schema.search.memory import SearchMemory
+from sql_helper.jobs.call import Call
+from sql_helper.jobs.job import Job
+from sql_helper.jobs.looks import look
+from sql_helper.jobs.schema import current_schema
+from sql_helper.results.reply import Reply
+from sql_helper.sql.statement import check_text
+
+_SECONDS = 2
+_LONGEST_VALUE = 500
+_PROBE_SECONDS = 0.4
+_VIEWS_SECONDS = 0.5
+_MOST_IN_A_FLIGHT = 100
+# A flight is planned to take no more than this, so that a wrong estimate costs little.
+_FLIGHT_SECONDS = 0.3
+_LEAST_SECONDS = 0.05
+_LARGE_SECONDS = 0.02
+_LEAST_ROWS = 20_000
+
+
+async def find_value(call: Call, value: str, tables: Sequence[str] = ()) -> Reply:
+    check_text("value", value)
+    if not value.strip() or len(value) > _LONGEST_VALUE:
+        raise Error(Code.INVALID_ARGUMENT, f"value must have 1 to {_LONGEST_VALUE} characters")
+    wanted = Wanted(_without_quotes(value.strip()))
+
+    async def work(job: Job) -> Reply:
+        snapshot = await current_schema(job)
+        named = list(dict.fromkeys(names.resolve(snapshot, typed)[0] for typed in tables))
+        findings = Findings(wanted)
+        targets = await asyncio.to_thread(_targets, snapshot, named or snapshot.listed, findings)
+        targets = await measured(job, targets)
+        contents = (await call.database.memory(SearchMemory).index(job, snapshot)).contents
+        await _Finder(job, findings, contents).search(targets, are_named=bool(named))
+        return report(findings, call.database.settings.max_reply_bytes, are_named=bool(named))
+
+    return await call.run(work)
+
+
+def _without_quotes(value: str) -> str:
+    """As it may be copied from a question or a query."""
+    is_quoted = len(value) > 2 and value[0] == value[-1] and value[0] in "'\"" and value[0] not in value[1:-1]
+    return value[1:-1] if is_quoted else value
+
+
+def _targets(snapshot: Snapshot, relations: Sequence[Relation], findings: Findings) -> list[Target]:
+    targets = []
+    for relation in relations:
+        forms = {column.name: form_of(relation, column, findings.wanted, snapshot.enums) for column in relation.columns}
+        columns = {name: form for name, form in forms.items() if form}
+        secrets = [name for name in columns if columns[name] is not Form.NUMBER and relation.is_secret(name)]
+        findings.secret_columns += len(secrets)
+        if len(columns) > len(secrets):
+            targets.append(Target(relation, {name: form for name, form in columns.items() if name not in secrets}))
+    return targets
+
+
+def _has_rows_of_its_own(relation: Relation) -> bool:
+    """As far as this role can see."""
+    return relation.relkind in "rpm" or relation.reads_hidden_columns
+
+
+class _Finder:
+    def __init__(self, job: Job, findings: Findings, contents: Contents) -> None:
+        self._job = job
+        self._findings = findings
+        self._wanted = findings.wanted
+        self._contents = contents
+        self._deadline = time.monotonic() + _SECONDS
+        self._slowness = 1.0
+        """How the scans so far have taken longer than their estimates."""
+
+    async def search(self, targets: Sequence[Target], *, are_named: bool) -> None:
+        hinted = await asyncio.to_thread(self._ask_statistics, targets)
+        first = [target for target in targets if are_named or _has_rows_of_its_own(target.relation)]
+        await self._ask_indexes([target for target in first if target.seconds > _LARGE_SECONDS])
+        await self._scan(sorted(first, key=lambda target: target.seconds))
+        # A view may compute what no table holds, such as a full name. A foreign table is in another system.
+        others = [target for target in targets if not are_named and not _has_rows_of_its_own(target.relation)]
+        views = [] if self._findings.hits or hinted else [target for target in others if target.relation.relkind == "v"]
+        self._deadline = min(self._deadline, time.monotonic() + _VIEWS_SECONDS)
+        await self._scan(views)
+        self._findings.leave_out([target for target in others if target not in views], "views and foreign tables")
+        for hit in hinted:
+            if hit.relation not in self._findings.searched:
+                self._findings.add(hit)
+
+    def _ask_statistics(self, targets: Sequence[Target]) -> list[Hit]:
+        """They stand in for a table that there is no time to scan."""
+        forms = {target.relation: target.columns for target in targets if target.seconds > _LARGE_SECONDS}
+        values = [
+            held for held in self._contents.values() if forms.get(held.relation, {}).get(held.column) is Form.TEXT
+        ]
+        return [
+            hit for held in values for hit in hits_in(held.relation, held.column, Form.TEXT, held.value, self._wanted)
+        ]
+
+    async def _ask_indexes(self, targets: Sequence[Target]) -> None:
+        indexed = [target for target in targets if target.indexed or target.indexed_in_lower_case][:_MOST_IN_A_FLIGHT]
+        reads = [queries.probe(target, self._wanted) for target in indexed]
+        for target, seen in zip(indexed, await look(self._job, reads, _PROBE_SECONDS) if reads else (), strict=True):
+            if not isinstance(seen, Error):
+                self._findings.probed.add(target.relation)
+                self._take(target, seen, is_whole=False)
+
+    async def _scan(self, targets: Sequence[Target]) -> None:
+        waiting = list(targets)
+        while waiting and self._seconds_left > _LEAST_SECONDS:
+            flight = self._next_flight(waiting)
+            del waiting[: len(flight)]
+            await self._scan_together(flight)
+        self._findings.leave_out(waiting, "no time was left")
+
+    def _next_flight(self, waiting: Sequence[Target]) -> dict[Target, int]:
+        """Each table with the most rows that it is given time for."""
+        flight: dict[Target, int] = {}
+        planned = 0.0
+        for place, target in enumerate(waiting[:_MOST_IN_A_FLIGHT]):
+            seconds = target.seconds * self._slowness
+            if flight and planned + seconds > min(_FLIGHT_SECONDS, self._seconds_left / 2):
+                break
+            # Half, for the estimate may be low. A large table leaves those after it their share.
+            share = self._seconds_left / 2 / (1 if seconds < _FLIGHT_SECONDS else min(4, len(waiting) - place))
+            flight[target] = max(_LEAST_ROWS, int(target.rows * share / seconds))
+            planned += seconds
+        return flight
+
+    async def _scan_together(self, flight: dict[Target, int]) -> None:
+        reads = await asyncio.to_thread(
+            lambda: [queries.scan(target, self._wanted, rows) for target, rows in flight.items()]
+        )
+        started = time.monotonic()
+        all_seen = await look(self._job, reads, self._seconds_left)
+        for (target, most_rows), seen in zip(flight.items(), all_seen, strict=True):
+            if isinstance(seen, Error):
+                self._findings.leave_out([target], seen.code if seen.sqlstate else seen.message)
+                continue
+            *found, (_, _, rows_left) = sorted(seen, key=lambda record: record[0] is None)
+            self._take(target, found, is_whole=not rows_left)
+            if rows_left:
+                self._findings.in_part[target] = most_rows
+            else:
+                self._findings.searched.add(target.relation)
+        expected = sum(target.seconds * min(1, rows / max(1, target.rows)) for target, rows in flight.items())
+        if expected > _LEAST_SECONDS:
+            self._slowness = (time.monotonic() - started) / expected
+
+    def _take(self, target: Target, records: Sequence[Record], *, is_whole: bool) -> None:
+        columns = list(target.columns.items())
+        for number, value, rows in records:
+            name, form = columns[number]
+            # Only some of the documents that hold it were fetched.
+            is_counted = is_whole and form not in (Form.JSON, Form.ARRAY)
+            for hit in hits_in(target.relation, name, form, value, self._wanted):
+                self._findings.add(hit._replace(rows=rows, is_counted=is_counted))
+
+    @property
+    def _seconds_left(self) -> float:
+        return self._deadline - time.monotonic()

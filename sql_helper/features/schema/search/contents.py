@@ -1,0 +1,125 @@
+"""What a search knows of the data: JSON keys, common values, and which tables are in use."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from sql_helper.catalog.files import sql_file
+from sql_helper.catalog.model import Relation, TableColumn
+from sql_helper.catalog.snapshot import Snapshot
+from sql_helper.db.profile import Purpose
+from sql_helper.db.query import own
+from sql_helper.db.records import Record
+from sql_helper.errors import Error
+from sql_helper.features.schema.data.profile import ColumnProfile, Kind, Profile, kind_of
+from sql_helper.features.schema.data.sample import ROWS, Wanted, sample
+from sql_helper.features.schema.data.statistics import Statistics
+from sql_helper.features.schema.search.terms import is_stop_word
+from sql_helper.jobs.borrow import borrow
+from sql_helper.jobs.job import Job
+from sql_helper.text import words
+from sql_helper.text.documents import ANY_ELEMENT
+
+_MOST_WORDS = 6
+_MOST_SAMPLES = 40
+_SAMPLE_SECONDS = 0.4
+_SAMPLED_VALUES = 500
+_STATISTICS_SECONDS = 3
+
+
+class HeldValue(NamedTuple):
+    relation: Relation
+    column: str
+    value: str
+
+
+class Use(NamedTuple):
+    rows: int
+    scans: int
+
+
+class Contents:
+    def __init__(self, profiles: Mapping[Relation, Profile], use: Mapping[Relation, Use], left_out: str = "") -> None:
+        self.profiles = profiles
+        self.use = use
+        self.left_out = left_out
+        self._by_words: dict[str, list[HeldValue]] = defaultdict(list)
+        for held in self.values():
+            parts = words.split(held.value)
+            if len(parts) <= _MOST_WORDS and not all(part.isdigit() or is_stop_word(part) for part in parts):
+                self._by_words["".join(parts)].append(held)
+
+    def values(self) -> Iterator[HeldValue]:
+        for relation, profile in self.profiles.items():
+            for name, column in profile.columns.items():
+                yield from (HeldValue(relation, name, value) for value in column.values)
+
+    def values_in(self, question: str) -> list[HeldValue]:
+        """Those that it has in full."""
+        typed = words.split(question)
+        runs = {
+            "".join(typed[start : start + length])
+            for start in range(len(typed))
+            for length in range(1, _MOST_WORDS + 1)
+        }
+        return [held for run in sorted(runs) for held in self._by_words.get(run, ())]
+
+    def json_keys(self, relation: Relation) -> set[str]:
+        columns = self.profiles[relation].columns.values() if relation in self.profiles else ()
+        return {key for column in columns for path in column.paths for key in path if key != ANY_ELEMENT}
+
+
+async def read_contents(job: Job, snapshot: Snapshot) -> Contents:
+    """One round trip, and two more if there are small tables to sample."""
+    tables = [relation for relation in snapshot.listed if relation.relkind in "rpm"]
+    statistics = await asyncio.to_thread(Statistics, [table for table in tables if table.rows], in_full=False)
+    counters = own(sql_file(__package__, "use"), [member.oid for table in tables for member in table.family()])
+    async with borrow(job, Purpose.CATALOG, job.database.limits()) as session:
+        steps = [step for query in (statistics.query, counters) for step in session.aside(query, _STATISTICS_SECONDS)]
+        found, counted = await session.try_send(*steps, last=True)
+    profiles = await asyncio.to_thread(lambda: statistics.profiles([] if found.error else found.records))
+    use = _use(snapshot, [] if counted.error else counted.records)
+    for relation, seen in (await sample(job, _to_sample(snapshot, profiles, use), _SAMPLE_SECONDS)).items():
+        if not isinstance(seen, Error):
+            known = profiles[relation].columns if relation in profiles else {}
+            profiles[relation] = Profile({**known, **seen.columns})
+    left_out = "JSON keys and values, as the statistics could not be read in time" if found.error else ""
+    return await asyncio.to_thread(Contents, profiles, use, left_out)
+
+
+def _use(snapshot: Snapshot, records: Sequence[Record]) -> dict[Relation, Use]:
+    use: dict[Relation, Use] = {}
+    for oid, live_rows, scans in records:
+        member = snapshot.by_oid[oid]
+        so_far = use.get(member.root, Use(0, 0))
+        use[member.root] = Use(so_far.rows + max(live_rows, member.own_rows or 0), so_far.scans + scans)
+    return use
+
+
+def _to_sample(
+    snapshot: Snapshot, profiles: Mapping[Relation, Profile], use: Mapping[Relation, Use]
+) -> dict[Relation, Wanted]:
+    """What statistics leave out: most of a lookup table's names, `json`, and tables that were never analysed."""
+    wanted = {}
+    tables = [relation for relation in snapshot.listed if relation.relkind in "rpm"]
+    for table in sorted(tables, key=lambda table: -use.get(table, Use(0, 0)).rows):
+        known = profiles[table].columns if table in profiles else {}
+        is_small = use.get(table, Use(0, 0)).rows < ROWS
+        columns = [
+            column for column in table.columns if _is_worth_sampling(table, column, known.get(column.name), is_small)
+        ]
+        if columns:
+            wanted[table] = Wanted(columns, _SAMPLED_VALUES)
+        if len(wanted) == _MOST_SAMPLES:
+            break
+    return wanted
+
+
+def _is_worth_sampling(table: Relation, column: TableColumn, known: ColumnProfile | None, is_small: bool) -> bool:
+    kind = kind_of(column.type)
+    if kind is Kind.JSON:
+        return not known or known.lacks_its_paths
+    if kind is not Kind.TEXT or table.is_private(column.name):
+        return False
+    return not known or (is_small and 0 < len(known.values) < known.distinct <= _SAMPLED_VALUES)

@@ -1,0 +1,159 @@
+"""Scores entries by the words of a question: BM25 over their weighted texts, with stems, typos and abbreviations."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sql_helper.text import words
+
+Texts = Iterable[tuple[str | None, float]]
+"""An entry's names, comments and the like, each with its weight."""
+
+# They say how to ask, and not what about.
+_STOP_WORDS = frozenset(
+    words.split("""
+    a about above across after again against all along also am among an and any are as at be because been before being
+    below between both but by can could did do does doing during each either ever every few for from get give had has
+    have having he her here him his how i if in into is it its just least less many me more most much my neither never
+    no nor not of off on once one only or other our out over own per please same she should since so some such than that
+    the their them then there these they this those through to too under until up us very via was we were what when
+    where whether which while who whom whose why will with within without would you your
+    show list find tell display return provide include including calculate compute table column
+    average avg maximum minimum max min highest lowest largest smallest top distinct different unique
+    sorted ordered descending ascending corresponding respective
+    """)
+)
+# These are as often how one asks as what a column is called.
+_WEAK_WORDS = frozenset(words.split("number count total sum amount first last information"))
+_WEAK = 0.4
+_MOST_TERMS = 32
+_SAME_STEM = 0.9
+_K1 = 1.5
+_REPEATS = 0.15
+_WHOLE_TEXT = 0.5
+
+
+@dataclass(frozen=True)
+class Scores:
+    by_term: Sequence[Mapping[int, float]]
+    """For each word of the question, what it gives to each entry that has it."""
+    texts: set[str]
+    """Those that matched."""
+
+
+def is_stop_word(word: str) -> bool:
+    return word in _STOP_WORDS
+
+
+def terms_of(question: str) -> list[str]:
+    typed = list(dict.fromkeys(words.split(question)))
+    return ([term for term in typed if term not in _STOP_WORDS] or typed)[:_MOST_TERMS]
+
+
+class TermIndex:
+    def __init__(self, entries: Iterable[Texts]) -> None:
+        # Large schemas repeat their column names, so each distinct text is split and scored once.
+        self._holders: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        self._size = 0
+        for number, texts in enumerate(entries):
+            self._size += 1
+            for text, weight in texts:
+                if text:
+                    self._holders[text].append((number, weight))
+        self._words = {
+            text: [word for word in words.split(text) if word not in _STOP_WORDS] or words.split(text)
+            for text in self._holders
+        }
+        self._texts_with: dict[str, list[str]] = defaultdict(list)
+        for text in self._holders:
+            for word in set(words.split(text)):
+                self._texts_with[word].append(text)
+        self.vocabulary = [word for word in self._texts_with if not word.isdigit()]
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        for word in self.vocabulary:
+            self._by_stem[_stem(word)].append(word)
+
+    def score(self, terms: Sequence[str], synonyms: Mapping[str, Mapping[str, float]] | None = None) -> Scores:
+        """`synonyms` gives, for a term, other words and how near each is."""
+        similar = [{**(synonyms or {}).get(term, {}), **self._similar_words(term)} for term in terms]
+        for first, second, near in zip(terms, terms[1:], similar, strict=False):
+            if first + second in self._texts_with:  # first name, firstname
+                near[first + second] = 1
+        matched = {
+            word: quality for near in similar for word, quality in sorted(near.items(), key=lambda pair: pair[1])
+        }
+        # A text that is all matched words is what was meant.
+        wholeness = {
+            text: sum(matched.get(word, 0) for word in self._words[text]) / len(self._words[text])
+            for word in matched
+            for text in self._texts_with[word]
+        }
+        by_term = [self._score_one(term, near, wholeness) for term, near in zip(terms, similar, strict=True)]
+        return Scores(by_term, set(wholeness))
+
+    def _score_one(self, term: str, similar: Mapping[str, float], wholeness: Mapping[str, float]) -> dict[int, float]:
+        ascending = sorted(similar, key=similar.__getitem__)
+        qualities = {text: similar[word] for word in ascending for text in self._texts_with[word]}
+        best: dict[int, float] = {}
+        total: dict[int, float] = {}
+        held: dict[int, float] = {}
+        for text, quality in qualities.items():
+            factor = quality * (1 - _WHOLE_TEXT + _WHOLE_TEXT * wholeness[text])
+            for number, weight in self._holders[text]:
+                value = weight * factor
+                total[number] = total.get(number, 0) + value
+                if value > best.get(number, 0):
+                    best[number] = value
+                    held[number] = quality
+        holders = sum(held.values())
+        rarity = math.log(1 + (self._size - holders + 0.5) / (holders + 0.5)) * (_WEAK if term in _WEAK_WORDS else 1)
+        scores = {}
+        for number, value in best.items():
+            frequency = value + _REPEATS * min(total[number] - value, 3 * value)
+            scores[number] = rarity * held[number] * frequency * (_K1 + 1) / (frequency + _K1)
+        return scores
+
+    def _similar_words(self, term: str) -> dict[str, float]:
+        from rapidfuzz import process  # slow to load, and most runs never need it
+        from rapidfuzz.distance import OSA
+
+        found = {}
+        if words.is_unspaced(term):
+            found = {word: 0.7 for word in self.vocabulary if term in word or word == term[0] or word == term[-1]}
+        elif len(term) >= 3 and not term.isdigit():
+            for word in self.vocabulary:
+                if (term in word or word[0] == term[0]) and (quality := _kinship(term, word)):
+                    found[word] = quality
+            same_stem = self._by_stem.get(_stem(term), ())
+            # A word that exists is seldom a typo.
+            if len(term) >= 4 and not same_stem:
+                typos = 1 if len(term) < 8 else 2
+                near = process.extract(term, self.vocabulary, scorer=OSA.distance, score_cutoff=typos, limit=20)
+                found |= {word: 0.9 - 0.1 * distance for word, distance, _ in near}
+            found |= dict.fromkeys(same_stem, _SAME_STEM)
+        return found | ({term: 1.0} if term in self._texts_with else {})
+
+
+@lru_cache(maxsize=65536)
+def _stem(word: str) -> str:
+    # A stemmer has state, so threads cannot share one.
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    return str(EnglishStemmer().stemWord(word))
+
+
+def _kinship(term: str, word: str) -> float:
+    shorter, longer = sorted((term, word), key=len)
+    if len(shorter) < 3:
+        return 0
+    if longer.startswith(shorter):  # cust, customer
+        return 0.45 + 0.4 * len(shorter) / len(longer)
+    if len(term) >= 4 and term in word:  # mail, email; name, firstname
+        return 0.6
+    if len(_stem(term)) >= 4 and word.startswith(_stem(term)):  # rented, rental
+        return 0.6
+    letters = iter(longer)
+    is_skeleton = len(shorter) <= 5 and not set(shorter[1:]) & set("aeiou")
+    return 0.55 if is_skeleton and all(letter in letters for letter in shorter) else 0  # qty, quantity
