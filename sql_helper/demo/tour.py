@@ -28,11 +28,27 @@ class TourStop:
 
 
 STEPS = (
-    TourStop("Find tables by what they hold", "search_schema", {"search": "unit prices"}),
     TourStop(
-        "Ask in SQL; get a status, typed columns and rows",
+        "A question, as it was asked, finds its tables",
+        "search_schema",
+        {"search": "How much have customers paid for orders with a pan in them?"},
+    ),
+    TourStop("A value is found as the data spells it", "find_value", {"value": "pan"}),
+    TourStop(
+        "A query that runs, and gives the wrong number, gets a warning with its rows",
         "run_read_query",
-        {"sql": "SELECT category, sum(revenue) AS revenue FROM monthly_revenue GROUP BY 1 ORDER BY 2 DESC"},
+        {
+            "sql": "SELECT sum(y.amount) AS paid FROM payments y JOIN order_items i USING (order_id) "
+            "JOIN products p USING (product_id) WHERE p.name LIKE '% pan'"
+        },
+    ),
+    TourStop(
+        "The right one gets none: a status, typed columns and rows",
+        "run_read_query",
+        {
+            "sql": "SELECT sum(amount) AS paid FROM payments WHERE order_id IN "
+            "(SELECT order_id FROM order_items JOIN products USING (product_id) WHERE name LIKE '% pan')"
+        },
     ),
     TourStop(
         "Every value is the text that psql shows: nothing is rounded, and NULL is \\N",

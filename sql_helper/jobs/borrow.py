@@ -10,6 +10,8 @@ from sql_helper.errors import Error, SqlState
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.locks import LockWatch
 
+_TOO_SHORT_TO_WATCH = 0.05
+
 
 @asynccontextmanager
 async def borrow(job: Job, purpose: Purpose, limits: Limits) -> AsyncIterator[Session]:
@@ -19,8 +21,9 @@ async def borrow(job: Job, purpose: Purpose, limits: Limits) -> AsyncIterator[Se
     async with pool.session(purpose, limits) as session:
         job.session, job.waits_for = session, None
         watch = LockWatch(job.database, session)
-        if limits.lane is Lane.DIAGNOSIS:
-            watch.cancel()  # it would need the slot that this session holds
+        # In the diagnosis lane it would need the slot that this session holds.
+        if limits.lane is Lane.DIAGNOSIS or limits.lock.seconds < _TOO_SHORT_TO_WATCH:
+            watch.cancel()
         try:
             yield session
         except Error as error:

@@ -28,7 +28,7 @@ CREATE TABLE audit (id int); GRANT SELECT ON audit TO PUBLIC; DROP VIEW outer_vi
 CALLS = {
     "search_schema": (1, lambda n: ("search_schema", {"search": f"order {n}"})),
     "describe_tables": (3, lambda n: ("describe_tables", {"tables": ["orders", "payments", "outer_view"][n:]})),
-    "find_value": (5, lambda n: ("find_value", {"value": f"Kettle {n}"})),
+    "find_value": (3, lambda n: ("find_value", {"value": ["Kettle", "tent"][n]})),
     "a typo": (2, lambda n: ("run_read_query", {"sql": f"SELECT emial FROM customers LIMIT {n}"})),
     "review_sql": (3, lambda n: ("review_sql", {"sql": f"SELECT * FROM orders WHERE status = 'pending' OFFSET {n}"})),
     "a review that looks and fixes": (

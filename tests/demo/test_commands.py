@@ -48,7 +48,13 @@ async def test_the_tour_shows_every_step(temporary):
     output, complaints = await process.communicate()
     assert (process.returncode, complaints) == (0, b"")
     shown = [step.title for step in STEPS]
-    shown += ["9007199254740993   0.30", "O'Neil   customer", "rows 4-6 of 3000", "not_read_only: "]
+    shown += [
+        "9007199254740993   0.30",
+        "O'Neil   customer",
+        "rows 4-6 of 3000",
+        "not_read_only: ",
+        "warning: sum(y.amount)",
+    ]
     assert [text for text in shown if text.encode() not in output] == []
     assert list(temporary.iterdir()) == []
     await assert_nothing_is_left(temporary)

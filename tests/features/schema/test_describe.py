@@ -60,7 +60,7 @@ async def test_everything_about_a_table(describe):
 async def test_a_view_a_partitioned_table_and_a_partition(describe):
     text = (await describe("monthly_revenue", "payments", "payments_2025_02")).text
     for fact in (
-        "view; data from all 60 rows -- Euros by month",
+        "view, 60 rows; data from all 60 rows -- Euros by month",
         "JOIN order_items i",
         "by RANGE (paid_at)",
         "partition of payments FOR VALUES",

@@ -10,10 +10,10 @@ from sql_helper.features.schema.search.ranking import Entry
 from sql_helper.features.schema.search.terms import terms_of
 from sql_helper.text import words
 
-_NEAREST_ENTRIES = 40
+_NEAREST_ENTRIES = 80
 _SYNONYMS = 8
 # Cosines. Below the first, two words are merely about the same things.
-_LEAST_FOR_A_SYNONYM = 0.5
+_LEAST_FOR_A_SYNONYM = 0.55
 _LEAST_FOR_AN_ENTRY = 0.15
 _SYNONYM_WEIGHT = 0.9
 _MOST_WORDS = 20_000

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sql_helper.catalog.guesses import identified_by
 from sql_helper.catalog.model import Function, Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.features.schema.data.profile import Profile
@@ -16,29 +15,24 @@ from sql_helper.text import words
 
 Entry = Relation | Function
 
-_NAME = 3.0
+_NAME = 2.5
 _COMMENT = 1.2
 _COLUMN = 1.0
-_KEY_COLUMN = 0.6
 _LABEL = 0.9
 _COLUMN_COMMENT = 0.5
 _SCHEMA = 0.5
 _VALUE = 0.8
 # BM25's b: how far a wide table's columns count for less.
-_WIDTH = 0.3
+_WIDTH = 0.5
 _USUAL_WIDTH = 10
 # The best few lend their words to the tables that join them.
-_LENDERS = 30
-_NEIGHBOUR = 0.5
-_SECOND_NEIGHBOUR = 0.2
+_LENDERS = 15
+_NEIGHBOUR = 0.55
 _SHARE = 0.15
-_NAMESAKE = 0.5
 _GUESS = 0.9
-_HUB = 8
-_SAME_SCHEMA = 0.3
-_MOST_NAMESAKES = 12
+_SAME_SCHEMA = 0.2
 _MOST_NEIGHBOURS = 200
-_MEANING = 1.0
+_MEANING = 0.6
 _NOTED = 0.8
 _USE = 0.1
 # Matches that score less than this share of the best are noise.
@@ -91,8 +85,10 @@ class SearchIndex:
             for number, score in term.items():
                 own[number] += score
         best = max(own.values(), default=1)
+        # Meaning counts a little less than one rare word: all that a short question may have, and little in a long one.
+        rare_word = math.log(1 + len(self._entries))
         for number, nearness in hints.nearness.items():
-            own[number] += _MEANING * best * nearness
+            own[number] += _MEANING * rare_word * nearness
         for relation in hints.noted:
             own[self._numbers[relation]] += _NOTED * best
         for number in own:
@@ -123,7 +119,9 @@ class SearchIndex:
         for lender in lenders:
             has = [(place, term[lender]) for place, term in enumerate(by_term) if lender in term]
             _keep_greatest(in_schema[self._entries[lender].schema], has, 1)
-            for number, closeness in self._within_two_joins(lender).items():
+            neighbours = self._neighbours.get(lender, {})
+            for number, sureness in neighbours.items() if len(neighbours) <= _MOST_NEIGHBOURS else ():
+                closeness = _NEIGHBOUR * sureness
                 _keep_greatest(borrowed[number], has, closeness)
                 shares[number] = max(shares[number], closeness * own[lender])
         final = dict(own)
@@ -134,18 +132,6 @@ class SearchIndex:
             final[number] = own.get(number, 0) + (gained + _SHARE * shares[number]) * self._priors[number]
         return final
 
-    def _within_two_joins(self, start: int) -> dict[int, float]:
-        found: dict[int, float] = {}
-        first = self._neighbours[start]
-        for neighbour, strength in first.items() if len(first) <= _MOST_NEIGHBOURS else ():
-            second = self._neighbours[neighbour]
-            if len(second) <= _HUB:
-                for number, further in second.items():
-                    found[number] = max(found.get(number, 0), _SECOND_NEIGHBOUR * strength * further)
-            found[neighbour] = max(found.get(neighbour, 0), _NEIGHBOUR * strength)
-        found.pop(start, None)
-        return found
-
 
 def _keep_greatest(kept: dict[int, float], scores: Sequence[tuple[int, float]], factor: float) -> None:
     for place, score in scores:
@@ -154,16 +140,8 @@ def _keep_greatest(kept: dict[int, float], scores: Sequence[tuple[int, float]], 
 
 
 def _neighbours(relations: Sequence[Relation], numbers: Mapping[Entry, int]) -> dict[int, dict[int, float]]:
-    """How surely each joins each other: by a key, by a guessed one, or by a rare column that is named like one."""
+    """How surely each joins each other: by a declared key, or by a guessed one."""
     found: dict[int, dict[int, float]] = defaultdict(dict)
-    namesakes = defaultdict(list)
-    for relation in relations:
-        for column in relation.columns:
-            if identified_by(column.name):
-                namesakes[relation.schema, column.name].append(numbers[relation])
-    for group in namesakes.values():
-        for number in group if len(group) <= _MOST_NAMESAKES else ():
-            found[number] |= dict.fromkeys(set(group) - {number}, _NAMESAKE)
     for relation in relations:
         for key in relation.references:
             one, other = numbers[relation], numbers.get(key.target.root)
@@ -192,9 +170,8 @@ def _texts(entry: Entry, enums: Mapping[str, Sequence[str]], contents: Contents)
         return
     columns = {column.name: column for member in reversed([*entry.family()]) for column in member.columns}
     scale = 1 / (1 - _WIDTH + _WIDTH * max(len(columns) / _USUAL_WIDTH, 1))
-    referring = {name for key in entry.references for name in key.columns}
     for column in columns.values():
-        yield column.name, scale * (_KEY_COLUMN if column.name in referring else _COLUMN)
+        yield column.name, scale * _COLUMN
         yield column.comment, scale * _COLUMN_COMMENT
         yield from ((label, _LABEL) for label in enums.get(column.type.removesuffix("[]"), ()))
     yield from ((key, scale * _LABEL) for key in contents.json_keys(entry))

@@ -30,6 +30,8 @@ _WEAK_WORDS = frozenset(words.split("number count total sum amount first last in
 _WEAK = 0.4
 _MOST_TERMS = 32
 _SAME_STEM = 0.9
+_INSIDE = 0.7
+_BESIDE_THE_WORD = 0.3
 _K1 = 1.5
 _REPEATS = 0.15
 _WHOLE_TEXT = 0.5
@@ -77,7 +79,7 @@ class TermIndex:
 
     def score(self, terms: Sequence[str], synonyms: Mapping[str, Mapping[str, float]] | None = None) -> Scores:
         """`synonyms` gives, for a term, other words and how near each is."""
-        similar = [{**(synonyms or {}).get(term, {}), **self._similar_words(term)} for term in terms]
+        similar = [self._with_synonyms(term, (synonyms or {}).get(term, {})) for term in terms]
         for first, second, near in zip(terms, terms[1:], similar, strict=False):
             if first + second in self._texts_with:  # first name, firstname
                 near[first + second] = 1
@@ -112,8 +114,13 @@ class TermIndex:
         scores = {}
         for number, value in best.items():
             frequency = value + _REPEATS * min(total[number] - value, 3 * value)
-            scores[number] = rarity * held[number] * frequency * (_K1 + 1) / (frequency + _K1)
+            scores[number] = rarity * math.sqrt(held[number]) * frequency * (_K1 + 1) / (frequency + _K1)
         return scores
+
+    def _with_synonyms(self, term: str, synonyms: Mapping[str, float]) -> dict[str, float]:
+        """Where the schema has the word itself, another is less likely to be what was meant."""
+        factor = _BESIDE_THE_WORD if _stem(term) in self._by_stem else 1
+        return {word: quality * factor for word, quality in synonyms.items()} | self._similar_words(term)
 
     def _similar_words(self, term: str) -> dict[str, float]:
         from rapidfuzz import process  # slow to load, and most runs never need it
@@ -151,7 +158,7 @@ def _kinship(term: str, word: str) -> float:
     if longer.startswith(shorter):  # cust, customer
         return 0.45 + 0.4 * len(shorter) / len(longer)
     if len(term) >= 4 and term in word:  # mail, email; name, firstname
-        return 0.6
+        return _INSIDE + (0.95 - _INSIDE) * len(term) / len(word)
     if len(_stem(term)) >= 4 and word.startswith(_stem(term)):  # rented, rental
         return 0.6
     letters = iter(longer)
