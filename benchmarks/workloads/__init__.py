@@ -2,6 +2,7 @@
 
 from benchmarks.workloads import conditions, footprint
 from benchmarks.workloads.export import export
+from benchmarks.workloads.finding import finding
 from benchmarks.workloads.floor import floor
 from benchmarks.workloads.interfaces import interfaces
 from benchmarks.workloads.reads import PRODUCTS, RENTALS, Read
@@ -27,6 +28,7 @@ WORKLOADS: dict[str, Workload] = {
     "export": export,
     "search-2000": Search(2000, with_dbhub=True),
     "search-20000": Search(20_000),
+    "finding": finding,
     "many-tables": conditions.among_many_tables,
     "interfaces": interfaces,
 }

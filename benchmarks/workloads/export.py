@@ -20,9 +20,15 @@ VACUUM ANALYZE ledger
 """
 
 
-def export(bench: Bench) -> list[Figure]:
+def ledger(bench: Bench) -> tuple[str, int]:
+    """The URL of a database with one large table, and its number of rows."""
     rows = 500_000 if bench.quick else 5_000_000
-    url, seconds = bench.database("export", TABLE.format(rows=rows)), defaultdict(list)
+    return bench.database("export", TABLE.format(rows=rows)), rows
+
+
+def export(bench: Bench) -> list[Figure]:
+    url, rows = ledger(bench)
+    seconds = defaultdict(list)
     ours, theirs = bench.servers_for(url)[0], bench.folder / "psql.csv"
     settings = {"SQL_HELPER_EXPORT_DIR": str(bench.folder), "SQL_HELPER_WAIT_SECONDS": "55"}
     with replace(ours, env={**ours.env, **settings}).client(bench.folder) as client:

@@ -41,14 +41,23 @@ def start_and_cancel(client: Client, n: int) -> float:
 
 
 _JOIN = "SELECT sum(amount) FROM payments JOIN order_items USING (order_id) WHERE quantity < {n}"
+_FIVE_TABLES = """
+    SELECT g.name, sum(i.quantity * i.unit_price) FROM customers c JOIN orders o USING (customer_id)
+    JOIN order_items i USING (order_id) JOIN products p USING (product_id) JOIN categories g USING (category_id)
+    WHERE c.customer_id = {n} GROUP BY 1"""
 ON_SHOP = {
     "run_read_query, 1 row": tool("run_read_query", sql="SELECT * FROM orders WHERE order_id = {n}"),
     "run_read_query, 1,000 rows": tool(
         "run_read_query", sql="SELECT * FROM orders OFFSET {n} LIMIT 1000", max_rows=1000
     ),
+    "run_read_query, five tables, checked": tool("run_read_query", sql=_FIVE_TABLES),
+    "run_read_query, with a look at the data": tool(
+        "run_read_query", sql="SELECT * FROM products WHERE name = 'tent{n}'"
+    ),
     "start_long_query and cancel_query": start_and_cancel,
     "search_schema, whole": tool("search_schema"),
     "describe_tables, three": tool("describe_tables", tables=["payments", "products", "monthly_revenue"]),
+    "find_value": tool("find_value", value="kettle"),
     "review_sql, a query": tool("review_sql", sql=_JOIN),
     "review_sql, a migration": tool(
         "review_sql", sql="ALTER TABLE orders ADD c{n} int; CREATE INDEX ON orders (status)"

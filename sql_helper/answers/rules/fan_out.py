@@ -24,6 +24,7 @@ BAD = [
     "SELECT sum(total) FROM raw_orders o, unnest(o.tags) AS tag",
     "SELECT sum(total) FROM (SELECT total, unnest(tags) AS tag FROM raw_orders) tagged",
     "SELECT sum(total) FROM order_lines",
+    "SELECT sum(total) FROM raw_orders, jsonb_each(details->'campaign' || '{\"b\": 1}')",
     "SELECT sum(o.total - l.quantity) FROM raw_orders o JOIN raw_lines l ON l.order_id = o.id",
     "SELECT sum(o.total * n.id) FROM raw_orders o JOIN raw_notes n ON n.author_id = o.customer_id",
     "SELECT revenue FROM inflated",
@@ -88,7 +89,8 @@ def _terms(value: Node) -> list[Node]:
 def _repeat_of(frame: Frame, call: Node, term: Node) -> Repeat | None:
     refs = valued_refs(frame, term)
     valued = list(filter(None, refs))
-    if len(valued) < len(refs) or (term is not bare(call.this) and not _is_an_amount(valued)):
+    is_judged = term is bare(call.this) or (isinstance(call, exp.Sum) and _is_an_amount(valued))
+    if len(valued) < len(refs) or not is_judged:
         return None
     repeat = find_repeat_of_values(frame, valued, frame.groups) or _repeat_among(frame, valued)
     if not repeat or _may_be_meant(call, valued, repeat):

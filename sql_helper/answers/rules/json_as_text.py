@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import pairwise
+from itertools import pairwise, product
 
 from sqlglot import exp
 
@@ -17,6 +17,7 @@ from sql_helper.sql.splice import Edit
 
 BAD = [
     "SELECT max(attributes->>'weight_g') FROM products",
+    "SELECT min(doc->'a'->>'weight_g') FROM (SELECT jsonb_build_object('a', attributes) AS doc FROM products) p",
     "SELECT count(*) FROM products p WHERE p.attributes #>> '{weight_g}' > '500'",
     "SELECT name FROM products ORDER BY attributes->>'weight_g' DESC, name LIMIT 3",
     "SELECT name, w FROM (SELECT name, attributes->>'weight_g' AS w FROM products) p ORDER BY w, name",
@@ -80,13 +81,10 @@ def _column_behind(frame: Frame, value: Node) -> Ref | None:
 def _if_misordered(shown: str, values: Sequence[str], bounds: Sequence[str], edits: Sequence[Edit]) -> list[Fault]:
     if not all(map(_NUMBER.fullmatch, values)):
         return []
-    in_order = sorted({*values, *bounds}, key=Decimal)
-    pairs = [(a, b) for bound in bounds for value in in_order for a, b in [sorted((value, bound), key=Decimal)]]
-    wrong = next(
-        ((less, more) for less, more in pairs or pairwise(in_order) if less > more and Decimal(less) < Decimal(more)),
-        None,
-    )
-    if not wrong:
-        return []
-    evidence = f"Its values are numbers, but as text '{wrong[0]}' comes after '{wrong[1]}'."
-    return [Fault(Severity.CRITICAL, f"{shown} is compared as text", evidence, "Cast it: (…)::numeric.", edits)]
+    numbers = sorted({*values, *bounds}, key=Decimal)
+    pairs = [sorted(pair, key=Decimal) for pair in product(numbers, bounds)] or pairwise(numbers)
+    for less, more in pairs:
+        if less > more and Decimal(less) < Decimal(more):
+            evidence = f"Its values are numbers, but as text '{less}' comes after '{more}'."
+            return [Fault(Severity.CRITICAL, f"{shown} is compared as text", evidence, "Cast it to numeric.", edits)]
+    return []

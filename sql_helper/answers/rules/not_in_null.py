@@ -89,5 +89,5 @@ def _null_in_subquery(frame: Frame, node: Node, inner: Frame) -> Iterator[Found]
     if is_to_come and not has_nulls and not ref.nulled_by:
         fault = replace(fault, severity=Severity.WARNING)
     sql = probes.over_groups(inner, f"{ref} IS NULL")
-    is_likely = is_to_come or (has_nulls and frame.query.matched_nothing)
+    is_likely = (is_to_come and not has_nulls) or (has_nulls and frame.query.matched_nothing)
     yield probes.if_any_row(frame, sql, fault, f"{ref.title} gives NOT IN a NULL", is_likely=is_likely)

@@ -73,7 +73,8 @@ def _in_all(frame: Frame, key: Node) -> Iterator[Found]:
 
 
 def _in_each_group(frame: Frame, keys: Sequence[Node], groups: Sequence[Node]) -> Iterator[Found]:
-    for key in keys:
+    # A view that picks the latest of each is common, and each read of it would need a look.
+    for key in [] if frame.view else keys:
         value = frame.resolved(key.this) if key.parent and key.parent.parent is frame.node else key.this
         if _puts_nulls_first(frame, key) and _may_be_null(frame, value) and not frame.aggregates:
             has_both = f"count({frame.sql_of(value)}) BETWEEN 1 AND count(*) - 1"

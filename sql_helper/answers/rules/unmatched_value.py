@@ -23,6 +23,7 @@ BAD = [
     "SELECT count(*), count(*) FILTER (WHERE status = 'Delivered') FROM stg_orders",
     "SELECT * FROM customers WHERE email = 'Customer77@example.com'",
     "SELECT * FROM products WHERE name = 'Crepe pan'",
+    "SELECT * FROM orders WHERE (status, customer_id) = ('Delivered', 1)",
     "SELECT * FROM products WHERE lower(name) = 'Tent'",
     "SELECT * FROM products WHERE name LIKE '%Pan'",
     "SELECT * FROM customers WHERE name LIKE '% Muller'",

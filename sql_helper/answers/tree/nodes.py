@@ -148,7 +148,7 @@ def _keys_of_step(step: Node) -> list[str] | None:
     written = string_value(uncast(step.expression))
     if written is None:
         return None
-    is_list = isinstance(step, exp.JSONBExtract | exp.JSONBExtractScalar)
+    is_list = isinstance(step, exp.JSONBExtract | exp.JSONBExtractScalar) and written.startswith("{")
     return array_items(written) if is_list else [written]
 
 

@@ -6,7 +6,7 @@ sqlglot prints other SQL than it read, so nothing that it prints is ever shown o
 from collections.abc import Iterable
 from functools import cached_property
 
-from sqlglot import Dialect, exp
+from sqlglot import Dialect, TokenType, exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
@@ -29,6 +29,10 @@ class NotInText(Exception):
 def parse(sql: str) -> Node | None:
     try:
         tokens = _POSTGRES.tokenize(sql)
+        for token in tokens:
+            # In `max(doc -> 'a')` sqlglot sees another dialect's lambda. To the rules, `#>` does just as well.
+            if token.token_type is TokenType.ARROW:
+                token.token_type = TokenType.HASH_ARROW
         [tree] = _POSTGRES.parser(max_nodes=_MOST_NODES_PER_TOKEN * len(tokens) + 1000).parse(tokens, sql)
     except (SqlglotError, RecursionError, ValueError):
         return None

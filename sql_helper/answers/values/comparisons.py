@@ -87,6 +87,9 @@ def _of_comparison(frame: Frame, node: Node) -> Iterator[ValueTest]:
         array = uncast(right.expressions[0] if isinstance(right, exp.Anonymous) else right.this)
         yield from _of_text(frame, node, node.this, _items_of(array), is_negative)
         yield from _of_array(frame, node, array, _written([node.this]), is_negative)
+    elif isinstance(node.this, exp.Tuple) and isinstance(right, exp.Tuple):
+        for subject, value in zip(node.this.expressions, right.expressions, strict=False):
+            yield from _of_text(frame, subject, subject, _written([value]), is_negative)
     else:
         yield from _of_text(frame, node, node.this, _written([right]), is_negative)
         yield from _of_text(frame, node, right, _written([node.this]), is_negative)

@@ -12,7 +12,7 @@ from sql_helper.settings import PREFIX, url_from_environment, variable
 _FILE_OPTIONS = *TLS_FILES, "passfile"
 _PATH_VARIABLES = {
     *(options.VARIABLES[option] for option in _FILE_OPTIONS),
-    *("PGSERVICEFILE", "PGSYSCONFDIR", variable("log_file"), variable("export_dir")),
+    *("PGSERVICEFILE", "PGSYSCONFDIR", variable("log_file"), variable("export_dir"), variable("notes_dir")),
 }
 _LIBPQ_VARIABLES = {*options.VARIABLES.values(), "PGSERVICEFILE", "PGSYSCONFDIR", *SESSION_VARIABLES}
 _STAND_INS = {"PGPASSWORD": PASSWORD, "PGSSLPASSWORD": PASSWORD, variable("password_command"): PASSWORD_COMMAND}

@@ -142,3 +142,26 @@ async def test_only_what_the_role_may_read_shows(db):
         assert "4242" not in text
         await db.execute(f"GRANT pg_read_all_data TO {role}")
         assert "secret_table" in (await server.call("search_schema")).text
+
+
+async def test_a_question_finds_the_link_table_that_it_does_not_name(db):
+    await db.execute("""
+        CREATE TABLE authors (id int PRIMARY KEY);
+        CREATE TABLE publications (id int PRIMARY KEY);
+        CREATE TABLE credits (who int REFERENCES authors, what int REFERENCES publications);
+        CREATE TABLE weather (rain int)""")
+    async with serve(db.url) as server:
+        found = names(await server.call("search_schema", search="How many publications has each author?"))
+    assert sorted(found) == ["authors", "credits", "publications"]
+
+
+@pytest.mark.parametrize(("copy", "rows"), [("anna", 20), ("a_dev", 9000)])
+@pytest.mark.parametrize("search", ["orders", "order total"])
+async def test_the_table_in_use_comes_before_its_copy(db, copy, rows, search):
+    await db.execute(f"""
+        CREATE SCHEMA {copy}; CREATE SCHEMA marts;
+        CREATE TABLE {copy}.orders AS SELECT generate_series(1, {rows}) AS order_total;
+        CREATE TABLE marts.orders AS SELECT generate_series(1, 9000) AS order_total;
+        ANALYZE""")
+    async with serve(db.url) as server:
+        assert names(await server.call("search_schema", search=search)) == ["marts.orders", f"{copy}.orders"]

@@ -1,0 +1,89 @@
+"""A join path is right if it gives the right total."""
+
+import re
+
+import pytest
+
+from tests.support.client import serve
+
+BILLING = """
+CREATE TABLE {tenant} (id int PRIMARY KEY);
+CREATE TABLE users (id int PRIMARY KEY, t int NOT NULL REFERENCES {tenant});
+CREATE TABLE plans (id int PRIMARY KEY, t int NOT NULL REFERENCES {tenant}, created_by int NOT NULL REFERENCES users);
+CREATE TABLE subs (id int PRIMARY KEY, t int NOT NULL REFERENCES {tenant}, plan_id int NOT NULL REFERENCES plans);
+CREATE TABLE invoices (
+    id int PRIMARY KEY, t int NOT NULL REFERENCES {tenant}, created_by int NOT NULL REFERENCES users, total int
+);
+CREATE TABLE billed (invoice_id int REFERENCES invoices, sub_id int REFERENCES subs, PRIMARY KEY (invoice_id, sub_id));
+CREATE TABLE webhooks (id int PRIMARY KEY, t int NOT NULL REFERENCES {tenant});
+INSERT INTO {tenant} VALUES (1);
+INSERT INTO users VALUES (1, 1);
+INSERT INTO plans VALUES (1, 1, 1), (2, 1, 1);
+INSERT INTO subs VALUES (1, 1, 1), (2, 1, 2);
+INSERT INTO invoices VALUES (1, 1, 1, 10), (2, 1, 1, 90);
+INSERT INTO billed VALUES (1, 1), (2, 2);
+"""
+CARDS = """
+CREATE TABLE customers (id int PRIMARY KEY);
+CREATE TABLE cards (id int PRIMARY KEY, customer_id int NOT NULL REFERENCES customers);
+CREATE TABLE payments (id int PRIMARY KEY, customer_id int NOT NULL, card_id int REFERENCES cards, amount int);
+INSERT INTO customers VALUES (1);
+INSERT INTO cards VALUES (1, 1);
+INSERT INTO payments VALUES (1, 1, 1, 10), (2, 1, NULL, 90);
+"""
+
+
+async def path(server, *tables):
+    text = (await server.call("describe_tables", tables=tables)).text
+    return re.search(r"^FROM .*(?:\n(?:LEFT )?JOIN .*)+", text, re.MULTILINE)[0] + "\n"
+
+
+@pytest.mark.parametrize("tenant", ["orgs", "realms"])
+async def test_a_path_goes_through_the_tenant_only_as_a_last_resort(db, tenant):
+    await db.execute(BILLING.format(tenant=tenant))
+    async with serve(db.url) as server:
+        for tables in (
+            ("invoices", "plans"),
+            ("plans", "invoices"),
+            (tenant, "invoices", "plans"),
+            ("invoices", tenant, "plans"),
+        ):
+            assert await db.value(f"SELECT sum(total) {await path(server, *tables)} WHERE plans.id = 1") == 10, tables
+        assert "relates nothing" in await path(server, "invoices", "webhooks")
+
+
+async def test_a_nullable_key_loses_no_rows_unsaid(db):
+    await db.execute(CARDS)
+    async with serve(db.url) as server:
+        assert (
+            await db.value(f"SELECT sum(amount) {await path(server, 'payments', 'customers')} WHERE customers.id = 1")
+            == 100
+        )
+        assert await db.value(f"SELECT sum(amount) {await path(server, 'payments', 'cards')}") == 100
+        assert "drops the rows of payments whose card_id is NULL" in await path(server, "cards", "payments")
+
+
+@pytest.mark.parametrize(
+    ("tables", "condition"),
+    [
+        (
+            "raw_items (id int, order_id int); raw_orders (id int); stg_orders (order_id int)",
+            "raw_orders.id = raw_items.order_id",
+        ),
+        (
+            "stg_items (order_id int); stg_orders (order_id int); raw_orders (id int)",
+            "stg_orders.order_id = stg_items.order_id",
+        ),
+        ("shop_line (order_id int); shop_order (id int); blog_order (id int)", "shop_order.id = shop_line.order_id"),
+        ("sale (customerid int); customer (customerid int)", "customer.customerid = sale.customerid"),
+        (
+            "task (org int, project_id int); project (org int, id int, PRIMARY KEY (org, id))",
+            "project.org = task.org AND project.id = task.project_id",
+        ),
+    ],
+)
+async def test_keys_are_guessed_within_a_layer_an_application_and_a_tenant(db, tables, condition):
+    definitions = tables.split("; ")
+    await db.execute("".join(f"CREATE TABLE {definition};" for definition in definitions))
+    async with serve(db.url) as server:
+        assert f" ON {condition} -- a guess" in await path(server, *(each.split()[0] for each in definitions[:2]))
