@@ -10,7 +10,7 @@ from sql_helper.sql.outline import QUERIES, ROW_CHANGES, Explained, explained, m
 from sql_helper.sql.parameters import parse
 from sql_helper.sql.splice import with_literals
 from sql_helper.sql.statement import Params, Statement
-from sql_helper.sql.tokens import at
+from sql_helper.sql.tokens import at, tokenize
 from sql_helper.sql.uses import Name, Use, changes, scan
 from sql_helper.text.near import did_you_mean
 
@@ -54,6 +54,11 @@ def parse_read(sql: str, params: Params) -> Read:
             next_step="Send each in its own call, or combine them with WITH or UNION ALL.",
         )
     return reads[0]
+
+
+def own_read(sql: str, params: Params) -> Read:
+    """A query that we have written. It need not use all the values."""
+    return to_plan(Statement(sql, tokenize(sql), params), changes_rows=False)
 
 
 def to_plan(statement: Statement, *, changes_rows: bool) -> Read:

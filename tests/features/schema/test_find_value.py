@@ -83,7 +83,7 @@ async def test_exact_matches_come_first_and_many_parts_become_one_like(db):
 async def test_what_is_not_searched_is_said_and_an_index_reaches_further(db):
     await db.execute("""
         CREATE TABLE locked AS SELECT 'needle' AS word;
-        CREATE TABLE large AS SELECT 'w' || n AS plain, 'i' || n AS indexed FROM generate_series(1, 50000) n;
+        CREATE TABLE large AS SELECT chr(97 + n % 26) || n AS plain, 'i' || n AS indexed FROM generate_series(1, 50000) n;
         INSERT INTO large VALUES ('needle', 'NEEDLE');
         CREATE INDEX ON large (indexed);
         ANALYZE;

@@ -10,7 +10,7 @@ from sql_helper.features.schema.data.profile import LONGEST_VALUE, Kind, Profile
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.looks import look
 from sql_helper.sql import quote
-from sql_helper.sql.reads import Read, parse_read
+from sql_helper.sql.reads import Read, own_read
 
 ROWS = 2000
 _MOST_COLUMNS = 100
@@ -58,7 +58,7 @@ def _read(relation: Relation, wanted: Wanted) -> Read:
         for number, column in enumerate(wanted.columns)
     ]
     rows = f"SELECT {names} FROM {relation} {spread} LIMIT {ROWS}"
-    return parse_read(f"WITH seen AS MATERIALIZED ({rows}) {' UNION ALL '.join(selects)}", ())
+    return own_read(f"WITH seen AS MATERIALIZED ({rows}) {' UNION ALL '.join(selects)}", ())
 
 
 def _summary(relation: Relation, column: TableColumn, wanted: Wanted) -> str:

@@ -13,7 +13,7 @@ from sql_helper.features.schema.data.profile import ColumnProfile, Kind, Profile
 _MOST_VALUES = 100
 _LEAST_VALUES = 5
 # For all the tables together, so that a schema of thousands is soon read.
-_VALUES_IN_ALL = 200_000
+_VALUES_IN_ALL = 120_000
 
 
 class Statistics:

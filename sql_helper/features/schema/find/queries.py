@@ -3,69 +3,70 @@
 from sql_helper.features.schema.find.targets import Form, Target
 from sql_helper.features.schema.find.wanted import Wanted
 from sql_helper.sql import quote
-from sql_helper.sql.reads import Read, as_read
-from sql_helper.sql.splice import with_values_bound
+from sql_helper.sql.reads import Read, own_read
 
-LONGEST_VALUE = 20_000
+_LONGEST_VALUE = 20_000
 _FOR_EACH_COLUMN = 12
 # A typo is sought only in what is about as short as a name.
 _LONGEST_WITH_A_TYPO = 100
 _MOST_COUNTED = 1000
+# The parameters, in the order of `_values`. The other spellings follow them.
+_TEXT, _WHOLE, _PART, _LOOSE, _NUMBER, _UUID, _LOWER_CASE = (f"${number}" for number in range(1, 8))
+_FIRST_VARIANT = 8
 
 
 def scan(target: Target, wanted: Wanted, most_rows: int) -> Read:
-    """Of its first rows. A last row, with no column's number, has how many it has beyond them: 0 or 1."""
-    pairs = [
-        f"({number}, {_if_it_may_match(quote.identifier(name), form, wanted)})"
-        for number, (name, form) in enumerate(target.columns.items())
-    ]
-    whole, part = quote.literal(wanted.whole_pattern), quote.literal(wanted.pattern)
-    exact, longer_by = quote.literal(wanted.text), f"abs(length(value) - {len(wanted.text)})"
-    order = f"value <> {exact}, value !~ {whole}, value !~ {part}, {longer_by}, count(*) DESC"
+    """Of its first rows. A last row, with no column's number, tells whether it has more."""
+    cells = [_if_it_may_match(quote.identifier(name), form, wanted) for name, form in target.columns.items()]
+    pairs = ", ".join(f"({number}, {cell})" for number, cell in enumerate(cells))
+    order = f"value <> {_TEXT}, value !~ {_WHOLE}, value !~ {_PART}, abs(length(value) - {len(wanted.text)})"
     first_rows = f"SELECT {quote.identifiers(target.columns)} FROM {target.relation} LIMIT {most_rows}"
-    return _read(f"""
-        SELECT number, substr(value, 1, {LONGEST_VALUE}), n FROM (
+    sql = f"""
+        SELECT number, substr(value, 1, {_LONGEST_VALUE}), n FROM (
           SELECT number, value, count(*) AS n, row_number() OVER (PARTITION BY number ORDER BY {order}) AS place
-          FROM ({first_rows}) AS q, LATERAL (VALUES {", ".join(pairs)}) AS cells (number, value)
+          FROM ({first_rows}) AS q, LATERAL (VALUES {pairs}) AS cells (number, value)
           WHERE value IS NOT NULL GROUP BY 1, 2
         ) AS found WHERE place <= {_FOR_EACH_COLUMN}
         UNION ALL
         SELECT NULL, NULL, count(*) FROM (SELECT FROM {target.relation} OFFSET {most_rows} LIMIT 1) AS rest
-    """)
+    """
+    return own_read(sql, _values(wanted))
 
 
 def probe(target: Target, wanted: Wanted) -> Read:
     """Of its indexes, for the value as it is and in other cases."""
+    variants = ", ".join(f"${number}" for number, _ in enumerate(wanted.variants, _FIRST_VARIANT))
     selects = []
     for number, (name, form) in enumerate(target.columns.items()):
         column = quote.identifier(name)
         if name in target.indexed_in_lower_case:
-            test = f"lower({column}) = {quote.literal(wanted.text.lower())}"
+            test = f"lower({column}) = {_LOWER_CASE}"
         elif name in target.indexed:
-            test = _is_equal(column, form, wanted) or f"{column} IN ({', '.join(map(quote.literal, wanted.variants))})"
+            test = _is_equal(column, form) or f"{column} IN ({variants})"
         else:
             continue
         rows = f"SELECT {column}::text AS value FROM {target.relation} WHERE {test} LIMIT {_MOST_COUNTED}"
         selects.append(f"SELECT {number}, value, count(*) FROM ({rows}) AS q GROUP BY 2")
-    return _read(" UNION ALL ".join(selects))
+    return own_read(" UNION ALL ".join(selects), _values(wanted))
 
 
-def _is_equal(column: str, form: Form, wanted: Wanted) -> str | None:
-    if form is Form.NUMBER:
-        return f"{column} = {quote.literal(wanted.number or '')}::bigint"
-    return f"{column} = {quote.literal(wanted.uuid or '')}" if form is Form.UUID else None
+def _values(wanted: Wanted) -> list[str | None]:
+    patterns = wanted.whole_pattern, wanted.pattern, wanted.loose_pattern
+    return [wanted.text, *patterns, wanted.number, wanted.uuid, wanted.text.lower(), *wanted.variants]
+
+
+def _is_equal(column: str, form: Form) -> str | None:
+    return {Form.NUMBER: f"{column} = {_NUMBER}::bigint", Form.UUID: f"{column} = {_UUID}"}.get(form)
 
 
 def _if_it_may_match(column: str, form: Form, wanted: Wanted) -> str:
+    value = f"to_json({column})" if form is Form.ARRAY else column
     # Regular expressions refuse some collations.
-    text = f'{f"to_json({column})" if form is Form.ARRAY else column}::text COLLATE "C"'
-    test = _is_equal(column, form, wanted)
-    if not test and form in (Form.TEXT, Form.OTHER):
-        test = f"{text} ~ {quote.literal(wanted.loose_pattern)}"
-        if wanted.may_have_typos:
-            test += f" AND (length({text}) <= {_LONGEST_WITH_A_TYPO} OR {text} ~ {quote.literal(wanted.pattern)})"
-    return f"CASE WHEN {test or f'{text} ~ {quote.literal(wanted.pattern)}'} THEN {text} END"
-
-
-def _read(sql: str) -> Read:
-    return as_read(with_values_bound(sql))
+    text = f'{value}::text COLLATE "C"'
+    if form in (Form.JSON, Form.ARRAY):
+        test = f"{text} ~ {_PART}"
+    elif wanted.may_have_typos:
+        test = f"{text} ~ {_LOOSE} AND (length({text}) <= {_LONGEST_WITH_A_TYPO} OR {text} ~ {_PART})"
+    else:
+        test = f"{text} ~ {_LOOSE}"
+    return f"CASE WHEN {_is_equal(column, form) or test} THEN {text} END"

@@ -91,7 +91,13 @@ class _Finder:
         hinted = await asyncio.to_thread(self._ask_statistics, targets)
         first = [target for target in targets if are_named or _has_rows_of_its_own(target.relation)]
         await self._ask_indexes([target for target in first if target.seconds > _LARGE_SECONDS])
-        await self._scan(sorted(first, key=lambda target: target.seconds))
+        likely = {hit.relation for hit in hinted}
+        await self._scan(
+            sorted(
+                first,
+                key=lambda target: (max(target.seconds, _LARGE_SECONDS), target.relation not in likely, target.seconds),
+            )
+        )
         # A view may compute what no table holds, such as a full name. A foreign table is in another system.
         others = [target for target in targets if not are_named and not _has_rows_of_its_own(target.relation)]
         views = [] if self._findings.hits or hinted else [target for target in others if target.relation.relkind == "v"]
@@ -104,12 +110,14 @@ class _Finder:
 
     def _ask_statistics(self, targets: Sequence[Target]) -> list[Hit]:
         """They stand in for a table that there is no time to scan."""
-        forms = {target.relation: target.columns for target in targets if target.seconds > _LARGE_SECONDS}
-        values = [
-            held for held in self._contents.values() if forms.get(held.relation, {}).get(held.column) is Form.TEXT
-        ]
+        columns = {target.relation: target.columns for target in targets}
+        large = [target.relation for target in targets if target.seconds > _LARGE_SECONDS]
+        values = dict.fromkeys([*self._contents.values_in(self._wanted.text), *self._contents.values_of(large)])
         return [
-            hit for held in values for hit in hits_in(held.relation, held.column, Form.TEXT, held.value, self._wanted)
+            hit
+            for relation, column, value in values
+            if column in columns.get(relation, ())
+            for hit in hits_in(relation, column, Form.TEXT, value, self._wanted)
         ]
 
     async def _ask_indexes(self, targets: Sequence[Target]) -> None:

@@ -66,7 +66,7 @@ class Wanted:
     def whole_pattern(self) -> str:
         return f"^{_BETWEEN}{self.pattern}" + (f"{_BETWEEN}$" if len(self._folded) <= _MOST_LETTERS else "")
 
-    @property
+    @cached_property
     def loose_pattern(self) -> str:
         """Matches all that `likeness` would take. One typo leaves either half of it as it was."""
         if self.may_have_typos:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sql_helper.catalog.files import sql_file
@@ -45,14 +45,14 @@ class Contents:
         self.use = use
         self.left_out = left_out
         self._by_words: dict[str, list[HeldValue]] = defaultdict(list)
-        for held in self.values():
+        for held in self.values_of(profiles):
             parts = words.split(held.value)
             if len(parts) <= _MOST_WORDS and not all(part.isdigit() or is_stop_word(part) for part in parts):
                 self._by_words["".join(parts)].append(held)
 
-    def values(self) -> Iterator[HeldValue]:
-        for relation, profile in self.profiles.items():
-            for name, column in profile.columns.items():
+    def values_of(self, relations: Iterable[Relation]) -> Iterator[HeldValue]:
+        for relation in relations:
+            for name, column in self.profiles[relation].columns.items() if relation in self.profiles else ():
                 yield from (HeldValue(relation, name, value) for value in column.values)
 
     def values_in(self, question: str) -> list[HeldValue]:

@@ -165,7 +165,9 @@ def _prior(entry: Entry, contents: Contents) -> float:
 
 
 def _texts(entry: Entry, enums: Mapping[str, Sequence[str]], contents: Contents) -> Iterator[tuple[str | None, float]]:
-    yield from [(entry.name, _NAME), (entry.comment, _COMMENT), (entry.schema, _SCHEMA)]
+    yield from [(entry.name, _NAME), (entry.comment, _COMMENT)]
+    if entry.schema != "public":
+        yield entry.schema, _SCHEMA
     if isinstance(entry, Function):
         return
     columns = {column.name: column for member in reversed([*entry.family()]) for column in member.columns}

@@ -33,7 +33,6 @@ _SAME_STEM = 0.9
 _INSIDE = 0.7
 _BESIDE_THE_WORD = 0.3
 _K1 = 1.5
-_REPEATS = 0.15
 _WHOLE_TEXT = 0.5
 
 
@@ -57,13 +56,13 @@ def terms_of(question: str) -> list[str]:
 class TermIndex:
     def __init__(self, entries: Iterable[Texts]) -> None:
         # Large schemas repeat their column names, so each distinct text is split and scored once.
-        self._holders: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        self._holders: dict[str, dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._size = 0
         for number, texts in enumerate(entries):
             self._size += 1
             for text, weight in texts:
                 if text:
-                    self._holders[text].append((number, weight))
+                    self._holders[text][weight].append(number)
         self._words = {
             text: [word for word in words.split(text) if word not in _STOP_WORDS] or words.split(text)
             for text in self._holders
@@ -98,23 +97,20 @@ class TermIndex:
     def _score_one(self, term: str, similar: Mapping[str, float], wholeness: Mapping[str, float]) -> dict[int, float]:
         ascending = sorted(similar, key=similar.__getitem__)
         qualities = {text: similar[word] for word in ascending for text in self._texts_with[word]}
-        best: dict[int, float] = {}
-        total: dict[int, float] = {}
+        # Entries are handled in lists, by the score that they share, since thousands may have one column.
+        by_score: dict[float, list[int]] = defaultdict(list)
         held: dict[int, float] = {}
-        for text, quality in qualities.items():
+        for text, quality in sorted(qualities.items(), key=lambda pair: pair[1]):
             factor = quality * (1 - _WHOLE_TEXT + _WHOLE_TEXT * wholeness[text])
-            for number, weight in self._holders[text]:
-                value = weight * factor
-                total[number] = total.get(number, 0) + value
-                if value > best.get(number, 0):
-                    best[number] = value
-                    held[number] = quality
+            for weight, numbers in self._holders[text].items():
+                frequency = weight * factor
+                by_score[math.sqrt(quality) * frequency * (_K1 + 1) / (frequency + _K1)] += numbers
+                held.update(dict.fromkeys(numbers, quality))
         holders = sum(held.values())
         rarity = math.log(1 + (self._size - holders + 0.5) / (holders + 0.5)) * (_WEAK if term in _WEAK_WORDS else 1)
-        scores = {}
-        for number, value in best.items():
-            frequency = value + _REPEATS * min(total[number] - value, 3 * value)
-            scores[number] = rarity * math.sqrt(held[number]) * frequency * (_K1 + 1) / (frequency + _K1)
+        scores: dict[int, float] = {}
+        for score in sorted(by_score):  # so that an entry is left with its best
+            scores.update(dict.fromkeys(by_score[score], rarity * score))
         return scores
 
     def _with_synonyms(self, term: str, synonyms: Mapping[str, float]) -> dict[str, float]:
