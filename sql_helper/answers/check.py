@@ -4,19 +4,20 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sql_helper.answers.deadline import Deadline, OutOfTime
 from sql_helper.answers.faults import Report, Suspicion
 from sql_helper.answers.returned import Returned
 from sql_helper.catalog.tables import Table
 from sql_helper.errors import Code, Error
-from sql_helper.jobs.job import Job
-from sql_helper.jobs.looks import Seen, look
+from sql_helper.jobs.job import Job, internal_error
+from sql_helper.jobs.looks import Seen, look, why_unseen
 from sql_helper.sql import reads
 from sql_helper.sql.splice import with_literals, with_values_bound
 from sql_helper.sql.statement import Statement
-from sql_helper.text.wording import one_line
 
 if TYPE_CHECKING:
     from sql_helper.answers.tree.text import Text
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-LOOK_SECONDS = 0.3
+_LOOK_SECONDS = 0.3
 _MOST_LOOKS = 8
 _LONGEST_SQL = 100_000
 # Threads of their own, so that no number of checks keeps another tool waiting for one.
@@ -37,7 +38,7 @@ class Check:
         self._job = job
         self._statement = statement
         self._deadline = Deadline(0)
-        self._parsing: Future[Text | None] | None = None
+        self._parsing: Future[Text | str] | None = None
         self.sql = ""
         """The statement with its values in place, which is what the faults' edits apply to."""
 
@@ -60,11 +61,15 @@ class Check:
         may_look: bool = True,
     ) -> Report:
         """Gives what it has after `seconds`, and says what is missing."""
+        analysis = await _loaded()
         report = Report()
         self._deadline.set(seconds)
         try:
             async with asyncio.timeout(seconds):
-                report = await self._analyse(tables, returned, are_fresh)
+                text = await self._parsed()
+                if isinstance(text, str):
+                    return Report(not_checked=[f"wrong answers, as this SQL {text}"])
+                report = await _in_thread(lambda: analysis.analyse(text, tables, returned, self._deadline, are_fresh))
                 if report.suspicions:
                     await self._settle(report, may_look)
         except (TimeoutError, OutOfTime):
@@ -72,26 +77,25 @@ class Check:
                 report.not_checked.append("wrong answers, as the check ran out of time")
             for suspicion in report.suspicions:
                 _settle_one(report, suspicion, Error(Code.TIMEOUT, "the check ran out of time"))
+        except Exception as bug:  # the rows are the caller's, whatever becomes of their check
+            report.not_checked.append(f"wrong answers, as {internal_error(bug).message}")
         finally:
             self.stop()
         return report
 
-    def _parse(self) -> "Text | None":
-        from sql_helper.answers import analysis  # slow to load, and many runs never need it
-
-        self.sql = with_literals(self._statement).text if len(self._statement.text) <= _LONGEST_SQL else ""
-        return analysis.read(self.sql, self._deadline) if 0 < len(self.sql) <= _LONGEST_SQL else None
-
-    async def _analyse(self, tables: Sequence[Table], returned: Returned | None, are_fresh: bool) -> Report:
+    async def _parsed(self) -> "Text | str":
         self.begin()
         assert self._parsing
-        text = self._parsing.result() if self._parsing.done() else await asyncio.wrap_future(self._parsing)
-        if not text:
-            why = "cannot be parsed" if 0 < len(self.sql) <= _LONGEST_SQL else "is longer than 100 KB"
-            return Report(not_checked=[f"wrong answers, as this SQL {why}"])
-        from sql_helper.answers import analysis
+        return self._parsing.result() if self._parsing.done() else await asyncio.wrap_future(self._parsing)
 
-        return await _in_thread(lambda: analysis.analyse(text, tables, returned, self._deadline, are_fresh))
+    def _parse(self) -> "Text | str":
+        """Or why not."""
+        statement = self._statement
+        if len(statement.text) + sum(len(value or "") for value in statement.params) > _LONGEST_SQL:
+            return "is longer than 100 KB"
+        self.sql = with_literals(statement).text
+        text: Text | None = _load().read(self.sql, self._deadline)
+        return text or "cannot be parsed"
 
     async def _settle(self, report: Report, may_look: bool) -> None:
         texts = list(dict.fromkeys(suspicion.sql for suspicion in report.suspicions if suspicion.sql))
@@ -113,22 +117,33 @@ class Check:
     async def _look(self, texts: Sequence[str]) -> dict[str, Seen]:
         try:
             looks = await _in_thread(lambda: [reads.as_read(with_values_bound(sql)) for sql in texts])
-            return dict(zip(texts, await look(self._job, looks, LOOK_SECONDS), strict=True))
+            return dict(zip(texts, await look(self._job, looks, _LOOK_SECONDS), strict=True))
         except Error as error:
             return dict.fromkeys(texts, error)
 
 
 def _settle_one(report: Report, suspicion: Suspicion, seen: Seen) -> None:
-    if isinstance(seen, Error):
-        log.debug("a look failed: %s", seen.message)
     if not isinstance(seen, Error):
         report.faults += suspicion.conclude(seen)
-    elif suspicion.if_unseen is not None:
+        return
+    log.debug("a look failed: %s", seen.message)
+    if suspicion.if_unseen is not None:
         report.faults += suspicion.if_unseen
     else:
-        # PostgreSQL's own message could quote a value.
-        why = f"a look at the data failed ({seen.code})" if seen.sqlstate else one_line(seen.message, 100)
-        report.not_checked.append(f"whether {suspicion.question}, as {why}")
+        report.not_checked.append(f"whether {suspicion.question}, as {why_unseen(seen)}")
+
+
+@cache
+def _load() -> Any:
+    """sqlglot and the rules are slow to load, and many runs never need them."""
+    analysis = import_module(f"{__package__}.analysis")
+    analysis.all_rules()
+    return analysis
+
+
+async def _loaded() -> Any:
+    """The wait for that is not part of a check's time, or the first read of a run might go unchecked."""
+    return _load() if _load.cache_info().currsize else await _in_thread(_load)
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

@@ -78,6 +78,13 @@ def is_joined_by(frame: Frame, link: Link) -> list[bool]:
     return [theirs in equal_sets(frame).get(ours, ()) for ours, theirs in link.pairs]
 
 
+def ties(frame: Frame) -> Iterator[set[Source]]:
+    """The sets of sources that a condition, a USING or a lateral reference has to do with."""
+    yield from map(frame.sources_in, frame.conditions)
+    yield from ({left.source, right.source} for left, right in frame.merged)
+    yield from ({source, *source.parents} for source in frame.sources)
+
+
 def connected(sources: Iterable[Source], ties: Iterable[Iterable[Source]]) -> dict[Source, set[Source]]:
     """For each source, all those that a chain of ties leads to, and itself."""
     return _merge_sets({source: {source} for source in sources}, ties)

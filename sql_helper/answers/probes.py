@@ -1,6 +1,6 @@
 """Writes the SQL for a look at the data, out of the caller's own text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
@@ -25,6 +25,17 @@ def if_any_row(frame: Frame, sql: str | None, fault: Fault, question: str, *, is
     )
 
 
+def all_of(looks: Sequence[str | None]) -> str | None:
+    """One that gives a row if each of them does."""
+    if None in looks:
+        return None
+    return "SELECT 1 WHERE " + " AND ".join(f"EXISTS ({look})" for look in looks)
+
+
+def together(conditions: Iterable[str]) -> str:
+    return " AND ".join(f"({condition})" for condition in conditions)
+
+
 def over_rows(
     frame: Frame,
     select: str = "1",
@@ -44,9 +55,9 @@ def over_rows(
     tables += (text.of(source.node) for source in frame.sources if source.is_in_select_list)
     conditions = [*_conditions(frame, without), *where]
     sql = f"SELECT {select} FROM {', '.join(tables)}"
-    sql += f" WHERE ({') AND ('.join(conditions)})" if conditions else ""
+    sql += f" WHERE {together(conditions)}" if conditions else ""
     sql += f" GROUP BY {', '.join(groups)}" if groups else ""
-    sql += f" HAVING ({') AND ('.join(having)})" if having else ""
+    sql += f" HAVING {together(having)}" if having else ""
     return standing_alone(frame, sql)
 
 
@@ -88,19 +99,19 @@ def column_rows(frame: Frame, ref: Ref) -> str | None:
 
     It reads the table or the view that the caller named, so it needs no right that the caller's statement did not.
     """
-    name, owner = quote.identifier(ref.name), ref.source.frame
-    if ref.named and ref.named.source.table:
-        is_allowed = ref.named.source.table.is_readable or not frame.view
-        rows = (
-            f"SELECT {quote.identifier(ref.named.name)} AS {name} FROM {_as_written(ref.named.source)}"
-            if is_allowed
-            else None
-        )
-    elif isinstance(owner.node, exp.Select) and not ref.source.parents and not ref.base.source.function:
-        rows = standing_alone(owner, f"SELECT {name} FROM {owner.text.of(ref.source.item.source)}")
-    else:
-        rows = None
+    rows = _select_column(frame, ref)
     return rows and f"({rows}) AS {quote.identifier(ref.source.alias or 'q')}"
+
+
+def _select_column(frame: Frame, ref: Ref) -> str | None:
+    name, owner, named = quote.identifier(ref.name), ref.source.frame, ref.named
+    if named and named.source.table:
+        if frame.view and not named.source.table.is_readable:
+            return None
+        return f"SELECT {quote.identifier(named.name)} AS {name} FROM {_as_written(named.source)}"
+    if not isinstance(owner.node, exp.Select) or ref.source.parents or ref.base.source.function:
+        return None
+    return standing_alone(owner, f"SELECT {name} FROM {owner.text.of(ref.source.item.source)}")
 
 
 def standing_alone(frame: Frame, sql: str) -> str | None:

@@ -115,7 +115,7 @@ class ReadCheck:
             # A lock held them up, which the read has since waited out.
             with suppress(Error, TimeoutError):
                 async with asyncio.timeout(_SECONDS / 2):
-                    self._tables = await read_tables(self._job, self._read)
+                    self._tables = await _read_tables(self._job, self._read)
         if self._tables is None:
             return Report(not_checked=["wrong answers, as the keys and statistics of its tables could not be read"])
         seconds = _SECONDS - (asyncio.get_running_loop().time() - started)
@@ -128,7 +128,7 @@ class ReadCheck:
         sound[shape_of(self._read.statement)] = verdict
 
 
-async def read_tables(job: Job, read: Read) -> list[Table]:
+async def _read_tables(job: Job, read: Read) -> list[Table]:
     request = job.database.tables.request(read.relation_names)
     async with borrow(job, Purpose.CATALOG, job.database.limits()) as session:
         return request.read(await session.fetch(request.query, last=True))
@@ -147,11 +147,8 @@ def _lines(report: Report, reply_cap: int) -> list[str]:
     if more:
         lines[-1] += more
     if report.not_checked:
-        lines.append(
-            shorten(
-                f"not checked: {'; '.join(dict.fromkeys(report.not_checked))}", min(_NOT_CHECKED_BYTES, reply_cap // 8)
-            )
-        )
+        gaps = "; ".join(dict.fromkeys(report.not_checked))
+        lines.append(shorten(f"not checked: {gaps}", min(_NOT_CHECKED_BYTES, reply_cap // 8)))
     return lines
 
 

@@ -1,19 +1,18 @@
 """Whether a join repeats a source's rows: what the keys allow, what the statistics show, and how to look."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from sql_helper.answers import probes
-from sql_helper.answers.edits import change_where, conjunct
 from sql_helper.answers.faults import Fault, Found
 from sql_helper.answers.keys import plain_refs, settled
-from sql_helper.answers.links import connected, identities
+from sql_helper.answers.links import connected, identities, ties
 from sql_helper.answers.tree.model import Frame, Ref, Source
 from sql_helper.answers.tree.nodes import Node, is_set_returning, within
-from sql_helper.sql.splice import Edit
+from sql_helper.sql import quote
 from sql_helper.text import words
 
 _LABEL_WORDS = {"name", "title", "label", "code", "email", "slug", "username", "sku"}
@@ -48,10 +47,8 @@ class Repeat:
     @property
     def is_by_lookup(self) -> bool:
         """The query starts from a table of events, and looks up the things that they are about."""
-        return self.frame.sources[0] in self.by and settled(self.frame, self.frame.sources[:1]) >= {
-            *self.by,
-            *self.repeated,
-        }
+        first = self.frame.sources[0]
+        return first in self.by and settled(self.frame, [first]).issuperset([*self.by, *self.repeated])
 
     @property
     def evidence(self) -> str:
@@ -61,10 +58,11 @@ class Repeat:
 
     @property
     def advice(self) -> str:
-        columns = ", ".join(ref.name for ref in self._columns_joined(self.cause) if ref.name.isprintable())
         if self.cause.function:
             return f"Aggregate without {self.cause}, and test its elements with EXISTS."
-        return f"Aggregate {self.cause}{columns and ' by ' + columns} before joining it, or test it with EXISTS."
+        columns = quote.identifiers(ref.name for ref in self._columns_joined(self.cause))
+        by_columns = f" by {columns}" if columns else ""
+        return f"Aggregate {self.cause}{by_columns} before joining it, or test it with EXISTS."
 
     @property
     def is_likely(self) -> bool:
@@ -77,10 +75,7 @@ class Repeat:
         is_likely = counts_all and self.is_likely and not doubtful
         if is_likely and self._is_shown_by_statistics():
             return fault
-        looks = [self.look(f"{counted} > 1"), *(other.look("count(*) > 1") for other in doubtful)]
-        sql = looks[0]
-        if doubtful:
-            sql = f"SELECT 1 WHERE {' AND '.join(f'EXISTS ({look})' for look in looks)}" if all(looks) else None
+        sql = probes.all_of([self.look(f"{counted} > 1"), *(other.look("count(*) > 1") for other in doubtful)])
         question = f"the join to {self.cause} repeats rows of {self.repeated[0]}"
         return probes.if_any_row(self.frame, sql, fault, question, is_likely=is_likely)
 
@@ -93,46 +88,6 @@ class Repeat:
             groups += columns
             edits += its_edits
         return probes.over_rows(frame, groups=groups, having=[having], edits=edits)
-
-    def without_the_join(self) -> list[Edit]:
-        """Edits that test the other sources with EXISTS, or drop them. None if the query needs their rows."""
-        frame, many = self.frame, set(self.by)
-        kept = [source for source in frame.sources if source not in many]
-        are_optional = {source.is_optional for source in many}
-        conditions = [condition for condition in frame.conditions if frame.sources_in(condition) & many]
-        if frame.view or len(are_optional) > 1 or kept[0].is_optional or self.is_used_beyond(conditions):
-            return []
-        in_where = [condition for condition in frame.where if frame.sources_in(condition) & many]
-        stays_joined = any(frame.sources_in(condition) & many for source in kept[1:] for condition in source.on)
-        stays_joined |= any(left.source in many and right.source in kept[1:] for left, right in frame.merged)
-        if stays_joined or (True in are_optional and in_where) or any(source.is_in_select_list for source in many):
-            return []
-        if any(source.item.is_in_brackets for source in frame.sources):
-            return []
-        edits = [frame.text.remove(source.item.whole) for source in self.by]
-        moved = [condition for source in self.by for condition in source.on]
-        if kept[0] is not frame.sources[0]:
-            edits.append(frame.text.replace(kept[0].item.whole, frame.text.of(kept[0].item.source)))
-            moved += kept[0].on
-        if True in are_optional:
-            return edits
-        tests = [conjunct(frame, condition) for condition in (*moved, *in_where)]
-        tests += (f"{left} = {right}" for left, right in frame.merged if {left.source, right.source} & many)
-        tables = ", ".join(frame.text.of(source.item.source) for source in self.by)
-        exists = f"EXISTS (SELECT 1 FROM {tables}{' WHERE ' if tests else ''}{' AND '.join(tests)})"
-        return [*edits, *change_where(frame, drop=in_where, add=[exists])]
-
-    def is_used_beyond(self, conditions: Sequence[Node]) -> bool:
-        """Whether anything but these conditions needs the rows that are joined."""
-        frame = self.frame
-        excused = {id(node) for condition in conditions for node in condition.walk()}
-        excused.update(id(node) for source in self.by for node in source.node.walk())
-        refs = [frame.ref(node) for node in frame.nodes if id(node) not in excused]
-        refs += (output.value for output in frame.outputs if isinstance(output.value, Ref))
-        inner_frames = [*frame.subqueries, *(source.inner for source in frame.sources if source.inner)]
-        refs += (ref for inner in inner_frames if id(inner.node) not in excused for ref in inner.outer_refs)
-        counts_rows = any(isinstance(call, exp.Count) and not call.find(exp.Column) for call in frame.aggregates)
-        return counts_rows or any(ref and ref.source in self.by for ref in refs)
 
     def _columns_joined(self, source: Source) -> list[Ref]:
         """Those of its columns that the repeated row settles."""
@@ -153,9 +108,8 @@ class Repeat:
     def _is_shown_by_statistics(self) -> bool:
         """Nothing filters the rows, and the join's column plainly repeats."""
         frame = self.frame
-        is_unfiltered = all(map(frame.equated, frame.conditions)) and all(
-            source.whole_table for source in frame.sources
-        )
+        are_whole = all(source.whole_table for source in frame.sources)
+        is_unfiltered = are_whole and all(map(frame.equated, frame.conditions))
         grouped = {ref.source for value in self.groups for ref in refs_of(frame, value)}
         columns = self._columns_joined(self.cause)
         has_statistics = len(columns) == 1 and bool(columns[0].statistics)
@@ -203,16 +157,14 @@ def valued_refs(frame: Frame, node: Node) -> list[Ref | None]:
     """The columns that give an expression its value, as opposed to those that a CASE only tests."""
 
     def is_test(part: Node) -> bool:
-        return isinstance(part, exp.Predicate) or (
-            part.arg_key == "this" and isinstance(part.parent, exp.If | exp.Case)
-        )
+        is_under_when = part.arg_key == "this" and isinstance(part.parent, exp.If | exp.Case)
+        return is_under_when or isinstance(part, exp.Predicate)
 
-    parts = node.walk(prune=lambda part: is_test(part) or isinstance(part, exp.Select) or bool(frame.ref(part)))
-    return [
-        frame.ref(part)
-        for part in parts
-        if not is_test(part) and (frame.ref(part) or isinstance(part, exp.Column | exp.Select))
-    ]
+    def is_a_value(part: Node) -> bool:
+        return isinstance(part, exp.Column | exp.Select) or bool(frame.ref(part))
+
+    parts = node.walk(prune=lambda part: is_test(part) or is_a_value(part))
+    return [frame.ref(part) for part in parts if is_a_value(part) and not is_test(part)]
 
 
 def refs_of(frame: Frame, value: Node | Ref) -> list[Ref]:
@@ -234,13 +186,6 @@ def _inside(refs: Iterable[Ref]) -> list[Ref]:
 def _is_over_a_window(ref: Ref) -> bool:
     value = ref.output.value if ref.output else None
     return isinstance(value, exp.Expr) and any(isinstance(part, exp.Window) for part in within(value))
-
-
-def ties(frame: Frame) -> Iterator[set[Source]]:
-    """The sets of sources that a condition, a USING or a lateral reference has to do with."""
-    yield from map(frame.sources_in, frame.conditions)
-    yield from ({left.source, right.source} for left, right in frame.merged)
-    yield from ({source, *source.parents} for source in frame.sources)
 
 
 def _joined(frame: Frame) -> dict[Source, set[Source]]:

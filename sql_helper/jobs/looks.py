@@ -14,6 +14,7 @@ from sql_helper.jobs.verdicts import CachedPass, VerdictCache, leftovers_of
 from sql_helper.sql.binding import bind
 from sql_helper.sql.guard import Policy
 from sql_helper.sql.reads import Read
+from sql_helper.text.wording import one_line
 
 Seen = list[Record] | Error
 
@@ -41,6 +42,11 @@ async def look(job: Job, reads: Sequence[Read], seconds: float) -> list[Seen]:
             seen = await _send(session, await _judge(session, verdicts, reads, afresh=True), milliseconds)
     stale = Error(Code.BUSY, "the schema is changing")
     return [stale if found is None else found for found in seen.values()]
+
+
+def why_unseen(error: Error) -> str:
+    """PostgreSQL's own message could quote a value."""
+    return f"a look at the data failed with {error.code}" if error.sqlstate else one_line(error.message, 100)
 
 
 async def _judge(

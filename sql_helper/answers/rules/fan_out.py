@@ -6,11 +6,13 @@ from itertools import islice
 
 from sqlglot import exp
 
+from sql_helper.answers import probes
 from sql_helper.answers.faults import Fault, Found
 from sql_helper.answers.keys import settles_all
 from sql_helper.answers.repeats import Repeat, find_repeat, find_repeat_of_values, one_for_each_group, valued_refs
 from sql_helper.answers.tree.model import Frame, Ref, Source
 from sql_helper.answers.tree.nodes import Node, bare, is_aggregate, is_constant, with_filter, within
+from sql_helper.answers.unjoin import are_used_beyond, without_joins
 from sql_helper.results.findings import Severity
 from sql_helper.text import words
 
@@ -128,7 +130,7 @@ def _inflated(frame: Frame, call: Node, repeat: Repeat) -> Found:
         f"{frame.text.shown(call)} is {effect}: a join{where} repeats the rows that it aggregates",
         repeat.evidence,
         f"Aggregate {repeat.repeated[0]} itself." if where else repeat.advice,
-        repeat.without_the_join(),
+        without_joins(repeat.frame, repeat.by),
     )
     whole = with_filter(call)
     tests = [frame.text.of(whole.expression.this)] if whole is not call else []
@@ -136,7 +138,7 @@ def _inflated(frame: Frame, call: Node, repeat: Repeat) -> Found:
         tests.append(f"{frame.text.operand(call.this)} <> 0")
     if repeat.frame is not frame:
         return repeat.confirmed(fault, counts_all=not tests)
-    counted = f"count({frame.text.of(call.this)})" + (f" FILTER (WHERE ({') AND ('.join(tests)}))" if tests else "")
+    counted = f"count({frame.text.of(call.this)})" + (f" FILTER (WHERE {probes.together(tests)})" if tests else "")
     is_picked = any(frame.sources_in(part) & set(repeat.by) for part in whole.find_all(exp.Where, exp.If, exp.Case))
     return repeat.confirmed(fault, counted, counts_all=not is_picked)
 
@@ -154,7 +156,7 @@ def _may_be_meant(call: Node, refs: Sequence[Ref], repeat: Repeat) -> bool:
         return False
     events = [source for source in repeat.by if settles_all(repeat.frame, [source]) and not _only_links(source)]
     joins = [condition for condition in repeat.frame.conditions if repeat.frame.equated(condition)]
-    return repeat.is_by_lookup or (bool(events) and repeat.is_used_beyond(joins))
+    return repeat.is_by_lookup or (bool(events) and are_used_beyond(repeat.frame, repeat.by, joins))
 
 
 def _only_links(source: Source) -> bool:

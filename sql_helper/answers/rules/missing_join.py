@@ -9,8 +9,8 @@ from sql_helper.answers import probes
 from sql_helper.answers.edits import add_to_join
 from sql_helper.answers.faults import Fault, Found
 from sql_helper.answers.keys import keys_of, settled
-from sql_helper.answers.links import Link, connected, links_between, shared_keys
-from sql_helper.answers.repeats import one_for_each_group, ties
+from sql_helper.answers.links import Link, connected, links_between, shared_keys, ties
+from sql_helper.answers.repeats import one_for_each_group
 from sql_helper.answers.tree.model import Frame, Source
 from sql_helper.answers.tree.nodes import Node, is_constant
 from sql_helper.results.findings import Severity
@@ -128,9 +128,9 @@ def _rows_in(source: Source) -> int:
 def _look(frame: Frame, sources: Sequence[Source], conditions: Sequence[Node]) -> str | None:
     if not isinstance(frame.node, exp.Select):
         return None
-    tests = []
+    looks = []
     for source in sources:
         own = [node for node in conditions if {ref and ref.source for ref in frame.refs_in(node)} == {source}]
-        where = f" WHERE ({') AND ('.join(map(frame.text.of, own))})" if own else ""
-        tests.append(f"EXISTS (SELECT FROM {frame.text.of(source.item.source)}{where} OFFSET 1)")
-    return probes.standing_alone(frame, f"SELECT 1 WHERE {' AND '.join(tests)}")
+        where = f" WHERE {probes.together(map(frame.text.of, own))}" if own else ""
+        looks.append(probes.standing_alone(frame, f"SELECT FROM {frame.text.of(source.item.source)}{where} OFFSET 1"))
+    return probes.all_of(looks)

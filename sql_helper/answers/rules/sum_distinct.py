@@ -9,6 +9,7 @@ from sql_helper.answers.faults import Fault, Found
 from sql_helper.answers.repeats import find_repeat, one_for_each_group, valued_refs
 from sql_helper.answers.tree.model import Frame, Ref
 from sql_helper.answers.tree.nodes import Node, is_aggregate
+from sql_helper.answers.unjoin import without_joins
 from sql_helper.results.findings import Severity
 
 JUDGES_VIEWS = True
@@ -39,7 +40,7 @@ def check(frame: Frame) -> Iterator[Found]:
 def _drops_rows(frame: Frame, call: Node, ref: Ref) -> Found:
     text, value = frame.text, call.this.expressions[0]
     repeat = find_repeat(frame, [ref.source], frame.groups)
-    edits = repeat.without_the_join() if repeat else []
+    edits = without_joins(frame, repeat.by) if repeat else []
     if edits or (not repeat and ref.source.whole_table):
         edits.append(text.replace(call, f"{call.key}({text.of(value)})"))
     fault = Fault(

@@ -14,6 +14,7 @@ from sql_helper.features.schema.data.sample import Wanted, sample
 from sql_helper.features.schema.data.statistics import Statistics
 from sql_helper.features.schema.data.wording import MOST_VALUES
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.looks import why_unseen
 
 Details = Mapping[str, Any]
 
@@ -67,7 +68,7 @@ async def add_samples(job: Job, all_facts: Sequence[Facts]) -> None:
     for facts in all_facts:
         seen = samples.get(facts.relation)
         if isinstance(seen, Error):
-            facts.why_no_profile = f"a sample of it failed ({seen.code})" if seen.sqlstate else seen.message
+            facts.why_no_profile = why_unseen(seen)
         elif seen and facts.profile and not facts.has_outgrown_its_statistics:
             facts.profile = Profile({**facts.profile.columns, **seen.columns})
         elif seen:

@@ -18,7 +18,7 @@ from sql_helper.features.schema.search.contents import Contents
 from sql_helper.features.schema.search.memory import SearchMemory
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.looks import look
+from sql_helper.jobs.looks import look, why_unseen
 from sql_helper.jobs.schema import current_schema
 from sql_helper.results.reply import Reply
 from sql_helper.sql.statement import check_text
@@ -158,7 +158,7 @@ class _Finder:
         all_seen = await look(self._job, reads, self._seconds_left)
         for (target, most_rows), seen in zip(flight.items(), all_seen, strict=True):
             if isinstance(seen, Error):
-                self._findings.leave_out([target], seen.code if seen.sqlstate else seen.message)
+                self._findings.leave_out([target], why_unseen(seen))
                 continue
             *found, (_, _, rows_left) = sorted(seen, key=lambda record: record[0] is None)
             self._take(target, found, is_whole=not rows_left)
