@@ -2,19 +2,30 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
 from sql_helper.catalog.model import ForeignKey, Relation, TableColumn
 from sql_helper.text import words
 
-TENANTS = {"tenant", "org", "organization", "organisation", "workspace", "company", "account", "shop", "site"}
+_SURE_TENANTS = {"tenant", "org", "organization", "organisation", "workspace"}
+TENANTS = _SURE_TENANTS | {"company", "account", "shop", "site"}
 """What the table is usually called that every row of an application belongs to."""
 _KEY_SUFFIXES = {"id", "key", "sk", "fk", "pk", "code", "no", "number", "uuid"}
 # These may name a table's primary key by any other name.
 _PLAIN_KEY_SUFFIXES = "id", "key", "fk"
+_SAY_NOTHING = _KEY_SUFFIXES | {"name", "date"}
 _LAYERS = {"raw", "src", "stg", "staging", "base", "int"}
 _TABLE_AFFIXES = _LAYERS | {"dim", "dimension", "fact", "fct", "tbl", "ref", "lkp", "d", "f", "t", "v", "vw"}
+# `stripe_customer_id` is no key of our own customers.
+_OTHER_SYSTEMS = frozenset(
+    words.split("""
+    external ext legacy remote upstream foreign provider gateway crm erp
+    stripe paypal braintree zendesk intercom salesforce sf hubspot shopify github google facebook slack quickbooks xero
+    """)
+)
+# Where there is no table of these, they are users.
+_ROLES = frozenset(words.split("assignee owner author creator reviewer approver requester reporter sender by"))
 _FAMILIES = [re.compile(r"(small|big)?int$|numeric"), re.compile(r"text$|(var)?char|citext$")]
 # Past this many tables of one name, such as one in each tenant's schema, a name says nothing.
 _MOST_CANDIDATES = 12
@@ -47,6 +58,33 @@ def guess_keys(relations: Sequence[Relation]) -> Iterator[ForeignKey]:
                 yield _with_the_rest_of_the_key(source, column.name, *found)
 
 
+def guess_between(source: Relation, target: Relation) -> Iterator[ForeignKey]:
+    """Bolder guesses, for two tables that someone means to join, in whatever layers or schemas."""
+    subject = subject_of(target.name)
+    declared = {name for key in source.references if key.oid for name in key.columns}
+    for column in source.columns:
+        name = _words_of_key(column.name)
+        if name == ("id",) and subject == subject_of(source.name):  # two copies of one table
+            name = (*subject, "id")
+        elif name == subject[-1:] and not column.name.endswith("s"):  # `customer` is an id, `customers` a count
+            name = (*name, "id")
+        thing = name[:-1] if _KEY_SUFFIXES.intersection(name[-1:]) else ()
+        names_it = thing and subject and (thing == subject[-len(thing) :] or subject == thing[-len(subject) :])
+        if not names_it or column.name in declared or _is_another_systems(thing, target):
+            continue
+        key = target.column(_key_column(target, name) or "")
+        if key and _comparable(column, key):
+            yield _with_the_rest_of_the_key(source, column.name, target, key.name)
+
+
+def shared_tenants(source: Relation, target: Relation, known_as: Collection[str] = TENANTS) -> list[str]:
+    """The columns of both that seem to tell whose a row is."""
+    ours = [
+        column for column in source.columns if any(word in known_as for word in (identified_by(column.name) or ())[-1:])
+    ]
+    return [column.name for column in ours if (theirs := target.column(column.name)) and _comparable(column, theirs)]
+
+
 class _Tables:
     def __init__(self, relations: Sequence[Relation]) -> None:
         # Each is filed under its schema and under "", which stands for all of them.
@@ -59,15 +97,14 @@ class _Tables:
                 self._by_subject[schema, subject].append(relation)
             for start in range(1, len(subject)):
                 self._by_end_of_subject[relation.schema, subject[start:]].append(relation)
-            if len(relation.primary_key) == 1 and relation.primary_key[0].lower() not in {
-                *_KEY_SUFFIXES,
-                "name",
-                "date",
-            }:
+            if len(relation.primary_key) == 1 and relation.primary_key[0].lower() not in _SAY_NOTHING:
                 self._by_key_name[relation.schema, relation.primary_key[0]].append(relation)
 
     def target_of(self, source: Relation, column: TableColumn) -> tuple[Relation, str] | None:
         found = self._by_name(source, _words_of_key(column.name))
+        is_polymorphic = source.column(column.name.removesuffix("id") + "type")
+        if not found and not is_polymorphic and _ROLES.intersection((identified_by(column.name) or ())[-1:]):
+            found = self._by_name(source, ("user", "id"))
         owners = self._by_key_name.get((source.schema, column.name), ())
         if not found and len(owners) == 1 and owners[0] is not source:
             found = owners[0], column.name
@@ -81,24 +118,19 @@ class _Tables:
         for start in range(len(name) - 1):
             for candidates in self._candidates(source, name[start:-1]):
                 keyed = [(table, key) for table in candidates if (key := _key_column(table, name[start:]))]
+                keyed = [(table, key) for table, key in keyed if not _is_another_systems(name[:start], table)]
                 if keyed:
                     return _likeliest(source, keyed)
         return None
 
-    def _candidates(self, source: Relation, subject: Words) -> Iterator[Sequence[Relation]]:
+    def _candidates(self, source: Relation, subject: Words) -> list[Sequence[Relation]]:
         """The surest first: those of that name beside it, those with a prefix such as an application's, any others."""
-        prefixed = self._by_end_of_subject.get((source.schema, subject), ())
-        for found in (
-            self._by_subject.get((source.schema, subject), ()),
-            prefixed,
-            self._by_subject.get(("", subject), ()),
-        ):
-            if found is prefixed:
-                found = [table for table in found[:100] if _may_be_only_a_prefix(source, table, subject)]
-            elif found and found[0].schema != source.schema and source.references:
-                continue  # it would have declared a key that leaves its schema
-            if len(found) <= _MOST_CANDIDATES:
-                yield found
+        beside = self._by_subject.get((source.schema, subject), ())
+        prefixed = self._by_end_of_subject.get((source.schema, subject), ())[:100]
+        prefixed = [table for table in prefixed if _may_be_only_a_prefix(source, table, subject)]
+        # A table that declares keys would have declared one that leaves its schema.
+        anywhere = () if source.references else self._by_subject.get(("", subject), ())
+        return [found for found in (beside, prefixed, anywhere) if len(found) <= _MOST_CANDIDATES]
 
 
 def _words_of_key(column: str) -> Words:
@@ -106,6 +138,11 @@ def _words_of_key(column: str) -> Words:
     name = words.split(column)
     is_run_together = len(name) == 1 and len(name[0]) > 4 and name[0].endswith("id")
     return (*words.split(name[0][:-2]), "id") if is_run_together else name
+
+
+def _is_another_systems(name: Words, table: Relation) -> bool:
+    systems = _OTHER_SYSTEMS.intersection(name)
+    return bool(systems.difference(words.split(table.schema), words.split(table.name)))
 
 
 def _may_be_only_a_prefix(source: Relation, table: Relation, subject: Words) -> bool:
@@ -141,6 +178,8 @@ def _with_the_rest_of_the_key(source: Relation, column: str, target: Relation, k
     rest = [name for name in target.primary_key if name != key] if key in target.primary_key else []
     if target.is_unique([key]) or column in rest or not all(map(source.column, rest)):
         rest = []
+    if not rest and not target.is_unique([key]):
+        rest = [name for name in shared_tenants(source, target, _SURE_TENANTS) if name not in (column, key)]
     return ForeignKey(source, (*rest, column), target, (*rest, key), None)
 
 

@@ -50,6 +50,7 @@ class Relation:
 
     renamed_secrets: frozenset[str] = frozenset()
     """In a view, the columns that may be made of secrets."""
+    renamed_personal: frozenset[str] = frozenset()
     reads_hidden_columns: bool = False
     """It is a view of something that the role may not read by itself."""
 
@@ -86,7 +87,9 @@ class Relation:
         return column in self.renamed_secrets or private.is_secret(self.name, column)
 
     def is_private(self, column: str) -> bool:
-        return self.is_secret(column) or private.is_personal(self.name, column)
+        if self.is_secret(column) or column in self.renamed_personal or private.is_personal(self.name, column):
+            return True
+        return private.holds_anything(column, (other.name for other in self.columns))
 
     def is_unique(self, columns: Sequence[str]) -> bool:
         return any(set(columns).issuperset(key) for key in self.unique_keys)

@@ -81,16 +81,18 @@ class Snapshot:
     def _add_view_inputs(self, view_inputs: Rows) -> None:
         """The views come oldest first, and so nearly always after those that they read."""
         secrets: dict[int, frozenset[str]] = {}
+        personal: dict[int, frozenset[str]] = {}
         for oid, columns, sources in view_inputs:
-            inputs: dict[str, bool] = defaultdict(bool)
-            reads_hidden_columns = False
-            for source_oid, source, column in json.loads(sources):
-                inputs[column] |= column in secrets.get(source_oid, ()) or private.is_secret(source, column)
-                reads_hidden_columns |= source_oid not in self.by_oid or not self.by_oid[source_oid].column(column)
-            secrets[oid] = private.may_be_secret(columns, inputs)
-            if oid in self.by_oid:
-                self.by_oid[oid].renamed_secrets = secrets[oid]
-                self.by_oid[oid].reads_hidden_columns = reads_hidden_columns
+            inputs = json.loads(sources)
+            secrets[oid] = private.made_of(columns, _marked(inputs, secrets, private.is_secret))
+            personal[oid] = private.made_of(columns, _marked(inputs, personal, private.is_personal))
+            if view := self.by_oid.get(oid):
+                view.renamed_secrets = secrets[oid]
+                view.renamed_personal = personal[oid]
+                view.reads_hidden_columns = not all(self._is_readable(source, column) for source, _, column in inputs)
+
+    def _is_readable(self, oid: int, column: str) -> bool:
+        return oid in self.by_oid and self.by_oid[oid].column(column) is not None
 
     def _add_keys(self, keys: Rows, names: dict[int, dict[int, str]]) -> None:
         for oid, kind, numbers, target_oid, target_numbers, key_oid in keys:
@@ -107,6 +109,16 @@ class Snapshot:
             whole = relation.root if relation.root.relkind == "p" else relation
             for source in dict.fromkeys([whole, *(relation.family() if relation.relkind == "p" else [relation])]):
                 _link(ForeignKey(source, columns, self.by_oid[target_oid], target_columns, key_oid))
+
+
+def _marked(
+    inputs: Sequence[tuple[int, str, str]], in_views: dict[int, frozenset[str]], test: Callable[[str, str], bool]
+) -> dict[str, bool]:
+    """For the name of each column that a view reads, whether it passes the test, or was made of one that does."""
+    marked: dict[str, bool] = defaultdict(bool)
+    for oid, table, column in inputs:
+        marked[column] |= column in in_views.get(oid, ()) or test(table, column)
+    return marked
 
 
 def _link(key: ForeignKey) -> None:

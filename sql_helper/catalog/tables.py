@@ -158,7 +158,7 @@ def _table(facts: Mapping[str, Any]) -> Table:
         checked_constants=_constants_in(" ".join(facts["checks"])),
     )
     inputs = {column: private.is_secret(source, column) for source, column in facts["inputs"]}
-    table.renamed_secrets = private.may_be_secret((column.name for column in table.columns), inputs)
+    table.renamed_secrets = private.made_of((column.name for column in table.columns), inputs)
     for is_primary, numbers in facts["unique_keys"]:
         table.unique_keys.append(tuple(columns[number].name for number in numbers))
         if is_primary:

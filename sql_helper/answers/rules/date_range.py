@@ -67,8 +67,13 @@ def check(frame: Frame) -> Iterator[Found]:
         doubtful = [bound for bound in bounds if _is_outside_statistics(ref, bound) is not False]
         if backwards:
             yield backwards
-        elif doubtful and not is_secret(ref):
+        elif doubtful and not _is_private(ref):
             yield _suspect(frame, ref, doubtful[:10])
+
+
+def _is_private(ref: Ref) -> bool:
+    """The ends of a column of birthdays are two people's."""
+    return is_secret(ref) or bool(ref.base.source.table and ref.base.source.table.is_private(ref.base.name))
 
 
 def _bounds(frame: Frame) -> dict[Ref, list[_Bound]]:
@@ -117,13 +122,12 @@ def _series_behind(frame: Frame, value: Node) -> Node | None:
 
 
 def _backwards(frame: Frame, bounds: Sequence[_Bound]) -> Fault | None:
-    for low in bounds:
-        for high in bounds:
-            is_one_range = low.node is high.node or _and_around(low.node) is _and_around(high.node)
-            is_pair = low.sign in (">", ">=") and high.sign in ("<", "<=") and low.subject == high.subject
-            if is_one_range and is_pair and low.date and high.date and low.date > high.date:
-                what = f"the range of {frame.text.shown(low.subject)} is empty"
-                return Fault(Severity.CRITICAL, what, f"It starts at {low.date}, after its end at {high.date}.")
+    starts = {(id(_and_around(bound.node)), bound.subject): bound for bound in bounds if bound.sign in (">", ">=")}
+    for end in (bound for bound in bounds if bound.sign in ("<", "<=")):
+        start = starts.get((id(_and_around(end.node)), end.subject))
+        if start and start.date and end.date and start.date[: len(end.date)] > end.date:
+            what = f"the range of {frame.text.shown(start.subject)} is empty"
+            return Fault(Severity.CRITICAL, what, f"It starts at {start.date}, after its end at {end.date}.")
     return None
 
 

@@ -55,7 +55,7 @@ def _drops_rows(frame: Frame, call: Node, ref: Ref) -> Found:
     identity, identity_edits = probes.row_identity(ref.source)
     sql = probes.over_rows(
         frame,
-        where=[f"{text.operand(value)} <> 0"],
+        where=[f"{text.operand(value)} <> '0'"],
         groups=probes.grouping(frame, [*frame.groups, value]),
         having=[f"count(DISTINCT ROW({', '.join(identity)})::text) > 1"],
         edits=identity_edits,

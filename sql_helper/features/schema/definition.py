@@ -65,7 +65,7 @@ def _column(relation: Relation, column: TableColumn, extra: Details, profile: Pr
     if profile and column.name in profile.columns:
         is_key = column.name in relation.primary_key or any(column.name in key.columns for key in relation.references)
         kind = kind_of(column.type if column.type.endswith("]") else short_type(extra.get("base") or column.type))
-        held = summary(kind, profile.columns[column.name], is_key=is_key)
+        held = summary(kind, profile.columns[column.name], is_key=is_key, is_whole=profile.is_whole)
         parts.append(held and f"[{held}]")
     return " ".join(filter(None, parts)) + _comment(column.comment)
 

@@ -26,7 +26,8 @@ from sql_helper.sql.statement import split_script
 MOST_TABLES = 100
 _MOST_FOR_SQL = 12
 _MOST_OVERLOADS = 10
-_LOCK_SECONDS = 1
+# For each table, so it is only long enough for a quick ALTER to finish.
+_LOCK_SECONDS = 0.05
 
 
 async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) -> Reply:
@@ -36,10 +37,11 @@ async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) ->
     async def work(job: Job) -> Reply:
         snapshot = await current_schema(job)
         named, notes = await asyncio.to_thread(_resolve, snapshot, tables)
-        relations = [each for each in named if isinstance(each, Relation)]
+        found = await _read_all(job, named)
+        tables_found = [each for each in found if isinstance(each, Facts)]
         # The path comes first, so that it is never on a later page.
-        path = await asyncio.to_thread(join_lines, relations) if len(relations) > 1 else []
-        lines = _spaced([path, *await _definitions(job, snapshot, named)])
+        path = await asyncio.to_thread(join_lines, tables_found) if len(tables_found) > 1 else []
+        lines = _spaced([path, *_definitions(snapshot, found)])
         cap = call.database.settings.max_reply_bytes
         return listing(notes, lines[offset:], offset, len(lines), cap, ToolCall("describe_tables", {"tables": tables}))
 
@@ -54,17 +56,22 @@ async def describe_tables_in(call: Call, sql: str) -> Reply:
         statements = await in_thread_if_long(sql, lambda: split_script(sql))
         found = {snapshot.named(name) for statement in statements for name, _ in mentions.tables(statement)}
         relations = sorted(filter(None, found), key=str)[:_MOST_FOR_SQL]
-        return Reply(body=_spaced(await _definitions(job, snapshot, relations)))
+        return Reply(body=_spaced(_definitions(snapshot, await _read_all(job, relations))))
 
     return await call.run(work)
 
 
-async def _definitions(job: Job, snapshot: Snapshot, named: Sequence[Relation | Function]) -> list[list[str]]:
+async def _read_all(job: Job, named: Sequence[Relation | Function]) -> list[Facts | list[str]]:
+    """A table's facts, or a function's lines."""
     limits = job.database.limits().with_short_lock_wait(_LOCK_SECONDS)
     async with borrow(job, Purpose.CATALOG, limits) as session:
         batch = Batch(session)
         found: list[Facts | list[str]] = await batch.run(_read(batch, each) for each in named)
     await add_samples(job, [each for each in found if isinstance(each, Facts)])
+    return found
+
+
+def _definitions(snapshot: Snapshot, found: Sequence[Facts | list[str]]) -> list[list[str]]:
     return [definition(each, snapshot.enums) if isinstance(each, Facts) else each for each in found]
 
 

@@ -46,6 +46,14 @@ class Facts:
         growth = self.details["pages"] / self.details["analysed_pages"] if self.details["analysed_pages"] else 1
         return f"~{round(self.relation.rows * growth)}"
 
+    def rows_for_each(self, column: str) -> float:
+        """How many rows share one of its values. 1 if that is not known."""
+        held = self.profile.columns.get(column) if self.profile else None
+        if not self.profile or not held or not held.distinct:
+            return 1
+        rows = self.profile.rows_seen or self.relation.rows or 0
+        return rows * (1 - held.null_share) / held.distinct
+
 
 async def read_facts(batch: Batch, relation: Relation) -> Facts:
     family = [member.oid for member in relation.family()]

@@ -15,6 +15,8 @@ Joined = dict[Relation, Relation | None]
 # What a step costs. A guess at a direct key is still cheaper than two declared steps.
 _STEP = 1.0
 _GUESS = 0.5
+# A bold one is dearer than those two, but cheaper than going up and down again.
+_BOLD = 1.0
 _NULLABLE = 0.2
 _MULTIPLIES = 0.1
 _UNNAMED = 0.05
@@ -32,6 +34,7 @@ class JoinStep(NamedTuple):
     key: ForeignKey
     goes_up: bool
     """From the table that has the key to the one that it refers to."""
+    is_bold: bool = False
 
     @property
     def start(self) -> Relation:
@@ -66,8 +69,10 @@ class JoinStep(NamedTuple):
 Path = tuple[JoinStep, ...]
 
 
-def best_path(joined: Joined, wanted: Collection[Relation], without: ForeignKey | None = None) -> Path:
-    """To the wanted table that is cheapest to reach. Empty if none can be."""
+def best_path(
+    joined: Joined, wanted: Collection[Relation], bold: Collection[ForeignKey], without: ForeignKey | None = None
+) -> Path:
+    """To the wanted table that is cheapest to reach, along the schema's keys and the bold guesses. Empty if none can be."""
     ties = count()
     queue: list[tuple[float, int, Relation, bool, Path]] = [
         (0, next(ties), table, bool(many), ()) for table, many in joined.items()
@@ -82,7 +87,7 @@ def best_path(joined: Joined, wanted: Collection[Relation], without: ForeignKey 
         done.add((table, has_many))
         is_hub = has_many and is_a_hub(table)
         passed = {step.start for step in path}
-        for step in _steps(table):
+        for step in _steps(table, bold):
             if step.end not in joined and step.end not in passed and step.end is not table and step.key != without:
                 arrives_from_many = step.goes_up and step.fans_back
                 heapq.heappush(
@@ -94,7 +99,7 @@ def best_path(joined: Joined, wanted: Collection[Relation], without: ForeignKey 
 
 def rival_of(path: Path, joined: Joined) -> Path:
     """Another of the same length that is about as good, if there is one."""
-    others = [best_path(joined, [path[-1].end], without=step.key) for step in path]
+    others = [best_path(joined, [path[-1].end], (), without=step.key) for step in path]
     rivals = [
         other
         for other in others
@@ -114,9 +119,10 @@ def is_a_hub(table: Relation) -> bool:
     return len(children) >= _LEAST_FOR_A_HUB and len(linked) >= len(children) / 2 and not table.references[1:]
 
 
-def _steps(table: Relation) -> Iterator[JoinStep]:
+def _steps(table: Relation, bold: Collection[ForeignKey]) -> Iterator[JoinStep]:
     yield from (JoinStep(key, goes_up=True) for key in table.references)
     yield from (JoinStep(key, goes_up=False) for key in table.referenced_by)
+    yield from (JoinStep(key, key.source is table, is_bold=True) for key in bold if table in (key.source, key.target))
 
 
 def _total(path: Path, joined: Joined) -> float:
@@ -132,6 +138,8 @@ def _cost(step: JoinStep, has_many: bool, is_from_a_hub: bool) -> float:
     cost = _STEP
     if not step.key.oid:
         cost += _GUESS
+    if step.is_bold:
+        cost += _BOLD
     if step.is_nullable:
         cost += _NULLABLE
     if set(subject_of(step.key.target.name)).isdisjoint(name):

@@ -3,8 +3,18 @@
 SELECT
   CASE WHEN p.prokind IN ('f', 'p') THEN pg_catalog.pg_get_functiondef(p.oid) END,
   ARRAY(
-    SELECT DISTINCT pg_catalog.regexp_replace(pg_catalog.pg_describe_object(classid, objid, objsubid), '^rule _RETURN on ', '')
+    SELECT DISTINCT CASE WHEN coalesce(pg_catalog.has_any_column_privilege(owner.relation, 'SELECT'), true)
+      THEN pg_catalog.regexp_replace(pg_catalog.pg_describe_object(classid, objid, objsubid), '^rule _RETURN on ', '')
+      ELSE 'something that this role may not read'
+    END
     FROM pg_catalog.pg_depend
+    LEFT JOIN LATERAL (
+      -- The table or view that a trigger, a policy, a default or the like is a part of.
+      SELECT part.refobjid AS relation FROM pg_catalog.pg_depend part
+      WHERE part.classid = pg_depend.classid AND part.objid = pg_depend.objid
+        AND part.refclassid = 'pg_catalog.pg_class'::regclass AND part.deptype IN ('a', 'i')
+      LIMIT 1
+    ) AS owner ON true
     WHERE refclassid = 'pg_catalog.pg_proc'::regclass AND refobjid = p.oid AND deptype IN ('n', 'a')
       AND (classid <> 'pg_catalog.pg_trigger'::regclass OR (SELECT tgparentid = 0 FROM pg_catalog.pg_trigger WHERE oid = objid))
     ORDER BY 1

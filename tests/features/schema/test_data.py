@@ -112,3 +112,27 @@ async def test_a_function_comes_with_its_source_and_its_users(db):
         assert "new.name := tidy(new.name)" in text
         assert "nothing in the database uses it" in await describe(server, "idle")
         assert "function tidy_names() → trigger" in (await server.call("search_schema", search="tidy names")).text
+
+
+async def test_private_values_are_not_shown_under_another_name_or_in_a_record(db):
+    await db.execute("""
+        CREATE TABLE users AS SELECT 'hunter2' AS password, 51234 AS salary;
+        CREATE VIEW whole AS SELECT to_jsonb(u)::text AS a, u::text AS b FROM users u;
+        CREATE VIEW renamed AS SELECT salary AS s FROM users;
+        CREATE TABLE user_meta AS SELECT 'password' AS meta_key, 'hunter2' AS meta_value;
+        CREATE TABLE versions AS SELECT E'---\\npassword: hunter2' AS object;
+        CREATE TABLE clients AS SELECT 'hunter2' AS mot_de_passe, 'hunter2' AS 密码, 'hunter2' AS nom, 51234 AS base_pay;
+    """)
+    async with serve(db.url) as server:
+        reply = await server.call("describe_tables", tables=["whole", "renamed", "user_meta", "versions", "clients"])
+    assert "meta_key text [common values: 'password']" in reply.text
+    assert "hunter2" not in reply.text
+    assert "51234" not in reply.text
+
+
+async def test_the_first_rows_of_a_view_do_not_speak_for_all(db):
+    await db.execute("CREATE VIEW late AS SELECT CASE WHEN i > 5000 THEN i END AS n FROM generate_series(1, 9000) i")
+    async with serve(db.url) as server:
+        text = (await server.call("describe_tables", tables=["late"])).text
+    assert "only the first 2,000 rows" in text
+    assert "[all NULL in the sample]" in text

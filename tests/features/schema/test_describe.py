@@ -38,13 +38,13 @@ async def test_everything_about_a_table(describe):
     assert title.startswith('public."Odd.""Name": table, ~99 rows, ')
     assert lines == [
         "  id int NOT NULL GENERATED ALWAYS AS IDENTITY",
-        "  x int [all NULL] -- in dozens",
-        '  "user" int [all NULL]',
+        "  x int [all NULL in the sample] -- in dozens",
+        '  "user" int [all NULL in the sample]',
         "  share percent DEFAULT 5 [common values: 5]",
-        "  sizes size[] [all NULL]",
+        "  sizes size[] [all NULL in the sample]",
         "  state text NOT NULL [common values: 'active']",
-        "  twice int GENERATED AS (x * 2) STORED [all NULL]",
-        r'  U&"two\+00000Alines" int [all NULL]',
+        "  twice int GENERATED AS (x * 2) STORED [all NULL in the sample]",
+        r'  U&"two\+00000Alines" int [all NULL in the sample]',
         "domain percent: int CHECK (VALUE <= 100)",
         "enum size: 'S', 'it''s big'",
         "primary key (id)",

@@ -120,3 +120,33 @@ async def test_it_sees_only_what_the_role_may_read(db):
 @pytest.mark.parametrize("value", [" ", "x" * 501, "a\0b"])
 async def test_a_bad_value_gets_a_clear_error(music, value):
     assert (await music[1].call("find_value", value=value)).code == "invalid_argument"
+
+
+@pytest.mark.parametrize(
+    ("value", "found"),
+    [
+        ("INV-7", "invoices.number = 'INV-7'"),
+        ("Renault", "vehicles.make = 'Renault'"),
+        ("4006381333931", "invoices.barcode = 4006381333931"),
+        ("31337", "'31337' = ANY (invoices.parts)"),
+        ("utm_source", """invoices.props::jsonb @? '$."from"."utm_source"'"""),
+        ("swordfish", "invoices.value LIKE '%swordfish%'"),
+    ],
+)
+async def test_a_value_is_found_wherever_it_is_kept(db, value, found):
+    await db.execute("""
+        CREATE TABLE invoices (number text, value text, barcode bigint, parts int[], props json);
+        INSERT INTO invoices VALUES ('INV-7', '(swordfish,hunter2)', 4006381333931, '{31337}', '{"from": {"utm_source": 1}}');
+        CREATE TABLE assets (label text);
+        CREATE TABLE vehicles (make text) INHERITS (assets);
+        INSERT INTO vehicles VALUES ('Van', 'Renault');
+    """)
+    async with serve(db.url) as server:
+        assert conditions(await server.call("find_value", value=value)) == [found]
+        assert await db.value(f"SELECT count(*) FROM invoices, vehicles WHERE {found}") == 1
+
+
+@pytest.mark.parametrize(("value", "types"), [("12.5", "counts and amounts"), ("2024-03-01", "dates and times")])
+async def test_the_types_that_are_left_out_are_named(music, value, types):
+    _, server = music
+    assert f"not searched: columns of {types}" in (await server.call("find_value", value=value)).text

@@ -87,3 +87,67 @@ async def test_keys_are_guessed_within_a_layer_an_application_and_a_tenant(db, t
     await db.execute("".join(f"CREATE TABLE {definition};" for definition in definitions))
     async with serve(db.url) as server:
         assert f" ON {condition} -- a guess" in await path(server, *(each.split()[0] for each in definitions[:2]))
+
+
+LAYERS = """
+CREATE SCHEMA marts;
+CREATE SCHEMA staging;
+CREATE TABLE marts.dim_stores AS SELECT 1 AS store_id;
+CREATE TABLE marts.dim_customers AS SELECT i AS customer_id FROM generate_series(1, 2) i;
+CREATE TABLE marts.fct_orders AS SELECT i AS order_id, i AS customer_id, 1 AS store_id FROM generate_series(1, 2) i;
+CREATE TABLE staging.stg_customers AS TABLE marts.dim_customers;
+CREATE TABLE staging.stg_orders AS TABLE marts.fct_orders;
+"""
+PER_TENANT = """
+CREATE TABLE customers AS SELECT t AS {0}, i AS customer_id FROM generate_series(1, 3) t, generate_series(1, 5) i;
+CREATE TABLE orders AS SELECT t AS {0}, 1 + i % 5 AS customer_id FROM generate_series(1, 3) t, generate_series(1, 10) i;
+"""
+DJANGO = """
+CREATE TABLE auth_user AS SELECT 1 AS id;
+CREATE TABLE shop_order AS SELECT i AS id, 1 AS user_id FROM generate_series(1, 3) i;
+"""
+ASSIGNED = """
+CREATE TABLE users (id int PRIMARY KEY);
+CREATE TABLE tasks (id int PRIMARY KEY, assignee_id int);
+CREATE TABLE hours (task_id int NOT NULL REFERENCES tasks, user_id int NOT NULL REFERENCES users);
+INSERT INTO users VALUES (1);
+INSERT INTO tasks VALUES (1, 1);
+INSERT INTO hours VALUES (1, 1), (1, 1);
+"""
+
+
+@pytest.mark.parametrize(
+    ("schema", "tables", "rows"),
+    [
+        (LAYERS, ("marts.fct_orders", "staging.stg_customers"), 2),
+        (LAYERS, ("marts.fct_orders", "staging.stg_orders"), 2),
+        (LAYERS, ("marts.dim_customers", "staging.stg_customers"), 2),
+        (PER_TENANT.format("tenant_id"), ("orders", "customers"), 30),
+        (PER_TENANT.format("account_id"), ("orders", "customers"), 30),
+        (PER_TENANT.format("account_id") + "ANALYZE", ("customers", "orders"), 30),
+        (DJANGO, ("shop_order", "auth_user"), 3),
+        (ASSIGNED, ("tasks", "users"), 1),
+    ],
+    ids=range(8),
+)
+async def test_a_guessed_path_gives_the_true_count(db, schema, tables, rows):
+    await db.execute(schema)
+    async with serve(db.url) as server:
+        assert await db.value(f"SELECT count(*) {await path(server, *tables)}") == rows
+
+
+async def test_a_path_that_may_be_wrong_says_why(db):
+    await db.execute("""
+        CREATE TABLE dim_employees AS SELECT i % 5 AS employee_id, i > 5 AS is_current FROM generate_series(1, 10) i;
+        CREATE TABLE fct_shifts AS SELECT 1 AS employee_id;
+        CREATE TABLE users (id int PRIMARY KEY);
+        CREATE TABLE posts (id int PRIMARY KEY, user_id int NOT NULL REFERENCES users);
+        CREATE TABLE comments (user_id int NOT NULL REFERENCES users, subject_type text, subject_id int);
+        CREATE TABLE charges (stripe_user_id int);
+    """)
+    async with serve(db.url) as server:
+        assert "employee_id repeats in dim_employees" in await path(server, "fct_shifts", "dim_employees")
+        polymorphic = (await server.call("describe_tables", tables=["comments", "posts"])).text
+        assert "pairs every comments with every posts of the same users" in polymorphic
+        assert "comments.subject_id may be the real link" in polymorphic
+        assert "no foreign key" in (await server.call("describe_tables", tables=["charges", "users"])).text

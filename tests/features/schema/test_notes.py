@@ -92,3 +92,20 @@ async def test_a_saved_note_is_marked_and_only_the_models_own_is_replaced(noted)
 
 async def test_save_note_is_listed_only_with_a_folder(server):
     assert "save_note" not in str(await server.request("tools/list", {}))
+
+
+async def test_a_part_keeps_the_headings_and_the_table_header_above_it(noted):
+    server, folder = noted
+    (folder / "a.md").write_text(
+        "# Words\n## Churn\n### Meaning\nNo order lately.\n## Whale\n### Meaning\nSpends much.\n"
+    )
+    rows = "".join(f"| filler{n} | nothing of note |\n" for n in range(40))
+    (folder / "b.md").write_text(f"| Code | Sense |\n|---|---|\n{rows}| GMV | gross takings |\n")
+    (folder / "c.sql").write_text("-- Backlog\nSELECT 'a\n\nb'; -- approved\n\n-- Dunning\nSELECT 2;\n")
+    churn = await search(server, "What is our churn?")
+    assert "## Churn\n  ### Meaning\n  No order lately." in churn
+    assert "Whale" not in churn
+    assert "| Code | Sense |\n  |---|---|\n  | GMV |" in await search(server, "GMV")
+    backlog = await search(server, "backlog")
+    assert "'a\n  \n  b'" in backlog
+    assert "Dunning" not in backlog

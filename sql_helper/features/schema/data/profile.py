@@ -48,6 +48,8 @@ class Profile:
     """None for one that is from statistics."""
     is_whole: bool = False
     """The sample was every row."""
+    is_spread: bool = False
+    """The sample was from all over the table, and not its first rows."""
 
 
 def kind_of(type_name: str) -> Kind:

@@ -47,11 +47,9 @@ def _is_spread(relation: Relation, wanted: Wanted) -> bool:
 def _read(relation: Relation, wanted: Wanted) -> Read:
     """A row for each column."""
     # The first rows alone would be the oldest. So pages are picked from all over, and then rows from all of those.
-    spread = (
-        f"TABLESAMPLE SYSTEM ({100 * _PAGES / wanted.pages:.9f}) ORDER BY random()"
-        if _is_spread(relation, wanted)
-        else ""
-    )
+    spread = ""
+    if _is_spread(relation, wanted):
+        spread = f"TABLESAMPLE SYSTEM ({100 * _PAGES / wanted.pages:.9f}) ORDER BY random()"
     names = quote.identifiers(column.name for column in wanted.columns)
     selects = [
         f"SELECT {number}, {_summary(relation, column, wanted)} FROM seen"
@@ -83,11 +81,12 @@ def _summary(relation: Relation, column: TableColumn, wanted: Wanted) -> str:
 
 def _profile(relation: Relation, wanted: Wanted, records: Sequence[Record]) -> Profile:
     rows = records[0][1]
-    is_whole = rows < ROWS and not _is_spread(relation, wanted)
+    is_spread = _is_spread(relation, wanted)
+    is_whole = rows < ROWS and not is_spread
     columns = {}
     for number, _, filled, distinct, ends, values in records if rows else ():
         column = wanted.columns[number]
-        has_range = filled and (is_whole or _is_spread(relation, wanted))
+        has_range = filled and (is_whole or is_spread)
         columns[column.name] = column_profile(
             relation,
             column.name,
@@ -97,4 +96,4 @@ def _profile(relation: Relation, wanted: Wanted, records: Sequence[Record]) -> P
             values or (),
             distinct,
         )
-    return Profile(columns, rows, is_whole)
+    return Profile(columns, rows, is_whole, is_spread)

@@ -15,11 +15,13 @@ _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[ T].*")
 def source_of(profile: Profile) -> str:
     if profile.rows_seen is None:
         return "data as last analysed, from a sample"
-    return f"data from {'all' if profile.is_whole else 'a sample of'} {count(profile.rows_seen, 'row')}"
+    which = "all" if profile.is_whole else "a sample of" if profile.is_spread else "only the first"
+    return f"data from {which} {count(profile.rows_seen, 'row')}"
 
 
-def summary(kind: Kind, profile: ColumnProfile, *, is_key: bool) -> str:
-    parts = [_nulls(profile.null_share)]
+def summary(kind: Kind, profile: ColumnProfile, *, is_key: bool, is_whole: bool) -> str:
+    """Only of what was seen whole is it said that something holds for every row."""
+    parts = [_nulls(profile.null_share, is_whole)]
     has_few = 0 < profile.distinct <= MOST_VALUES and sum(map(len, profile.values)) <= _VALUES_BYTES
     if kind is Kind.TEXT and has_few and profile.values:
         parts.append("common values: " + ", ".join(map(quote.shown, profile.values)))
@@ -27,7 +29,11 @@ def summary(kind: Kind, profile: ColumnProfile, *, is_key: bool) -> str:
         parts.append("common values: " + ", ".join(sorted(profile.values, key=int)))
     elif profile.ends and not (is_key and kind is Kind.INTEGER):
         least, greatest = (_MOMENT.sub(r"\1", end) for end in profile.ends)
-        parts.append(f"always {least}" if least == greatest else f"{least} to {greatest}")
+        parts.append(
+            f"{'always' if is_whole else 'in the sample, always'} {least}"
+            if least == greatest
+            else f"{least} to {greatest}"
+        )
     elif profile.paths:
         paths = [f"{quote.json_path('', path)} {type_name}" for path, type_name in profile.paths.items()]
         more = f", +{len(paths) - _MOST_PATHS} more" if paths[_MOST_PATHS:] else ""
@@ -35,9 +41,11 @@ def summary(kind: Kind, profile: ColumnProfile, *, is_key: bool) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _nulls(share: float) -> str:
-    if share in (0, 1):
-        return "all NULL" if share else ""
+def _nulls(share: float, is_whole: bool) -> str:
+    if share == 0:
+        return ""
+    if share == 1:
+        return "all NULL" if is_whole else "all NULL in the sample"
     return f"{'<1' if share < 0.01 else '>99' if share > 0.99 else round(share * 100)}% NULL"
 
 

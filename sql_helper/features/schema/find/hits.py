@@ -16,6 +16,7 @@ _LONGEST_SHOWN = 120
 _REMARKS = {
     Likeness.CASE: "another case",
     Likeness.ACCENTS: "other accents or punctuation",
+    Likeness.KEY: "a JSON key",
     Likeness.PART: "a part",
     Likeness.TYPO: "near",
 }
@@ -46,6 +47,8 @@ def hits_in(relation: Relation, name: str, form: Form, value: str, wanted: Wante
     if form in (Form.NUMBER, Form.UUID):
         yield Hit(Likeness.EXACT, relation, name, f"{column} = {value if form is Form.NUMBER else quote.shown(value)}")
         return
+    if form is Form.JSON:
+        yield from (Hit(Likeness.KEY, relation, name, test) for test in _tests_for_keys(column, value, wanted))
     for path, text in [((), value)] if form in (Form.TEXT, Form.OTHER) else _texts_in(value):
         likeness = wanted.likeness(text)
         if not likeness or any(private.is_secret("", key) for key in path):
@@ -70,15 +73,23 @@ def _texts_in(document: str) -> set[tuple[Path, str]]:
     return found
 
 
+def _tests_for_keys(column: str, document: str, wanted: Wanted) -> set[str]:
+    paths = {path for path, _ in documents.walk(document) if path and path[-1].casefold() == wanted.text.casefold()}
+    return {f"{column}::jsonb @? {quote.shown(_json_path(path))}" for path in paths}
+
+
+def _json_path(path: Path) -> str:
+    return "$" + "".join("[*]" if key == ANY_ELEMENT else f".{json.dumps(key, ensure_ascii=False)}" for key in path)
+
+
 def _condition(column: str, form: Form, path: Path, text: str, wanted: Wanted) -> str:
     if form is Form.ARRAY:
         return f"{quote.shown(text[: _LONGEST_SHOWN * 10])} = ANY ({column})"
     if ANY_ELEMENT in path:
-        steps = "".join("[*]" if key == ANY_ELEMENT else f".{json.dumps(key, ensure_ascii=False)}" for key in path)
         value = json.dumps(text, ensure_ascii=False)
         either = f"@ == {value} || @ == {text}" if wanted.number == text else f"@ == {value}"
-        return f"{column}::jsonb @? {quote.shown(f'${steps} ? ({either})')}"
-    if len(text) > _LONGEST_SHOWN:
+        return f"{column}::jsonb @? {quote.shown(f'{_json_path(path)} ? ({either})')}"
+    if len(text) > _LONGEST_SHOWN or (text != wanted.text and private.is_a_record(text)):
         return _contains(column, form, path, text, wanted)
     return f"{_subject(column, form, path)} = {quote.shown(text)}"
 

@@ -11,20 +11,24 @@ _FOR_EACH_COLUMN = 12
 _LONGEST_WITH_A_TYPO = 100
 _MOST_COUNTED = 1000
 # The parameters, in the order of `_values`. The other spellings follow them.
-_TEXT, _WHOLE, _PART, _LOOSE, _NUMBER, _UUID, _LOWER_CASE = (f"${number}" for number in range(1, 8))
+_EXACT, _WHOLE, _PART, _LOOSE, _NUMBER, _UUID, _LOWER_CASE = (f"${number}" for number in range(1, 8))
 _FIRST_VARIANT = 8
 
 
 def scan(target: Target, wanted: Wanted, most_rows: int) -> Read:
     """Of its first rows. A last row, with no column's number, tells whether it has more."""
-    cells = [_if_it_may_match(quote.identifier(name), form, wanted) for name, form in target.columns.items()]
-    pairs = ", ".join(f"({number}, {cell})" for number, cell in enumerate(cells))
-    order = f"value <> {_TEXT}, value !~ {_WHOLE}, value !~ {_PART}, abs(length(value) - {len(wanted.text)})"
+    # The columns take our names, as theirs could be any of those below.
+    aliases = [f"c{number}" for number in range(len(target.columns))]
+    cells = [
+        f"({number}, {_if_it_may_match(aliases[number], form, wanted)})"
+        for number, form in enumerate(target.columns.values())
+    ]
+    order = f"value !~ {_EXACT}, value !~ {_WHOLE}, value !~ {_PART}, abs(length(value) - {len(wanted.text)})"
     first_rows = f"SELECT {quote.identifiers(target.columns)} FROM {target.relation} LIMIT {most_rows}"
     sql = f"""
         SELECT number, substr(value, 1, {_LONGEST_VALUE}), n FROM (
           SELECT number, value, count(*) AS n, row_number() OVER (PARTITION BY number ORDER BY {order}) AS place
-          FROM ({first_rows}) AS q, LATERAL (VALUES {pairs}) AS cells (number, value)
+          FROM ({first_rows}) AS q ({", ".join(aliases)}), LATERAL (VALUES {", ".join(cells)}) AS cells (number, value)
           WHERE value IS NOT NULL GROUP BY 1, 2
         ) AS found WHERE place <= {_FOR_EACH_COLUMN}
         UNION ALL
@@ -51,8 +55,8 @@ def probe(target: Target, wanted: Wanted) -> Read:
 
 
 def _values(wanted: Wanted) -> list[str | None]:
-    patterns = wanted.whole_pattern, wanted.pattern, wanted.loose_pattern
-    return [wanted.text, *patterns, wanted.number, wanted.uuid, wanted.text.lower(), *wanted.variants]
+    patterns = wanted.exact_pattern, wanted.whole_pattern, wanted.pattern, wanted.loose_pattern
+    return [*patterns, wanted.number, wanted.uuid, wanted.text.lower(), *wanted.variants]
 
 
 def _is_equal(column: str, form: Form) -> str | None:

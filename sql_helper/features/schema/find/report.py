@@ -96,6 +96,8 @@ def _gaps(findings: Findings, are_named: bool) -> Iterator[Line]:
         yield f"not searched: {first_few(partly, '; ')}"
     for why, targets in findings.left_out.items():
         yield f"not searched ({why}): {first_few([str(target.relation) for target in targets])}"
+    if findings.wanted.unsearched_types:
+        yield f"not searched: columns of {findings.wanted.unsearched_types}"
     if findings.secret_columns:
         yield f"not searched: {count(findings.secret_columns, 'column')} whose names suggest secrets"
     rest = [*findings.in_part, *(target for targets in findings.left_out.values() for target in targets)]

@@ -1,5 +1,6 @@
 """Where a value could be: each table's columns of a fitting type, its size and its indexes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -15,20 +16,7 @@ from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
 
 # Types that print as nothing a person would seek. Any other that we do not know, such as a domain, is tried as text.
-_NEVER = (
-    "bool",
-    "bytea",
-    "time",
-    "interval",
-    "tsvector",
-    "vector",
-    "geometry",
-    "geography",
-    "point",
-    "money",
-    "bit",
-    "oid",
-)
+_NEVER = re.compile("bool|bytea|time|interval|tsvector|vector|geometry|geography|point|money|bit|oid")
 # What a scan takes, measured roughly. It only decides how many rows are tried.
 _SECONDS_FOR_A_VALUE = 4e-7
 _SECONDS_FOR_A_BYTE = 4e-9
@@ -66,31 +54,28 @@ class Target:
 
 
 def form_of(relation: Relation, column: TableColumn, wanted: Wanted, enums: Mapping[str, Sequence[str]]) -> Form | None:
-    """None if it cannot hold the value."""
+    """None if it is not to be searched for this value."""
     element = column.type.removesuffix("[]")
     kind = kind_of(element)
-    if element in enums and not any(map(wanted.likeness, enums[element])):
-        return None
-    if kind is Kind.INTEGER or element.startswith("numeric"):
-        # Nearly any number is among the counts and amounts of a large table.
-        is_an_id = (
-            identified_by(column.name) is not None
-            or column.name.lower().endswith("id")
-            or relation.is_unique([column.name])
-        )
-        is_an_id |= any(column.name in key.columns for key in relation.references)
-        return Form.NUMBER if wanted.number and is_an_id and element == column.type else None
-    if (
-        (element == "uuid" and not wanted.uuid)
-        or kind is Kind.ORDERED
-        or (element.rpartition(".")[2].startswith(_NEVER) and element not in enums)
-    ):
-        return None
-    if element != column.type:
-        return Form.ARRAY
-    if element == "uuid":
-        return Form.UUID
-    return {Kind.JSON: Form.JSON, Kind.TEXT: Form.TEXT}.get(kind, Form.OTHER)
+    if element in enums:
+        form = Form.OTHER if any(map(wanted.likeness, enums[element])) else None
+    elif kind is Kind.INTEGER or element.startswith("numeric"):
+        is_worth_it = wanted.is_a_long_number or (wanted.number and _is_an_id(relation, column.name))
+        form = Form.NUMBER if is_worth_it else None
+    elif element == "uuid":
+        form = Form.UUID if wanted.uuid else None
+    elif kind is Kind.ORDERED or _NEVER.match(element.rpartition(".")[2]):
+        form = None
+    else:
+        form = {Kind.JSON: Form.JSON, Kind.TEXT: Form.TEXT}.get(kind, Form.OTHER)
+    return Form.ARRAY if form and element != column.type else form
+
+
+def _is_an_id(relation: Relation, column: str) -> bool:
+    is_named_like_one = identified_by(column) is not None or column.lower().endswith("id")
+    return (
+        is_named_like_one or relation.is_unique([column]) or any(column in key.columns for key in relation.references)
+    )
 
 
 async def measured(job: Job, targets: Sequence[Target]) -> list[Target]:

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sql_helper.catalog import names
-from sql_helper.catalog.model import Relation
+from sql_helper.catalog.model import Relation, TableColumn
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.db.records import Record
 from sql_helper.errors import Code, Error
@@ -30,6 +30,8 @@ _VIEWS_SECONDS = 0.5
 _MOST_IN_A_FLIGHT = 100
 # A flight is planned to take no more than this, so that a wrong estimate costs little.
 _FLIGHT_SECONDS = 0.3
+# A scan that runs out of time gives nothing, and a busy server may be this much slower than the estimate.
+_MARGIN = 3
 _LEAST_SECONDS = 0.05
 _LARGE_SECONDS = 0.02
 _LEAST_ROWS = 20_000
@@ -62,14 +64,26 @@ def _without_quotes(value: str) -> str:
 
 def _targets(snapshot: Snapshot, relations: Sequence[Relation], findings: Findings) -> list[Target]:
     targets = []
-    for relation in relations:
-        forms = {column.name: form_of(relation, column, findings.wanted, snapshot.enums) for column in relation.columns}
-        columns = {name: form for name, form in forms.items() if form}
-        secrets = [name for name in columns if columns[name] is not Form.NUMBER and relation.is_secret(name)]
-        findings.secret_columns += len(secrets)
-        if len(columns) > len(secrets):
-            targets.append(Target(relation, {name: form for name, form in columns.items() if name not in secrets}))
+    for relation, own_columns in _with_heirs(relations):
+        columns = {}
+        for column in own_columns:
+            form = form_of(relation, column, findings.wanted, snapshot.enums)
+            if form and form is not Form.NUMBER and relation.is_secret(column.name):
+                findings.secret_columns += 1
+            elif form:
+                columns[column.name] = form
+        if columns:
+            targets.append(Target(relation, columns))
     return targets
+
+
+def _with_heirs(relations: Sequence[Relation]) -> Iterator[tuple[Relation, Sequence[TableColumn]]]:
+    """A scan of a parent takes in its children's rows, but not the columns that they add."""
+    for relation in relations:
+        yield relation, relation.columns
+        for heir in relation.family() if relation.relkind != "p" else ():
+            if heir.parent and heir is not relation:
+                yield heir, [column for column in heir.columns if not heir.parent.column(column.name)]
 
 
 def _has_rows_of_its_own(relation: Relation) -> bool:
@@ -92,12 +106,11 @@ class _Finder:
         first = [target for target in targets if are_named or _has_rows_of_its_own(target.relation)]
         await self._ask_indexes([target for target in first if target.seconds > _LARGE_SECONDS])
         likely = {hit.relation for hit in hinted}
-        await self._scan(
-            sorted(
-                first,
-                key=lambda target: (max(target.seconds, _LARGE_SECONDS), target.relation not in likely, target.seconds),
-            )
+        # The smallest first. Among those that are all small, the statistics' hints go before size.
+        first.sort(
+            key=lambda target: (max(target.seconds, _LARGE_SECONDS), target.relation not in likely, target.seconds)
         )
+        await self._scan(first)
         # A view may compute what no table holds, such as a full name. A foreign table is in another system.
         others = [target for target in targets if not are_named and not _has_rows_of_its_own(target.relation)]
         views = [] if self._findings.hits or hinted else [target for target in others if target.relation.relkind == "v"]
@@ -142,10 +155,11 @@ class _Finder:
         planned = 0.0
         for place, target in enumerate(waiting[:_MOST_IN_A_FLIGHT]):
             seconds = target.seconds * self._slowness
-            if flight and planned + seconds > min(_FLIGHT_SECONDS, self._seconds_left / 2):
+            if flight and planned + seconds > min(_FLIGHT_SECONDS, self._seconds_left / _MARGIN):
                 break
-            # Half, for the estimate may be low. A large table leaves those after it their share.
-            share = self._seconds_left / 2 / (1 if seconds < _FLIGHT_SECONDS else min(4, len(waiting) - place))
+            # A large table leaves those after it their share.
+            sharers = 1 if seconds < _FLIGHT_SECONDS else min(4, len(waiting) - place)
+            share = self._seconds_left / _MARGIN / sharers
             flight[target] = max(_LEAST_ROWS, int(target.rows * share / seconds))
             planned += seconds
         return flight

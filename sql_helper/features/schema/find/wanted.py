@@ -10,6 +10,9 @@ from uuid import UUID
 from sql_helper.text import words
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}", re.ASCII)
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?![-\d])", re.ASCII)
+_LEAST_FOR_A_LONG_NUMBER = 5
 _LEAST_FOR_A_PART = 3
 _LEAST_FOR_A_TYPO = 5
 _MOST_LETTERS = 60
@@ -22,6 +25,8 @@ class Likeness(IntEnum):
     CASE = auto()
     ACCENTS = auto()
     """Or punctuation, or spaces."""
+    KEY = auto()
+    """In JSON, it is the name of a value."""
     PART = auto()
     TYPO = auto()
 
@@ -43,6 +48,20 @@ class Wanted:
         return None
 
     @property
+    def is_a_long_number(self) -> bool:
+        """Nearly any short one is among the counts and amounts of a large table."""
+        return len(self.number or "") >= _LEAST_FOR_A_LONG_NUMBER
+
+    @property
+    def unsearched_types(self) -> str | None:
+        """The columns that could hold it, and are left out."""
+        if _DATE.match(self.text):
+            return "dates and times"
+        if _DECIMAL.fullmatch(self.text) and not self.is_a_long_number:
+            return "counts and amounts"
+        return None
+
+    @property
     def variants(self) -> list[str]:
         """The spellings that are worth asking an index for."""
         text = self.text
@@ -61,6 +80,10 @@ class Wanted:
     def pattern(self) -> str:
         """Matches it in any case, with any accents and any punctuation."""
         return _pattern(self._folded[:_MOST_LETTERS])
+
+    @property
+    def exact_pattern(self) -> str:
+        return f"^{''.join(map(_in_ascii, self.text))}$"
 
     @property
     def whole_pattern(self) -> str:
@@ -126,7 +149,11 @@ def _pattern(letters: str) -> str:
 
 def _letter(letter: str) -> str:
     forms = sorted({letter, letter.upper()[0], *_accented_forms().get(letter, "")})
-    return "[" + "".join(form if form.isascii() and form.isalnum() else f"\\U{ord(form):08x}" for form in forms) + "]"
+    return f"[{''.join(map(_in_ascii, forms))}]"
+
+
+def _in_ascii(character: str) -> str:
+    return character if character.isascii() and character.isalnum() else f"\\U{ord(character):08x}"
 
 
 @cache

@@ -1,14 +1,16 @@
 """Cuts a file into parts that can be found and shown by themselves: a glossary's terms, or a script's queries."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_HEADING = re.compile(r"#{1,6} +(.*?)[ #]*")
+_HEADING = re.compile(r"(#{1,6}) +(.*?)[ #]*")
 _ITEM = re.compile(r"(?:[-*+]|\d+\.) +|\|")
 # `**Term**: …`, `- Term: …` or `| Term | …`.
 _TERM = re.compile(r"(?:(?:[-*+]|\d+\.|\|) +)?[*_`]*([^:|*`\n]{1,60}?)[*_`]*(?::| - | – | — | \|)")
-_AFTER_A_QUERY = re.compile(r"(?<=;)[ \t]*\n\s*(?=--|/\*)")
+# It ends where a comment starts the next one.
+_QUERY = re.compile(r".*?(?:;[ \t]*(?:--[^\n]*)?\n\s*(?=--|/\*)|\Z)", re.DOTALL)
+_TABLE_RULE = re.compile(r"\|[ :|-]*-[ :|-]*")
 _COMMENTS = re.compile(r"(?:\s*(?:--[^\n]*|/\*.*?\*/))*", re.DOTALL)
 _LONG_SECTION = 700
 
@@ -25,40 +27,50 @@ def parts_of(text: str, *, is_sql: bool) -> list[Part]:
 
 
 def _queries(text: str) -> Iterator[Part]:
-    for query in _AFTER_A_QUERY.split(text):
+    for query in _QUERY.findall(text):
         comments = _COMMENTS.match(query)
         yield Part(comments[0][:300] if comments else "", query, is_sql=True)
 
 
 def _sections(text: str) -> Iterator[Part]:
-    title, blocks = "", [""]
+    headings: list[re.Match[str]] = []
+    blocks = [""]
     is_in_code = False
     for line in text.split("\n"):
         heading = None if is_in_code else _HEADING.fullmatch(line)
         if heading:
-            yield from _section(title, blocks)
-            title, blocks = heading[1], [""]
-        # Code stays with the words that lead to it.
-        elif (
-            not is_in_code
-            and not line.startswith(("```", " ", "\t"))
-            and line
-            and (blocks[-1].endswith("\n\n") or _ITEM.match(line))
-        ):
+            yield from _section(headings, blocks)
+            headings = [*(outer for outer in headings if len(outer[1]) < len(heading[1])), heading]
+            blocks = [""]
+            continue
+        if not is_in_code and _starts_a_block(line, blocks[-1]):
             blocks.append("")
         blocks[-1] += f"{line}\n"
         is_in_code ^= line.lstrip().startswith("```")
-    yield from _section(title, blocks)
+    yield from _section(headings, blocks)
 
 
-def _section(title: str, blocks: list[str]) -> Iterator[Part]:
+def _starts_a_block(line: str, before: str) -> bool:
+    """Code stays with the words that lead to it, and a table's rule with its header."""
+    if not line or line.startswith(("```", " ", "\t")) or _TABLE_RULE.fullmatch(line):
+        return False
+    return before.endswith("\n\n") or bool(_ITEM.match(line))
+
+
+def _section(headings: Sequence[re.Match[str]], blocks: Sequence[str]) -> Iterator[Part]:
+    """A part keeps the headings above it, as `Definition` alone would not tell of what."""
     whole = "".join(blocks)
+    above = "".join(f"{heading[0]}\n" for heading in headings)
+    # The outermost is about the whole file.
+    title = ": ".join(heading[2] for heading in headings[1:] or headings)
     if len(whole) <= _LONG_SECTION:
-        # A heading alone says nothing.
-        if not _HEADING.fullmatch(whole.strip()):
-            yield Part(title, whole)
+        if whole.strip():
+            yield Part(title, above + whole)
         return
-    for block in blocks:
+    table_header = ""
+    for block in filter(str.strip, blocks):
+        if _TABLE_RULE.search(block):
+            table_header = block
+            continue
         term = _TERM.match(block)
-        if not _HEADING.fullmatch(block.strip()):
-            yield Part(term[1] if term else title, block)
+        yield Part(term[1] if term else title, above + (table_header if block.startswith("|") else "") + block)

@@ -26,7 +26,7 @@ async def read_notes(call: Call) -> Notes:
 
 def quoted(note: Note, text: str, most_bytes: int) -> str:
     """Each line is indented, so that nothing in it can pass for ours."""
-    lines = "\n".join(f"  {line}" for line in text.strip().split("\n") if line.strip())
+    lines = "\n".join(f"  {line}" for line in text.strip().split("\n"))
     return f"note {one_line(note.name, 200)} ({note.author.value}):\n{shorten(lines, most_bytes)}"
 
 

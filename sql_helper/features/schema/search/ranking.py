@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -37,6 +38,7 @@ _NOTED = 0.8
 _USE = 0.1
 # Matches that score less than this share of the best are noise.
 _WEAKEST = 0.15
+_DATED = re.compile(r"20\d\d_?\d\d_?\d\d$")
 _COPY_WORDS = frozenset(
     words.split("old bak backup bkp copy tmp temp test dev scratch sandbox deprecated archive legacy raw stg staging")
 )
@@ -155,6 +157,7 @@ def _prior(entry: Entry, contents: Contents) -> float:
     if isinstance(entry, Function):
         return 0.7
     is_a_copy = not _COPY_WORDS.isdisjoint([*words.split(entry.schema), *words.split(entry.name)])
+    is_a_copy |= bool(_DATED.search(entry.name))
     rows, scans = contents.use.get(entry, (0, 0))
     # Each is 1 at a million.
     use = min(1, math.log10(1 + rows) / 6) + min(1, math.log10(1 + scans) / 6)

@@ -134,7 +134,8 @@ class TermIndex:
             if len(term) >= 4 and not same_stem:
                 typos = 1 if len(term) < 8 else 2
                 near = process.extract(term, self.vocabulary, scorer=OSA.distance, score_cutoff=typos, limit=20)
-                found |= {word: 0.9 - 0.1 * distance for word, distance, _ in near}
+                # Nor is its first letter mistyped: `rate` is not `date`.
+                found |= {word: 0.9 - 0.1 * distance for word, distance, _ in near if word[0] in term[:2]}
             found |= dict.fromkeys(same_stem, _SAME_STEM)
         return found | ({term: 1.0} if term in self._texts_with else {})
 
