@@ -2,28 +2,52 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 
-from sql_helper.sql.keywords import RESERVED, words
-from sql_helper.sql.reader import Reader
+from sql_helper.sql.definitions import (
+    Bound,
+    ColumnDefinition,
+    Constraint,
+    TypeName,
+    read_bound,
+    read_column,
+    read_constraint,
+    read_names,
+    read_type,
+    sequence_name,
+    starts_a_constraint,
+)
+from sql_helper.sql.expressions import NO_EXPRESSION, Expression
+from sql_helper.sql.keywords import RESERVED
+from sql_helper.sql.reader import QualifiedName, Reader
 
-_SERIAL_TYPES = words("smallserial serial bigserial serial2 serial4 serial8")
-_CONSTRAINT_STARTS = words("constraint check unique primary foreign exclude not")
+# The words that come before the name of whatever else an action is about.
+_BEFORE_SUBJECT = [
+    "drop constraint if exists",
+    *(f"{verb} constraint" for verb in ("drop", "alter", "rename", "validate")),
+    *(
+        f"{verb} {noun}"
+        for verb in ("enable", "enable always", "enable replica", "disable")
+        for noun in ("trigger", "rule")
+    ),
+    "attach partition",
+    "detach partition",
+    "cluster on",
+    "replica identity using index",
+    "set schema",
+    "set tablespace",
+    "set access method",
+    "no inherit",
+    "inherit",
+    "owned by",
+    "of",
+]
 
 
 @dataclass(frozen=True)
 class AddColumn:
     column: str
     if_not_exists: bool
-    type_name: str
-    """Without its schema."""
-    is_numbered: bool
-    """Serial or identity."""
-    is_stored: bool
-    is_not_null: bool
-    is_filled: bool
-    """By a default, a sequence or an expression."""
-    default_calls: tuple[str, ...]
+    definition: ColumnDefinition
 
 
 @dataclass(frozen=True)
@@ -46,6 +70,9 @@ class ChangeType:
     has_using: bool
     is_plain_cast: bool
     """USING, if it is there, is just the column or its cast to the new type."""
+    type: TypeName
+    collation: str | None
+    using: Expression
 
 
 @dataclass(frozen=True)
@@ -59,16 +86,15 @@ class AlterColumn:
 
     column: str
     words: tuple[str, ...]
+    expression: Expression
+    """After SET DEFAULT or SET EXPRESSION AS."""
+    sequence: str | None
+    """The name that a new identity's sequence is given."""
 
 
 @dataclass(frozen=True)
 class AddConstraint:
-    name: str | None
-    kind: str
-    """Its first word."""
-    definition: str
-    columns: str
-    """What its first brackets hold."""
+    constraint: Constraint
 
 
 @dataclass(frozen=True)
@@ -84,6 +110,14 @@ class SetRowSecurity:
 @dataclass(frozen=True)
 class OtherAction:
     words: tuple[str, ...]
+    subject: QualifiedName = ()
+    """The constraint, trigger, partition, schema or the like that it names."""
+    new_name: str = ""
+    bound: Bound | None = None
+    options: tuple[str, ...] = ()
+    """The names in the brackets after SET or RESET."""
+    expression: Expression = NO_EXPRESSION
+    """A domain's default."""
 
 
 ColumnAction = AddColumn | DropColumn | RenameColumn | ChangeType | SetNotNull | AlterColumn
@@ -98,19 +132,21 @@ def type_limits(type_name: str) -> list[int]:
 
 def read_action(reader: Reader, column_word: str) -> TableAction:
     """`column_word` is the optional word before a column's name."""
-    whole = OtherAction(_words(reader))
+    whole = Reader(reader.script, reader.rest)
     verb = reader.word()
     if verb in ("enable", "disable") and reader.accept("row", "level", "security"):
         return SetRowSecurity(verb == "enable")
     if verb == "rename" and reader.accept("to"):
         return RenameTable(reader.word())
-    if verb == "add" and reader.key in _CONSTRAINT_STARTS and not _is_column_named_exclude(reader):
-        return _add_constraint(reader)
-    if verb not in ("add", "drop", "alter", "rename") or reader.key == "constraint":
-        return whole
+    if verb == "add" and starts_a_constraint(reader):
+        return AddConstraint(read_constraint(reader))
+    if verb not in ("add", "drop", "alter", "rename") or reader.key in ("constraint", "default", "not"):
+        return _other_action(whole)
     reader.accept(column_word)
     if verb == "add":
-        return _add_column(reader)
+        if_not_exists = reader.accept("if", "not", "exists")
+        definition = read_column(reader)
+        return AddColumn(definition.name, if_not_exists, definition)
     if verb == "drop":
         if_exists = reader.accept("if", "exists")
         return DropColumn(reader.word(), if_exists, reader.accept("cascade"))
@@ -122,7 +158,10 @@ def read_action(reader: Reader, column_word: str) -> TableAction:
         return _change_type(column, reader)
     if reader.accept("set", "not", "null"):
         return SetNotNull(column)
-    return AlterColumn(column, _words(reader))
+    words = _words(reader)
+    has_expression = reader.accept("set", "default") or reader.accept("set", "expression", "as")
+    expression = Expression(reader) if has_expression else NO_EXPRESSION
+    return AlterColumn(column, words, expression, sequence_name(reader) if words[:1] == ("add",) else None)
 
 
 def _words(reader: Reader) -> tuple[str, ...]:
@@ -130,37 +169,28 @@ def _words(reader: Reader) -> tuple[str, ...]:
     return tuple(token.key for token in reader.rest)
 
 
-def _is_column_named_exclude(reader: Reader) -> bool:
-    return reader.key == "exclude" and _words(reader)[1:2] not in [("(",), ("using",)]
-
-
-def _add_constraint(reader: Reader) -> AddConstraint:
-    name = reader.word() if reader.accept("constraint") else None
-    kind, definition = reader.key, reader.text
-    reader.until("(")
-    return AddConstraint(name, kind, definition, reader.brackets().text)
-
-
-def _add_column(reader: Reader) -> AddColumn:
-    if_not_exists = reader.accept("if", "not", "exists")
-    column = reader.word()
-    type_name = "".join(reader.name()[-1:])
-    is_numbered = type_name in _SERIAL_TYPES or reader.has("identity")
-    is_stored = reader.has("stored")
-    is_not_null = reader.has("not", "null")
-    is_filled = is_numbered or reader.has("default") or reader.has("generated")
-    reader.skip_past("default")
-    default = reader.until("check", "references").rest
-    calls = tuple(token.value for token, after in pairwise(default) if after.key == "(")
-    return AddColumn(column, if_not_exists, type_name, is_numbered, is_stored, is_not_null, is_filled, calls)
+def _other_action(reader: Reader) -> OtherAction:
+    words = _words(reader)
+    if words[1:2] == ("(",):
+        reader.word()
+        return OtherAction(words, options=read_names(reader.brackets()))
+    if reader.accept("set", "default"):
+        return OtherAction(words, expression=Expression(reader))
+    if not any(reader.accept(*opening.split()) for opening in _BEFORE_SUBJECT):
+        return OtherAction(words)
+    subject = reader.name()
+    bound = read_bound(reader) if words[0] == "attach" else None
+    return OtherAction(words, subject, reader.word() if reader.accept("to") else "", bound)
 
 
 def _change_type(column: str, reader: Reader) -> ChangeType:
     # The last two follow the type of a composite type's attribute.
     new_type = reader.until("using", "collate", "cascade", "restrict")
+    collation = "".join(reader.name()[-1:]) if reader.accept("collate") else None
     has_using = reader.skip_past("using")
     is_plain_cast = not has_using or _is_plain_cast(reader, column, new_type)
-    return ChangeType(column, new_type.text, has_using, is_plain_cast)
+    text = new_type.text
+    return ChangeType(column, text, has_using, is_plain_cast, read_type(new_type), collation, Expression(reader))
 
 
 def _is_plain_cast(using: Reader, column: str, new_type: Reader) -> bool:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from sql_helper.sql import commands
+from sql_helper.sql import commands, creations
 from sql_helper.sql.actions import read_action
-from sql_helper.sql.commands import Command, OtherCommand, QualifiedName, RowChange, Select, TableReference
+from sql_helper.sql.commands import Command, OtherCommand, QualifiedName, RowChange, Select
+from sql_helper.sql.creations import read_table
+from sql_helper.sql.expressions import Expression
 from sql_helper.sql.outline import QUERIES, ROW_CHANGES, Part, explained, makes_a_table, parts
 from sql_helper.sql.reader import Reader
 from sql_helper.sql.statement import Statement
@@ -28,6 +30,7 @@ _LONG_NOUNS = [
     "owned by",
     *(f"text search {kind}" for kind in ("configuration", "dictionary", "parser", "template")),
 ]
+_DUMP_EMPTIES_THE_PATH = "select pg_catalog . set_config ( 'search_path' , '' , false )"
 _QUOTES = re.compile(r"^(?:[eE]|[uU]&)?'|'$|\$\w*\$")
 
 
@@ -41,6 +44,13 @@ def classify(statement: Statement) -> Command:
     noun = reader.key
     read = _READERS.get(verb)
     return (read(reader) if read else None) or OtherCommand(verb, noun)
+
+
+def classify_in_script(statement: Statement) -> Command:
+    """The same, but the SELECT with which pg_dump empties the search path is taken for the SET that it is."""
+    if " ".join(token.value for token in statement.tokens[:12]) == _DUMP_EMPTIES_THE_PATH:
+        return commands.SetVariable("search_path", "", "search_path = ''", ("",))
+    return classify(statement)
 
 
 def without_explain(statement: Statement) -> Statement:
@@ -73,15 +83,7 @@ def _row_change(script: str, tokens: Sequence[Token], part: Part) -> RowChange:
     return commands.Update(target, where) if part.verb == "update" else commands.Delete(target, where)
 
 
-def read_table(reader: Reader) -> TableReference:
-    """Reads `name`, `name *`, `ONLY name` or `ONLY (name)`."""
-    only = reader.accept("only")
-    name = (reader.brackets() or reader).name()
-    reader.accept("*")
-    return TableReference(name, only)
-
-
-def _noun(reader: Reader) -> str:
+def read_noun(reader: Reader) -> str:
     for noun in _LONG_NOUNS:
         if reader.accept(*noun.split()):
             return noun
@@ -104,57 +106,68 @@ def _languages(reader: Reader) -> tuple[str, ...]:
 
 def _create(reader: Reader) -> Command | None:
     modifiers = reader.accept_any(*_BEFORE_NOUN)
-    noun = _noun(reader)
+    noun = read_noun(reader)
+    or_replace, is_temporary = "replace" in modifiers, not modifiers.isdisjoint(_TEMPORARY)
     if noun == "index":
-        concurrently = reader.accept("concurrently")
-        return commands.CreateIndex(_table_after_on(reader), concurrently)
-    if noun == "rule":
-        reader.skip_past("to")
-        return commands.CreateOnTable(noun, reader.name())
+        return creations.read_index(reader, is_unique="unique" in modifiers)
     if noun in _ON_A_TABLE:
-        return commands.CreateOnTable(noun, _table_after_on(reader))
+        return creations.read_on_table(reader, noun, or_replace=or_replace)
     if noun in ("function", "procedure"):
-        return commands.CreateRoutine(_languages(reader))
-    reader.accept("if", "not", "exists")
+        languages = _languages(Reader(reader.script, reader.rest))
+        return creations.read_routine(reader, languages, or_replace=or_replace)
+    if_not_exists = reader.accept("if", "not", "exists")
     name = reader.name()
-    if noun in ("view", "materialized view"):
-        return commands.CreateView(name, is_materialized=noun != "view")
-    if noun == "table":
-        query = _query(reader.script, reader.rest) if reader.skip_past("as") else None
-        is_temporary = not modifiers.isdisjoint(_TEMPORARY)
-        return commands.CreateTable(name, is_temporary, query if isinstance(query, Select) else None)
-    return OtherCommand("create", noun)
+    if noun not in ("table", "view", "materialized view"):
+        return OtherCommand("create", noun)
+    before_query = reader.until("as")
+    reader.accept("as")
+    source = Expression(reader)
+    if noun != "table":
+        no_data = reader.has("with", "no", "data")
+        return commands.CreateView(name, noun != "view", is_temporary, or_replace, if_not_exists, source, no_data)
+    query = _query(reader.script, reader.rest) if reader else None
+    definition = commands.TableDefinition() if source else creations.read_table_definition(before_query)
+    select = query if isinstance(query, Select) else None
+    return commands.CreateTable(name, is_temporary, select, if_not_exists, "unlogged" in modifiers, definition, source)
 
 
 def _alter(reader: Reader) -> Command | None:
-    noun = _noun(reader)
+    noun = read_noun(reader)
     if noun == "sequence":
         reader.accept("if", "exists")
         name = reader.name()
         return commands.RestartSequence(name) if reader.has("restart") else None
     if noun not in ("table", "foreign table", "view", "materialized view", "type"):
         return None
+    return read_alteration(reader, noun)
+
+
+def read_alteration(reader: Reader, noun: str) -> commands.AlterTable:
+    """What follows ALTER and the noun."""
     if_exists = reader.accept("if", "exists")
-    name = read_table(reader).name
+    name, only = read_table(reader)
     column_word = "attribute" if noun == "type" else "column"
-    actions = tuple(read_action(item, column_word) for item in reader.items())
-    return commands.AlterTable(noun, name, if_exists, actions)
+    items = reader.items()
+    texts = tuple(item.text for item in items)
+    actions = tuple(read_action(item, column_word) for item in items)
+    return commands.AlterTable(noun, name, if_exists, actions, only, texts)
 
 
 def _drop(reader: Reader) -> Command:
-    noun = _noun(reader)
+    noun = read_noun(reader)
     concurrently = reader.accept("concurrently")
     if_exists = reader.accept("if", "exists")
     cascade = _ends_with(reader, "cascade")
     listed = reader.rest[:-1] if cascade or _ends_with(reader, "restrict") else reader.rest
     targets = tuple(item.text for item in Reader(reader.script, listed).items())
+    signatures = tuple(map(creations.read_signature, Reader(reader.script, listed).items()))
     if noun in _ON_A_TABLE:
         names = [_table_after_on(reader)]
     elif noun in ("table", "foreign table", "view", "materialized view", "index", "database"):
         names = [item.name() for item in reader.items()]
     else:
         names = []
-    return commands.Drop(noun, tuple(filter(None, names)), if_exists, cascade, concurrently, targets)
+    return commands.Drop(noun, tuple(filter(None, names)), if_exists, cascade, concurrently, targets, signatures)
 
 
 def _truncate(reader: Reader) -> Command:
@@ -228,7 +241,17 @@ def _set(reader: Reader) -> Command | None:
     assignment = reader.text
     value = reader.rest[-1].value.strip("'").lower()
     reader.accept("session")
-    return commands.SetVariable(".".join(reader.name()).lower(), value, assignment)
+    name = "timezone" if reader.accept("time", "zone") else ".".join(reader.name()).lower()
+    reader.accept_any("to", "=")
+    values = () if reader.key == "default" else tuple(map(_setting_value, reader.items()))
+    return commands.SetVariable(name, value, assignment, values)
+
+
+def _setting_value(item: Reader) -> str:
+    first = at(item.rest, 0)
+    if first.kind == "string":
+        return string_value(first) or ""
+    return first.value if first.is_name else item.text
 
 
 def _is_session_setting(reader: Reader) -> bool:

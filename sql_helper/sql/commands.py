@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sql_helper.sql.actions import TableAction
+from sql_helper.sql.definitions import Bound, ColumnDefinition, Constraint, Keys, TypeName
+from sql_helper.sql.expressions import NO_EXPRESSION, Expression
 from sql_helper.sql.reader import QualifiedName as QualifiedName
 
 
@@ -57,24 +59,60 @@ class Truncate:
     cascade: bool
 
 
+class Like(NamedTuple):
+    table: QualifiedName
+    copies_indexes: bool
+    copies_checks: bool
+
+
+@dataclass(frozen=True)
+class TableDefinition:
+    columns: tuple[ColumnDefinition, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    likes: tuple[Like, ...] = ()
+    parents: tuple[QualifiedName, ...] = ()
+    bound: Bound | None = None
+    """If it is a partition of its one parent."""
+    partition_key: Keys | None = None
+    of_type: QualifiedName = ()
+
+
 @dataclass(frozen=True)
 class CreateTable:
     name: QualifiedName
     is_temporary: bool
     query: Select | None
     """After AS."""
+    if_not_exists: bool = False
+    is_unlogged: bool = False
+    definition: TableDefinition = TableDefinition()
+    source: Expression = NO_EXPRESSION
+    """Whatever follows AS."""
 
 
 @dataclass(frozen=True)
 class CreateView:
     name: QualifiedName
     is_materialized: bool
+    is_temporary: bool
+    or_replace: bool
+    if_not_exists: bool
+    source: Expression
+    with_no_data: bool
 
 
 @dataclass(frozen=True)
 class CreateIndex:
-    table: QualifiedName
+    table: TableReference
     concurrently: bool
+    name: str | None
+    if_not_exists: bool
+    is_unique: bool
+    keys: Keys
+    included: tuple[str, ...]
+    condition: Expression
+    text: str
+    """What follows the table's name."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +121,30 @@ class CreateOnTable:
 
     noun: str
     table: QualifiedName
+    name: str
+    or_replace: bool
+    text: Expression
+    """What follows its name."""
+    is_for_each_row: bool
+    function: QualifiedName
+
+
+class Signature(NamedTuple):
+    name: QualifiedName
+    arguments: tuple[TypeName, ...] | None
+    """Those that go in. None if it has no brackets."""
 
 
 @dataclass(frozen=True)
 class CreateRoutine:
     languages: tuple[str, ...]
+    signature: Signature
+    or_replace: bool
+    volatility: str
+    body: str | None
+    """Where it is a string, which PostgreSQL's parser passes over."""
+    text: Expression
+    """What follows its arguments."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +155,9 @@ class AlterTable:
     name: QualifiedName
     if_exists: bool
     actions: tuple[TableAction, ...]
+    only: bool
+    texts: tuple[str, ...]
+    """Each action as it was written."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +170,8 @@ class Drop:
     concurrently: bool
     targets: tuple[str, ...]
     """Each object as it was written, such as `total(int)` or `audit ON orders`."""
+    signatures: tuple[Signature, ...]
+    """Each object's own name, with a function's arguments."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +205,8 @@ class SetVariable:
     """Its last word, in lower case and without quotes."""
     assignment: str
     """What follows SET."""
+    values: tuple[str, ...] = ()
+    """Each item of its list. There are none for DEFAULT."""
 
     @property
     def moves_the_path(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sql_helper.sql.binding import Binding, bind
-from sql_helper.sql.classify import read_table
+from sql_helper.sql.creations import read_table
 from sql_helper.sql.outline import ROW_CHANGES, Part, parts
 from sql_helper.sql.reader import QualifiedName, Reader
 from sql_helper.sql.statement import Statement

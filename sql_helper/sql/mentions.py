@@ -1,5 +1,6 @@
 """What SQL mentions, for advice to its author. Unlike `sql/uses.py`, this may leave things out."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -78,3 +79,21 @@ def as_name(text: str) -> QualifiedName:
         if end == len(tokens):
             return tuple(parts)
     return ()
+
+
+def listed_names(text: str) -> list[str]:
+    """Those of a setting such as search_path."""
+    items = (item.strip() for item in re.findall(r'(?:"[^"]*"|[^,"])+', text))
+    return [item[1:-1].replace('""', '"') if item.startswith('"') else item.lower() for item in items]
+
+
+def names_in_code(body: str) -> set[str]:
+    """Those in a function's body, in whatever language, and in its strings, which it may run as SQL."""
+    try:
+        tokens = tokenize(body)
+    except Error:
+        return set(re.findall(r"\w+", body))
+    names = {token.value for token in tokens if token.is_name}
+    if "execute" in names or "plpy" in names:
+        names.update(word for token in tokens if token.kind == "string" for word in re.findall(r"\w+", token.value))
+    return names

@@ -30,6 +30,12 @@ class Reader:
         """The SQL that is left."""
         return self.script[self._tokens[self._place].start : self._tokens[-1].end] if self else ""
 
+    @property
+    def first_text(self) -> str:
+        """The next token, as it was written."""
+        token = at(self._tokens, self._place)
+        return self.script[token.start : token.end]
+
     def accept(self, *keys: str) -> bool:
         """Moves past these key words, if they all come next."""
         coming = tuple(token.key for token in self._tokens[self._place : self._place + len(keys)])

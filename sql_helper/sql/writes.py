@@ -8,8 +8,9 @@ from sql_helper.sql import commands, hazards, refusals
 from sql_helper.sql.actions import AddConstraint, AlterColumn, OtherAction, TableAction
 from sql_helper.sql.binding import Binding, bind, bind_as_literals
 from sql_helper.sql.blocks import is_query, read_block
-from sql_helper.sql.classify import classify
+from sql_helper.sql.classify import classify_in_script
 from sql_helper.sql.commands import Command, OtherCommand, RowChange, Select, SetVariable
+from sql_helper.sql.definitions import Constraint
 from sql_helper.sql.keywords import words
 from sql_helper.sql.outline import QUERIES, ROW_CHANGES, parts
 from sql_helper.sql.parameters import parse
@@ -24,7 +25,6 @@ from sql_helper.sql.uses import Use, backslashes, changes, scan
 _RUN_NOTHING = words("comment security reassign lock")
 _DEFINITIONS = words("function procedure routine aggregate trigger rule policy operator cast event")
 _MAINTENANCE = words("vacuum analyze analyse reindex cluster")
-_DUMP_EMPTIES_THE_PATH = "select pg_catalog . set_config ( 'search_path' , '' , false )"
 _BEGINS = "begin", "begin work", "begin transaction", "start transaction"
 _COMMITS = "commit", "commit work", "commit transaction", "end", "end work", "end transaction"
 
@@ -79,9 +79,7 @@ def parse_writes(sql: str, params: Params, level: str) -> list[Write]:
 
 
 def _as_write(statement: Statement, level: str) -> Write:
-    command = classify(statement)
-    if _opening_words(statement) == _DUMP_EMPTIES_THE_PATH:
-        command = SetVariable("search_path", "", "search_path = ''")
+    command = classify_in_script(statement)
     is_bound = _can_be_bound(command)
     tokens = (statement if is_bound else with_literals(statement).as_statement()).tokens
     main = parts(statement.tokens)[0]
@@ -202,6 +200,6 @@ def _is_maintenance(command: Command) -> bool:
 
 def _builds_or_validates(action: TableAction) -> bool:
     match action:
-        case AddConstraint(kind="primary" | "unique" | "exclude") | OtherAction(["validate", *_]):
+        case AddConstraint(Constraint(kind="primary" | "unique" | "exclude")) | OtherAction(["validate", *_]):
             return True
     return False

@@ -37,9 +37,9 @@ class Postgres:
         return Database(self, "postgres")
 
     @asynccontextmanager
-    async def database(self, sample=False):
+    async def database(self, sample=False, template="template0"):
         name = f"test_{secrets.token_hex(6)}"
-        template = await self._shop_template() if sample else "template0"
+        template = await self._shop_template() if sample else template
         await self.admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         try:
             yield Database(self, name)
@@ -76,6 +76,10 @@ class Database:
         finally:
             await connection.close(timeout=10)
 
+    def copy(self):
+        """Nobody may be connected to this one."""
+        return self.postgres.database(template=self.name)
+
     async def execute(self, script):
         async with self.connect() as connection:
             await connection.execute(script)
@@ -91,20 +95,31 @@ class Database:
     async def psql(self, sql):
         """The cells as psql shows them, with None for NULL."""
         null, between_cells, between_rows = (f"<{secrets.token_hex(8)}>" for _ in range(3))
-        process = await asyncio.create_subprocess_exec(
-            binaries.program(self.postgres.bin_dir, "psql"),
-            *("-XqAtw", "--set=ON_ERROR_STOP=1", "--file=-", f"--dbname={self.url}", f"--pset=null={null}"),
+        text = await self._run(
+            "psql",
+            *("-XqAtw", "--set=ON_ERROR_STOP=1", "--file=-", f"--pset=null={null}"),
             *(f"--field-separator={between_cells}", f"--record-separator={between_rows}"),
+            given=sql,
+        )
+        rows = text.removesuffix("\n").split(between_rows) if text else []
+        return [[None if cell == null else cell for cell in row.split(between_cells)] for row in rows]
+
+    async def dump(self):
+        return await self._run("pg_dump", "--schema-only")
+
+    async def _run(self, program, *options, given=""):
+        process = await asyncio.create_subprocess_exec(
+            binaries.program(self.postgres.bin_dir, program),
+            *options,
+            f"--dbname={self.url}",
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
             env=neutral_environment() | {"PGCLIENTENCODING": "UTF8"},
         )
-        output, complaints = await process.communicate(sql.encode())
+        output, complaints = await process.communicate(given.encode())
         assert process.returncode == 0, complaints.decode(errors="replace")
-        text = output.decode().replace(os.linesep, "\n")
-        rows = text.removesuffix("\n").split(between_rows) if text else []
-        return [[None if cell == null else cell for cell in row.split(between_cells)] for row in rows]
+        return output.decode().replace(os.linesep, "\n")
 
     async def sleepers(self):
         """How many backends are inside pg_sleep()."""

@@ -13,14 +13,16 @@ class Notes:
     def __init__(self, *, is_script: bool) -> None:
         self.is_script = is_script
         self.findings: list[Finding] = []
-        self._background: list[str] = []
+        self.background: list[str] = []
+        self.is_partial = False
+        """Part of a migration was not checked, so that finding nothing is no all-clear."""
         self._gaps: dict[str, None] = {}
 
     def add(self, statement: Statement, findings: Iterable[Finding], background: Sequence[str] = ()) -> None:
         where = f"line {statement.line}: " if self.is_script else ""
         self.findings += (replace(finding, title=where + finding.title) for finding in findings)
         if background:
-            self._background += where + background[0], *background[1:]
+            self.background += where + background[0], *background[1:]
 
     def leave_out(self, what: str) -> None:
         self._gaps[f"left out: {what.strip()}"] = None
@@ -31,7 +33,9 @@ class Notes:
     def reply(self, cap: int) -> Reply:
         found = len(set(self.findings))
         verdict = f"{count(found, 'finding')}, worst first" if found else "no problems found"
+        if not found and self.is_partial:
+            verdict += " in what was checked"
         if found > 1:
             verdict += "; each fix mends its own finding only"
         status = [verdict, *self._gaps]
-        return report(status, self.findings, cap, self._background)
+        return report(status, self.findings, cap, self.background)

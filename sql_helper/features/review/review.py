@@ -45,6 +45,7 @@ _MOST_PLANS = 30
 _MOST_FIXES = 10
 _CHECK_SECONDS = 5
 _PASSING_FAULTS = Code.CONNECTION_FAILED, Code.CANCELLED, Code.BUSY, Code.INTERNAL_ERROR
+_NAMES_NOTHING = Code.UNKNOWN_TABLE, Code.UNKNOWN_COLUMN
 _REFUSALS = Code.NOT_READ_ONLY, Code.WRITE_NOT_ALLOWED, Code.PERMISSION_DENIED
 
 
@@ -80,17 +81,17 @@ class _Review:
         ddl = [statement for statement, command in self._script.items() if not commands.only_queries(command)]
         ddl_errors = await self._parse_only(ddl) if ddl else {}
         is_after_ddl = False
+        refused = set()
         for statement, command in self._script.items():
             error = await self._query(statement, command) if commands.only_queries(command) else ddl_errors[statement]
             if error:
                 await self._note_failure(statement, error, is_after_ddl)
-            elif isinstance(command, commands.Do | commands.CallProcedure):
-                verb = "DO" if isinstance(command, commands.Do) else "CALL"
-                self.notes.leave_out(f"what {verb} does, which cannot be seen without running it")
+            if error and (error.code is Code.SYNTAX_ERROR or (error.code in _NAMES_NOTHING and not is_after_ddl)):
+                refused.add(statement)
             is_after_ddl = is_after_ddl or not commands.only_queries(command)
         if ddl:
             async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
-                await review_migration(session, self._snapshot, list(self._script), self.notes)
+                await review_migration(session, self._snapshot, list(self._script), refused, self.notes)
 
     async def _query(self, statement: Statement, command: Command) -> Error | None:
         """Reviews a query or a change to rows, and gives the error that kept it from being planned, if any."""

@@ -1,65 +1,117 @@
-"""Reviews the DDL of a script."""
+"""Reviews a migration: reads the catalog into a model, follows the script through it, and reports what it does."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.db.batch import Batch
 from sql_helper.db.session import Session
-from sql_helper.features.review.migration.changes import changes_of
+from sql_helper.features.review.migration.calls import safe_version
 from sql_helper.features.review.migration.exposure import exposed
-from sql_helper.features.review.migration.impact import Impact
-from sql_helper.features.review.migration.lint import Lint, lint
-from sql_helper.features.review.migration.live import look_at
+from sql_helper.features.review.migration.load import Catalog, Wanted, build_schema, read_catalog
+from sql_helper.features.review.migration.model import Relation
+from sql_helper.features.review.migration.rules.access import EVERYONE
+from sql_helper.features.review.migration.sizes import Sizes
+from sql_helper.features.review.migration.summary import lines_label, table_lines
+from sql_helper.features.review.migration.walk import Step, Walk
 from sql_helper.features.review.notes import Notes
 from sql_helper.results.findings import Finding, Severity
-from sql_helper.sql import commands
-from sql_helper.sql.classify import classify
+from sql_helper.sql import commands, ddl, mentions
+from sql_helper.sql.actions import ChangeType
 from sql_helper.sql.splice import with_literals
 from sql_helper.sql.statement import Statement
 
-_ABOUT_TIMEOUTS = "require-lock-timeout", "require-timeout-settings"
 _NO_LOCK_TIMEOUT = Finding(
     Severity.NOTE,
     "with no lock_timeout, a statement that waits for its lock makes other queries queue behind it",
     fix="SET lock_timeout = '5s'; -- first",
 )
+_TAKES_NAMES_AWAY = {"drop", "rename", "schema"}
 
 
-async def review_migration(session: Session, snapshot: Snapshot, written: Sequence[Statement], notes: Notes) -> None:
-    statements = [with_literals(statement).as_statement() for statement in written]
-    script = [classify(statement) for statement in statements]
-    changes = [changes_of(statement, command) for statement, command in zip(statements, script, strict=True)]
-    all_changes = [change for of_one in changes for change in of_one]
+async def review_migration(
+    session: Session, snapshot: Snapshot, script: Sequence[Statement], refused: Collection[Statement], notes: Notes
+) -> None:
+    """`refused` are the statements whose failure has already been reported."""
+    steps = await asyncio.to_thread(lambda: list(_steps(script, refused)))
+    catalog = await read_catalog(session, await asyncio.to_thread(_wanted, steps))
+    await asyncio.to_thread(_review, steps, catalog, session.profile.version, snapshot, notes)
 
-    batch = Batch(session)
-    looks: list[Any] = [look_at(batch, snapshot, change) for change in all_changes]
-    results: list[Any] = await batch.run([exposed(batch, snapshot, script), *looks])
-    open_tables, *live = results
-    lints = await _lints(statements, session.profile.version, notes)
 
-    impact = Impact(snapshot, dict(zip(all_changes, live, strict=True)), changes_rows=any(map(_may_fill_nulls, script)))
-    by_statement = defaultdict(list)
-    for found in lints:
-        if found.rule not in _ABOUT_TIMEOUTS:
-            by_statement[found.statement].append(found)
-    for number, statement in enumerate(written):
-        if not commands.only_queries(script[number]):
-            notes.add(statement, *impact.of(changes[number], by_statement[number]))
-    notes.findings += open_tables
-    if impact.blocks_others and any(found.rule in _ABOUT_TIMEOUTS for found in lints):
+def _steps(script: Sequence[Statement], refused: Collection[Statement]) -> Iterator[Step]:
+    line, counted_to = 1, 0
+    for written in script:
+        line += written.script.count("\n", counted_to, written.start)
+        counted_to = written.start
+        statement = with_literals(written).as_statement()
+        is_refused = written in refused
+        yield Step(
+            statement, commands.OtherCommand("", "") if is_refused else ddl.read_ddl(statement), line, is_refused
+        )
+
+
+def _wanted(steps: Sequence[Step]) -> Wanted:
+    names: set[str] = set()
+    whole_schemas: set[str] = set()
+    changes_types = False
+    for step in steps:
+        text = ddl.whole(step.statement)
+        names |= text.names
+        if "nextval" in text.names:
+            names.update(part for string in text.strings for part in mentions.as_name(string))
+        match step.command:
+            case commands.Do(body=str(body)):
+                names |= mentions.names_in_code(body)
+            case commands.Drop(noun="schema") | commands.AlterTable(noun="schema"):
+                whole_schemas |= text.names
+            case commands.Grant(schemas=schemas, roles=roles) if roles & EVERYONE.keys():
+                whole_schemas.update(schemas)
+            case commands.AlterTable(actions=actions):
+                changes_types |= any(isinstance(action, ChangeType) for action in actions)
+    return Wanted(names, whole_schemas, bool(names & _TAKES_NAMES_AWAY), changes_types, "extension" in names)
+
+
+def _review(steps: Sequence[Step], catalog: Catalog, version: int, snapshot: Snapshot, notes: Notes) -> None:
+    schema = build_schema(catalog, version)
+    sizes = Sizes(schema)
+    tables = (table for table in schema.relations.values() if isinstance(table, Relation))
+    partitions = {table: list(table.children) for table in tables if table.is_partitioned}
+    walk = Walk(schema, snapshot, sizes)
+    walk.follow(steps)
+
+    def placed(lines: Sequence[int], text: str) -> str:
+        return f"{lines_label(lines)}: {text}" if notes.is_script else text
+
+    notes.findings += (replace(finding, title=placed([line], finding.title)) for line, finding in _findings(steps))
+    notes.findings += exposed(step.effects for step in steps)
+    if walk.waits_without_limit:
         notes.findings.append(_NO_LOCK_TIMEOUT)
+    notes.background += (placed(lines, text) for lines, text in table_lines(steps, sizes, partitions))
+    gaps = defaultdict(list)
+    for step in steps:
+        for gap in step.effects.gaps:
+            gaps[gap].append(step.line)
+    notes.is_partial = bool(gaps)
+    for gap, lines in gaps.items():
+        notes.not_checked(f"{lines_label(lines)}: {gap}")
 
 
-async def _lints(statements: Sequence[Statement], version: int, notes: Notes) -> list[Lint]:
-    lints = await lint(statements, version)
-    if isinstance(lints, str):
-        notes.leave_out(f"lint, as {lints}")
-        return []
-    return lints
-
-
-def _may_fill_nulls(command: commands.Command) -> bool:
-    changes = commands.row_changes(command)
-    return isinstance(command, commands.Do) or any(not isinstance(change, commands.Insert) for change in changes)
+def _findings(steps: Sequence[Step]) -> Iterator[tuple[int, Finding]]:
+    """The safe version mends several findings at once, so only the worst of them carries it."""
+    mendable = [finding for step in steps for finding in step.effects.mendable]
+    worst = min(mendable, key=lambda finding: finding.severity, default=None)
+    is_doomed = any(step.is_refused or set(step.effects.failures) - set(step.effects.mendable) for step in steps)
+    remark = (
+        "Deal with the failure, and review again for the safe version."
+        if is_doomed
+        else "The calls above mend this too."
+    )
+    for step in steps:
+        for finding in step.effects.findings:
+            if finding is worst and not is_doomed:
+                yield step.line, replace(finding, fix=safe_version(steps))
+            elif finding in step.effects.mendable:
+                yield step.line, replace(finding, evidence=f"{finding.evidence} {remark}".strip())
+            else:
+                yield step.line, finding

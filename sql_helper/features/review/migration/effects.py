@@ -1,0 +1,120 @@
+"""What one statement does, as the rules record it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from sql_helper.features.review.migration.locks import Lock
+from sql_helper.features.review.migration.model import Relation
+from sql_helper.features.review.migration.schema import Schema
+from sql_helper.results.findings import Finding, Severity
+
+
+class Work(Enum):
+    """From the heaviest. All but the last take as long as the table is large."""
+
+    REWRITE = "rewrites the table"
+    REINDEX = "rebuilds an index"
+    INDEX = "builds an index"
+    SCAN = "scans every row"
+    ROWS = "goes through its rows"
+    EMPTY = "rewrites the table as an empty one"
+
+
+class Call(NamedTuple):
+    """A transaction of its own."""
+
+    sql: str
+    is_concurrent: bool = False
+    remark: str = ""
+
+
+class GoneName(NamedTuple):
+    """One that code may still use."""
+
+    table: Relation
+    table_name: tuple[str, str]
+    column: str | None
+    is_renamed: bool
+
+
+@dataclass(eq=False)
+class Effects:
+    schema: Schema
+    locks: dict[Relation, Lock] = field(default_factory=dict)
+    work: dict[Relation, dict[Work, str]] = field(default_factory=lambda: defaultdict(dict))
+    """With the reason for each."""
+    findings: list[Finding] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    gone: list[GoneName] = field(default_factory=list)
+    opened: list[Relation] = field(default_factory=list)
+    """Tables that it may leave open to everyone."""
+    safer: list[Call] = field(default_factory=list)
+    """Calls that do the same, without blocking others for long or without failing."""
+    advice: str = ""
+    """What to do about its work, where no SQL can be given."""
+    outside: str = ""
+    """What it is called, if it cannot run in a transaction."""
+    is_opaque: bool = False
+    """It may change the schema in ways that the model does not follow."""
+    failures: list[Finding] = field(default_factory=list)
+    mendable: list[Finding] = field(default_factory=list)
+    """The findings that `safer` answers."""
+    dropped_names: set[str] = field(default_factory=set)
+    """Of constraints."""
+
+    def lock(self, tables: Iterable[Relation], mode: Lock) -> None:
+        for table in tables:
+            self.locks[table] = max(mode, self.locks.get(table, mode))
+
+    def does(self, work: Work, tables: Iterable[Relation], why: str) -> None:
+        for table in tables:
+            if table.has_storage:
+                self.work[table].setdefault(work, why)
+
+    def reads(self, tables: Iterable[Relation], why: str) -> None:
+        """Runs a query on them, which goes through views to their tables."""
+        for table in under_views(tables):
+            self.lock(table.family(), Lock.ACCESS_SHARE)
+            self.does(Work.ROWS, table.family(), why)
+
+    def would_fail(self, why: str, advice: str = "", fix: str = "") -> Finding:
+        self.failures.append(self.report(Severity.CRITICAL, f"it would fail: {why}", advice, fix))
+        return self.failures[-1]
+
+    def may_fail(self, why: str, advice: str = "", fix: str = "") -> None:
+        self.failures.append(self.report(Severity.CRITICAL, f"it may fail: {why}", advice, fix))
+
+    def warn(self, title: str, evidence: str = "") -> Finding:
+        return self.report(Severity.WARNING, title, evidence)
+
+    def note(self, title: str) -> Finding:
+        return self.report(Severity.NOTE, title)
+
+    def report(self, severity: Severity, title: str, evidence: str = "", fix: str = "") -> Finding:
+        self.findings.append(Finding(severity, title, evidence, fix))
+        return self.findings[-1]
+
+    def not_checked(self, what: str) -> None:
+        self.gaps.append(what)
+
+    def not_modelled(self, what: str) -> None:
+        self.is_opaque = True
+        self.not_checked(f"what {what} locks and changes")
+
+    def loses_name(self, table: Relation, column: str | None = None, *, is_renamed: bool = False) -> None:
+        self.gone.append(GoneName(table, (table.schema, table.name), column, is_renamed))
+
+
+def under_views(tables: Iterable[Relation]) -> list[Relation]:
+    """These, and whatever the views among them read."""
+    found = list(tables)
+    seen = set(found)
+    for table in found:
+        for needed in table.needs if table.kind == "view" else ():
+            if isinstance(needed, Relation) and needed not in seen:
+                seen.add(needed)
+                found.append(needed)
+    return found

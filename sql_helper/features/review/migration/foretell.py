@@ -1,0 +1,97 @@
+"""The failures that a table's rows would cause, as far as the planner's statistics tell."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from sql_helper.features.review.migration.effects import Effects
+from sql_helper.features.review.migration.model import ColumnType, Relation, Statistics
+from sql_helper.sql import quote
+
+ALL_NULL = Statistics(null_share=1, distinct=0)
+ALL_THE_SAME = Statistics(null_share=0, distinct=1)
+ALL_DIFFERENT = Statistics(null_share=0, distinct=-1)
+
+_INTEGER_BITS = {"int2": 15, "int4": 31, "int8": 63}
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+_FORMS_OF_TEXT = {
+    **dict.fromkeys(_INTEGER_BITS, r"[-+]?\d[\d_]*|0[xob]\w+"),
+    **dict.fromkeys(["numeric", "float4", "float8"], _NUMBER + r"|nan|[-+]?inf(inity)?"),
+    "uuid": r"[-{}0-9a-f]{32,}",
+}
+# The statistics are kept in single precision.
+_ROUNDING = 1e-6
+
+
+def nulls(effects: Effects, table: Relation, members: Sequence[Relation], column: str) -> None:
+    name = quote.identifier(column)
+    for member, statistics in _statistics(effects, members, [column], f"whether {table}.{name} holds NULLs"):
+        if statistics[0].null_share > 0:
+            share = f"About {statistics[0].null_share:.2%} of the rows of {member} have none. Fill those in first."
+            effects.may_fail(f"{table}.{name} holds NULLs, by the statistics", share)
+            return
+
+
+def repeats(effects: Effects, table: Relation, columns: Sequence[str]) -> None:
+    listed = quote.identifiers(columns)
+    question = f"whether ({listed}) repeats in {table}"
+    for member, statistics in _statistics(effects, table.with_partitions(), columns, question):
+        rows = member.own_rows or 0
+        most_values = math.prod(one.distinct if one.distinct > 0 else -one.distinct * rows for one in statistics)
+        least_filled = rows * (1 - sum(one.null_share for one in statistics))
+        if most_values < least_filled - rows * _ROUNDING:
+            look = f"SELECT {listed} FROM {table} GROUP BY {listed} HAVING count(*) > 1"
+            evidence = f"About {most_values:.0f} values fill {least_filled:.0f} rows of {member}. To see them: {look}"
+            effects.may_fail(f"({listed}) has repeated values in {table}, by the statistics", evidence)
+            return
+        if columns[1:] and not any(one.distinct == -1 for one in statistics):
+            effects.not_checked(question)
+
+
+def misfits(effects: Effects, table: Relation, column: str, old: ColumnType, new: ColumnType, *, is_cast: bool) -> bool:
+    """Tells whether the statistics hold a value that the new type would refuse. A cast cuts long text short."""
+    name = f"{table}.{quote.identifier(column)}"
+    for _, [statistics] in _statistics(effects, table.family(), [column], f"whether each value of {name} fits {new}"):
+        is_limited = new.type.name in ("varchar", "bpchar") and new.limits and not new.is_array
+        if is_limited and statistics.longest > new.limits[0] and not is_cast:
+            effects.may_fail(f"{name} holds values of {statistics.longest} characters, by the statistics")
+            return True
+        if not new.is_array and not all(_fits(value.strip(), old, new) for value in statistics.samples):
+            effects.may_fail(f"{name} holds values that are not valid as {new}, by the statistics")
+            return True
+    return False
+
+
+def unknown(effects: Effects, members: Sequence[Relation], question: str) -> None:
+    """For what only reading every row could tell."""
+    if any(member.has_storage and member.own_rows != 0 for member in members):
+        effects.not_checked(question)
+
+
+def _fits(value: str, old: ColumnType, new: ColumnType) -> bool:
+    name = new.type.name
+    if new.type.category == "E":
+        return value in new.type.labels
+    if old.type.category == "S" and not re.fullmatch(_FORMS_OF_TEXT.get(name, "(?s).*"), value.lower()):
+        return False
+    if not re.fullmatch(_NUMBER, value):
+        return True
+    if name == "numeric" and new.limits:
+        whole_digits = new.limits[0] - sum(new.limits[1:])
+        return abs(float(value)) < 10.0 ** min(whole_digits, 300)
+    return name not in _INTEGER_BITS or abs(float(value)) <= 2.0 ** _INTEGER_BITS[name]
+
+
+def _statistics(
+    effects: Effects, members: Sequence[Relation], columns: Sequence[str], question: str
+) -> Iterator[tuple[Relation, list[Statistics]]]:
+    """Of each table that has rows."""
+    for member in members:
+        if not member.has_storage or member.own_rows == 0:
+            continue
+        found = (member.columns[name].statistics for name in columns if name in member.columns)
+        known = [statistics for statistics in found if statistics]
+        if len(known) == len(columns) and member.own_rows:
+            yield member, known
+        else:
+            effects.not_checked(f"{question}, as no statistics tell")

@@ -1,0 +1,282 @@
+"""Builds the model of whatever a script could touch, in two round trips."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sql_helper.catalog.files import sql_parts
+from sql_helper.db.query import Query, own
+from sql_helper.db.records import Record
+from sql_helper.db.session import Session
+from sql_helper.features.review.migration.model import (
+    UNKNOWN_TYPE,
+    Column,
+    ColumnType,
+    DataType,
+    Object,
+    Part,
+    Relation,
+    Routine,
+    Statistics,
+)
+from sql_helper.features.review.migration.schema import Schema
+from sql_helper.sql import mentions, quote
+from sql_helper.sql.definitions import TypeName, parse_bound, parse_type
+
+_RELATION_KINDS = {"v": "view", "m": "materialized view", "f": "foreign table", "S": "sequence", "c": "composite type"}
+_PART_KINDS = {
+    "p": "primary key",
+    "u": "unique constraint",
+    "x": "exclusion constraint",
+    "c": "check",
+    "f": "foreign key",
+    "n": "not-null constraint",
+}
+_GENERATED = {"i": "identity", "s": "stored", "v": "virtual"}
+_NODE_EDGE = re.compile(r"\{\w+(?: :boolop \w+)?|\}")
+_NOT_NULL_NODE = re.compile(r"\{NULLTEST :arg \{VAR :varno 1 :varattno (\d+) [^{}]*\} :nulltesttype 1 ")
+
+
+class Wanted(NamedTuple):
+    names: set[str]
+    """Every word of the script that may name something."""
+    whole_schemas: set[str]
+    bodies: bool
+    values: bool
+    extensions: bool
+
+
+class Catalog(NamedTuple):
+    """The rows of each part of catalog.sql."""
+
+    settings: list[Record]
+    extensions: list[Record]
+    default_grants: list[Record]
+    casts: list[Record]
+    types: list[Record]
+    routines: list[Record]
+    relations: list[Record]
+    statistics: list[Record]
+    parts: list[Record]
+    dependencies: list[Record]
+
+
+async def read_catalog(session: Session, wanted: Wanted) -> Catalog:
+    [(relations, types, routines)] = await session.fetch(_query("reach", wanted.names, wanted.whole_schemas))
+    values = {
+        "extensions": [wanted.extensions],
+        "routines": [routines, wanted.bodies],
+        "relations": [relations],
+        "statistics": [relations, wanted.names, wanted.values],
+        "parts": [relations],
+        "dependencies": [relations, types, routines],
+    }
+    answers = await session.send(*(_query(part, *values.get(part, ())) for part in Catalog._fields), last=True)
+    return Catalog(*(answer.records for answer in answers))
+
+
+def _query(part: str, *values: object) -> Query:
+    return own(sql_parts(__package__, "catalog")[part], *values)
+
+
+def build_schema(catalog: Catalog, version: int) -> Schema:
+    [(role, path, time_zone, schemas, tablespaces)] = catalog.settings
+    schema = Schema(version, role, mentions.listed_names(path), time_zone, set(schemas))
+    schema.tablespaces = set(tablespaces)
+    schema.extensions = {row["name"]: row["is_installed"] for row in catalog.extensions}
+    for schema_name, grantee in catalog.default_grants:
+        schema.default_grants[schema_name].add(grantee)
+    builder = _Builder(schema)
+    builder.add_types(catalog.types, catalog.casts)
+    builder.add_routines(catalog.routines)
+    builder.add_relations(catalog.relations, catalog.types)
+    builder.add_statistics(catalog.statistics)
+    builder.add_parts(catalog.parts)
+    builder.add_dependencies(catalog.dependencies)
+    schema.commit()
+    return schema
+
+
+class _Builder:
+    """Others may commit between two of the queries, so a row can name an object that no other row has."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._objects: dict[tuple[str, int], Object] = {}
+        self._types: dict[int, ColumnType] = {}
+        self._relations: dict[int, Relation] = {}
+        self._columns: dict[tuple[int, int], Column] = {}
+
+    def add_types(self, rows: Sequence[Record], casts: Sequence[Record]) -> None:
+        for row in rows:
+            made = DataType("domain" if row["typbasetype"] else "type", row["typname"], row["nspname"])
+            made.category, made.labels = row["typcategory"], row["labels"]
+            made.checks, made.is_not_null, made.default_calls = (
+                row["checks"] or {},
+                row["typnotnull"],
+                row["default_calls"],
+            )
+            self._add("pg_type", row["oid"], made)
+            self._objects["pg_type", row["typarray"]] = made
+            self._types[row["oid"]] = ColumnType(made)
+            self._types[row["typarray"]] = ColumnType(made, is_array=True)
+        for row in rows:
+            if row["typbasetype"]:
+                self._types[row["oid"]].type.base = self._type(row["typbasetype"], row["base_text"])
+        for source, target, how in casts:
+            self._schema.casts[self._type(source).type, self._type(target).type] = how
+
+    def add_routines(self, rows: Sequence[Record]) -> None:
+        for row in rows:
+            made = Routine("function", row["proname"], row["nspname"])
+            made.arguments = tuple((found.type, found.is_array) for found in map(self._type, row["arguments"]))
+            made.volatility, made.language, made.body = row["volatility"], row["lanname"], row["body"]
+            self._add("pg_proc", row["oid"], made)
+
+    def add_relations(self, rows: Sequence[Record], types: Sequence[Record]) -> None:
+        for row in rows:
+            self._add_relation(row)
+        for row in rows:
+            child = self._relations[row["oid"]]
+            child.parents = [self._relations[oid] for oid in row["parents"] if oid in self._relations]
+            for parent in child.parents:
+                parent.children[child] = None
+                if row["bound"] == "DEFAULT":
+                    parent.default_partition = child
+        for row in types:
+            if row["typrelid"] in self._relations:
+                self._relations[row["typrelid"]].row_type = self._types[row["oid"]].type
+
+    def _add_relation(self, row: Record) -> None:
+        oid, schema_name, name = row["oid"], row["nspname"], row["relname"]
+        made = self._relations[oid] = Relation(
+            _RELATION_KINDS.get(row["relkind"], "table"),
+            name,
+            schema_name,
+            label=quote.identifier(name) if row["is_visible"] else quote.qualified(schema_name, name),
+            bound=parse_bound(row["bound"]) if row["bound"] else None,
+            is_typed=row["is_typed"],
+            own_rows=row["rows"],
+            own_bytes=row["bytes"],
+            is_unlogged=row["is_unlogged"],
+            is_populated=row["relispopulated"],
+            tablespace=row["tablespace"],
+            access_method=row["access_method"],
+            open_to=set(row["open_to"]),
+            has_row_security=row["relrowsecurity"],
+            is_live=True,
+        )
+        self._add("pg_class", oid, made)
+        for number, column_name, type_oid, type_text, is_not_null, is_local, generated, collation in (
+            row["columns"] or ()
+        ):
+            column = self._columns[oid, number] = made.add_column(column_name, self._type(type_oid, type_text))
+            column.is_not_null, column.is_local, column.is_new = is_not_null, is_local, False
+            column.generated, column.collation = _GENERATED.get(generated, ""), collation
+        if row["partition_key"]:
+            made.partition_key = self._names(oid, row["partition_key"])
+
+    def add_statistics(self, rows: Sequence[Record]) -> None:
+        for oid, name, null_share, distinct, longest, samples in rows:
+            if oid in self._relations and name in self._relations[oid].columns:
+                self._relations[oid].columns[name].statistics = Statistics(
+                    null_share, distinct, longest, tuple(samples)
+                )
+
+    def add_parts(self, rows: Sequence[Record]) -> None:
+        made = {}
+        for row in rows:
+            table = self._relations.get(row["relation"])
+            if table and row["name"] == "_RETURN":  # a view's query
+                self._objects[row["catalog"], row["oid"]] = table
+            elif table:
+                made[self._add_part(table, row)] = row
+        for part, row in made.items():
+            parent = self._objects.get((row["catalog"], row["parent"]))
+            if not parent and row["details"].get("is_inherited"):
+                same_name = (table.part(part.name, part.kind) for table in part.table.parents)
+                parent = next(filter(None, same_name), None)
+            if isinstance(parent, Part):
+                part.parent = parent
+                parent.copies.append(part)
+
+    def _add_part(self, table: Relation, row: Record) -> Part:
+        oid, details = row["relation"], row["details"]
+        keys = self._names(oid, row["keys"] or ())
+        part = table.add_part(_PART_KINDS.get(row["kind"], row["kind"]), row["name"] or keys[0])
+        part.keys, part.columns = keys, set(self._names(oid, row["columns"] or ())) - {""}
+        part.is_valid = details.get("is_valid", True)
+        part.is_unique = details.get("is_unique", False)
+        part.is_plain = details.get("is_plain", True)
+        part.is_inheritable = details.get("is_inheritable", True)
+        part.is_deferred = details.get("is_deferred", False)
+        part.target = self._relations.get(details.get("target"))
+        part.not_null = set(self._names(oid, list(_not_null_numbers(details.get("tree") or ""))))
+        if part.kind == "trigger":
+            part.columns = set(bytes.fromhex(details["arguments"]).decode(errors="replace").split("\0")) - {""}
+            function = self._objects.get(("pg_proc", details["function"]))
+            if function:
+                part.depend_on(function)
+        self._add(row["catalog"], row["oid"], part)
+        return part
+
+    def add_dependencies(self, rows: Sequence[Record]) -> None:
+        for catalog, oid, number, needed_catalog, needed_oid, needed_number, how in rows:
+            user, needed = self._objects.get((catalog, oid)), self._objects.get((needed_catalog, needed_oid))
+            column = self._columns.get((needed_oid, needed_number))
+            if number:  # before version 15, a generated column stands for its own expression
+                generated = self._columns.get((oid, number))
+                user = generated.default if generated and generated.generated and column else None
+            elif not user and catalog not in ("pg_class", "pg_constraint", "pg_type", "pg_trigger"):
+                user = self._objects[catalog, oid] = Object("entry of", catalog, is_new=False)
+            if not user or not needed or user is needed:
+                continue
+            if isinstance(user, Relation) and user.kind == "sequence" and column:
+                column.table.sequences[user], user.owner = column.name, column.table
+            elif _is_blocking(user, needed, column, how):
+                user.depend_on(needed, *([column.name] if column else []))
+
+    def _add(self, catalog: str, oid: int, made: Object) -> None:
+        self._objects[catalog, oid] = made
+        self._schema.add(made)
+
+    def _type(self, oid: int, text: str | None = None) -> ColumnType:
+        found = self._types.get(oid, UNKNOWN_TYPE)
+        if not text:
+            return found
+        written = _parsed_type(text)
+        return found._replace(limits=written.limits, qualifier=written.qualifier)
+
+    def _names(self, oid: int, numbers: Sequence[Any]) -> list[str]:
+        columns = (self._columns.get((oid, number)) for number in numbers)
+        return [column.name if column else "" for column in columns]
+
+
+def _is_blocking(user: Object, needed: Object, column: Column | None, how: str) -> bool:
+    """Whether it stands in the way of dropping what it needs, and the model has not said so in another way."""
+    if isinstance(user, Relation) and needed in user.parents:
+        return False
+    if isinstance(user, Part) and user.kind == "default" and column:
+        return user.name != column.name
+    if isinstance(user, Part) and user.kind == "check" and user.table is needed:
+        return False
+    return how == "n"
+
+
+@lru_cache(maxsize=1024)
+def _parsed_type(text: str) -> TypeName:
+    return parse_type(text)
+
+
+def _not_null_numbers(tree: str) -> Iterator[int]:
+    """The columns that a check's stored tree says are NOT NULL, with nothing but ANDs above that test."""
+    above: list[str] = []
+    for edge in _NODE_EDGE.finditer(tree):
+        if edge[0] == "}":
+            del above[-1:]
+            continue
+        test = _NOT_NULL_NODE.match(tree, edge.start())
+        if test and all(node == "{BOOLEXPR :boolop and" for node in above):
+            yield int(test[1])
+        above.append(edge[0])

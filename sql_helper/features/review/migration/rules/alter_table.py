@@ -1,0 +1,88 @@
+"""ALTER TABLE as a whole, and ALTER VIEW and ALTER SEQUENCE, which share its forms."""
+
+from collections.abc import Sequence
+
+from sql_helper.features.review.migration.effects import Call, Effects
+from sql_helper.features.review.migration.model import Part, Relation
+from sql_helper.features.review.migration.rules import indexes
+from sql_helper.features.review.migration.rules.alteration import Alteration
+from sql_helper.features.review.migration.rules.creations import own_sequence
+from sql_helper.features.review.migration.rules.forms import Form, Pass, Reach, form_of
+from sql_helper.features.review.migration.schema import Refused
+from sql_helper.sql.actions import OtherAction, RenameTable, TableAction
+from sql_helper.sql.commands import AlterTable
+
+
+def alter_table(effects: Effects, command: AlterTable) -> None:
+    found = effects.schema.find(command.name)
+    if command.if_exists and not found:
+        return
+    if command.name == ("all",) and not found:
+        effects.not_modelled("ALL IN TABLESPACE")
+        return
+    if isinstance(found, Part):
+        indexes.alter_index(effects, command)
+        return
+    table = effects.schema.relation(command.name, *([] if command.noun == "table" else [command.noun]))
+    forms = [form for form in map(form_of, command.actions) if form]
+    if len(forms) < len(command.actions) or not forms:
+        effects.not_modelled("this form of ALTER")
+        return
+    if table in effects.schema.pending_checks:
+        advice = "Put SET CONSTRAINTS ALL IMMEDIATE before it, or change the rows in another call."
+        effects.may_fail(f"the rows that changed earlier leave deferred checks pending on {table}", advice)
+
+    lock = max(form.lock for form in forms)
+    alterations = [Alteration(effects, table, lock, command.only, text) for text in command.texts]
+    steps = sorted(zip(forms, command.actions, alterations, strict=True), key=lambda step: step[0].order)
+    for form, action, alteration in steps:
+        _carry_out(form, action, alteration)
+    if any(one.before or one.after or one.text != text for one, text in zip(alterations, command.texts, strict=True)):
+        changes_columns = any(form.order in (Pass.RETYPE, Pass.ADD_COLUMN) for form in forms)
+        effects.safer = _safer_calls(alterations, changes_columns=changes_columns)
+
+
+def _carry_out(form: Form, action: TableAction, alteration: Alteration) -> None:
+    table = alteration.table
+    if table.kind != "table" and table.kind != "foreign table" and form.order in (Pass.RETYPE, Pass.ADD_COLUMN):
+        raise Refused(f"{table} is a {table.kind}, not a table")
+    alteration.effects.lock([table], alteration.lock)
+    if form.reach is Reach.PARTITIONS:
+        alteration.effects.lock(alteration.partitions, alteration.lock)
+    elif form.reach is Reach.DESCENDANTS:
+        alteration.effects.lock(alteration.family, alteration.lock)
+    if form.rule:
+        form.rule(alteration, action)
+
+
+def _safer_calls(alterations: Sequence[Alteration], *, changes_columns: bool) -> list[Call]:
+    """The actions stay in one statement, unless what prepares one of them may need another's column."""
+    before: list[Call] = []
+    after: list[Call] = []
+    together = []
+    for one in alterations:
+        if one.before and changes_columns:
+            after += *one.before, one.call(one.text)
+        else:
+            before += one.before
+            together.append(one.text)
+        after += one.after
+    return [*before, alterations[0].call(", ".join(together)), *after]
+
+
+def alter_sequence(effects: Effects, command: AlterTable) -> None:
+    if command.if_exists and not effects.schema.find(command.name):
+        return
+    sequence = effects.schema.relation(command.name, "sequence")
+    match command.actions:
+        case [RenameTable() | OtherAction(["set", "schema", *_])]:
+            alter_table(effects, command)
+        case [OtherAction(["owned", *_], column)]:
+            _disown(sequence)
+            own_sequence(effects, sequence, column)
+
+
+def _disown(sequence: Relation) -> None:
+    if sequence.owner:
+        sequence.owner.sequences.pop(sequence, None)
+    sequence.owner = None

@@ -1,0 +1,37 @@
+"""What the rule for one action of ALTER TABLE works with."""
+
+from dataclasses import dataclass, field
+
+from sql_helper.features.review.migration.effects import Call, Effects
+from sql_helper.features.review.migration.locks import Lock
+from sql_helper.features.review.migration.model import Relation
+from sql_helper.features.review.migration.schema import Schema
+
+
+@dataclass(eq=False)
+class Alteration:
+    effects: Effects
+    table: Relation
+    lock: Lock = Lock.ACCESS_EXCLUSIVE
+    """That of the whole statement, which is also what its other tables get."""
+    only: bool = False
+    text: str = ""
+    """The action. A rule that knows a safer way changes this, and adds calls for before and after."""
+    before: list[Call] = field(default_factory=list)
+    after: list[Call] = field(default_factory=list)
+
+    @property
+    def schema(self) -> Schema:
+        return self.effects.schema
+
+    @property
+    def family(self) -> list[Relation]:
+        return self.table.family(only=self.only)
+
+    @property
+    def partitions(self) -> list[Relation]:
+        """With the table itself."""
+        return [self.table] if self.only else self.table.with_partitions()
+
+    def call(self, action: str) -> Call:
+        return Call(f"ALTER TABLE {'ONLY ' * self.only}{self.table.sql_name} {action}")

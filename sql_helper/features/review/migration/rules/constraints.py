@@ -1,0 +1,318 @@
+"""Checks, keys and NOT NULL."""
+
+from dataclasses import replace
+
+from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration.effects import Call, Work
+from sql_helper.features.review.migration.locks import Lock
+from sql_helper.features.review.migration.model import CONSTRAINTS, INDEXES, UNKNOWN_TYPE, Part, Relation
+from sql_helper.features.review.migration.rules import drops, expressions, indexes
+from sql_helper.features.review.migration.rules.alteration import Alteration
+from sql_helper.features.review.migration.schema import Refused, Schema, column_of, part_of
+from sql_helper.sql import quote
+from sql_helper.sql.actions import AddConstraint, OtherAction, SetNotNull
+from sql_helper.sql.definitions import Constraint
+
+# The kind of each, and the end of the name that PostgreSQL gives it.
+_KINDS = {
+    "check": ("check", "check"),
+    "not": ("not-null constraint", "not_null"),
+    "foreign": ("foreign key", "fkey"),
+    "primary": ("primary key", "pkey"),
+    "unique": ("unique constraint", "key"),
+    "exclude": ("exclusion constraint", "excl"),
+}
+
+
+def add(alteration: Alteration, action: AddConstraint) -> None:
+    if alteration.schema.version >= 18:
+        alteration.effects.lock(alteration.family, alteration.lock)
+    define(alteration, action.constraint)
+
+
+def define(alteration: Alteration, constraint: Constraint, *, has_values: bool = True) -> None:
+    """Without `has_values` its column is new and all NULL."""
+    table = alteration.table
+    if constraint.name and table.part(constraint.name, *CONSTRAINTS):
+        if constraint.kind == "check" and table.is_new and table.parents:
+            return  # it merges with the parent's
+        raise Refused(f"{table} already has constraint {quote.identifier(constraint.name)}")
+    for name in filter(None, constraint.keys.columns):
+        column_of(table, name)
+    if constraint.kind == "check":
+        _add_check(alteration, constraint)
+    elif constraint.kind == "not":
+        _add_not_null(alteration, constraint)
+    elif constraint.kind == "foreign":
+        _add_foreign_key(alteration, constraint, has_values=has_values)
+    elif constraint.index:
+        _adopt_index(alteration, constraint, constraint.index)
+    else:
+        _add_key(alteration, constraint)
+
+
+def as_action(constraint: Constraint) -> str:
+    name = f"CONSTRAINT {quote.identifier(constraint.name)} " if constraint.name else ""
+    return f"ADD {name}{constraint.text}"
+
+
+def _name(alteration: Alteration, constraint: Constraint, columns: list[str]) -> str:
+    return constraint.name or alteration.schema.free_name(alteration.table, columns, _KINDS[constraint.kind][1])
+
+
+def _validate_later(alteration: Alteration, constraint: Constraint, part: Part) -> None:
+    alteration.text = f"{as_action(replace(constraint, name=part.name))} NOT VALID"
+    alteration.after.append(alteration.call(f"VALIDATE CONSTRAINT {part}"))
+
+
+def _add_check(alteration: Alteration, constraint: Constraint) -> None:
+    table, condition = alteration.table, constraint.condition
+    if constraint.is_inherited and alteration.only and table.children:
+        raise Refused(f"the children of {table} must get the check too", "Leave out ONLY.")
+    columns = expressions.columns_in(table, condition)
+    check = table.add_part("check", _name(alteration, constraint, list(columns) if len(columns) == 1 else []))
+    check.columns, check.not_null = columns, condition.columns_not_null
+    check.is_valid, check.is_inheritable = constraint.is_valid, constraint.is_inherited
+    expressions.use_functions(alteration.schema, check, condition)
+    for child in table.children if check.is_inheritable else ():
+        indexes.copy_down(alteration.schema, check, child)
+    alteration.effects.lock((copy.table for copy in check.family()), alteration.lock)
+    if check.is_valid:
+        _check_rows(alteration, check)
+        _validate_later(alteration, constraint, check)
+
+
+def _check_rows(alteration: Alteration, constraint: Part) -> None:
+    effects, table = alteration.effects, alteration.table
+    members = [copy.table for copy in constraint.family()]
+    effects.does(Work.SCAN, members, f"each row is checked against {constraint}")
+    for column in constraint.not_null:
+        foretell.nulls(effects, table, members, column)
+    foretell.unknown(effects, members, f"whether every row of {table} meets {constraint}")
+
+
+def _add_foreign_key(alteration: Alteration, constraint: Constraint, *, has_values: bool) -> None:
+    effects, table, schema = alteration.effects, alteration.table, alteration.schema
+    target = schema.relation(constraint.target, "table")
+    effects.lock(target.with_partitions(), Lock.SHARE_ROW_EXCLUSIVE)
+    can_wait = not table.is_partitioned or schema.version >= 18
+    if not constraint.is_valid and not can_wait:
+        raise Refused(f"{table} is partitioned, and takes no NOT VALID foreign key before PostgreSQL 18")
+    if alteration.only and table.is_partitioned:
+        raise Refused(f"{table} is partitioned, so its partitions must get the key too", "Leave out ONLY.")
+    if target.is_unlogged and not table.is_unlogged:
+        raise Refused(f"{target} is unlogged, and {table} is not")
+    index = _referenced_index(target, constraint.target_columns)
+    target_columns = constraint.target_columns or index.keys
+    _require_matching(table, list(constraint.keys.columns), target, list(target_columns))
+
+    key = table.add_part("foreign key", _name(alteration, constraint, list(constraint.keys.columns)))
+    key.keys, key.columns, key.target = list(constraint.keys.columns), set(constraint.keys.columns), target
+    key.is_valid, key.is_deferred = constraint.is_valid, "DEFERRED" in constraint.timing
+    key.depend_on(target, *target_columns)
+    key.depend_on(index)
+    leaves = [member for member in table.with_partitions() if member.has_storage]
+    unchecked = [leaf for leaf in leaves if leaf is table or not indexes.equal_part(key, leaf)]
+    if table.is_partitioned and len(unchecked) < len(leaves):
+        # A partition's own key is adopted, and its triggers on the other table are dropped.
+        effects.lock(target.with_partitions(), Lock.ACCESS_EXCLUSIVE)
+    for child in table.children if table.is_partitioned else ():
+        indexes.copy_down(schema, key, child)
+    if not key.is_valid or not has_values:
+        return
+    effects.does(Work.SCAN, unchecked, f"each row is checked against {key}")
+    foretell.unknown(effects, unchecked, f"whether every row of {table} meets {key}")
+    if can_wait:
+        _validate_later(alteration, constraint, key)
+        return
+    for leaf in unchecked:
+        step = Alteration(effects, leaf)
+        _validate_later(step, constraint, key)
+        alteration.before += step.call(step.text), *step.after
+
+
+def _referenced_index(target: Relation, columns: tuple[str, ...]) -> Part:
+    for name in columns:
+        column_of(target, name)
+    for index in target.parts_of(*INDEXES):
+        is_usable = index.is_unique and index.is_plain and sorted(index.keys) == sorted(columns)
+        if is_usable or (not columns and index.kind == "primary key"):
+            return index
+    wanted = f"unique index on ({quote.identifiers(columns)})" if columns else "primary key"
+    raise Refused(f"{target} has no {wanted} for a foreign key to refer to", is_sure=False)
+
+
+def _require_matching(table: Relation, keys: list[str], target: Relation, others: list[str]) -> None:
+    if len(keys) != len(others):
+        raise Refused(f"the key does not have as many columns as that of {target}")
+    for key, other in zip(keys, others, strict=True):
+        one, two = table.columns[key].type.stored, target.columns[other].type.stored
+        if UNKNOWN_TYPE not in (one, two) and one.type.category != two.type.category:
+            raise Refused(f"{table.columns[key]} is {one}, and cannot refer to {target.columns[other]}, which is {two}")
+
+
+def _add_key(alteration: Alteration, constraint: Constraint) -> None:
+    effects, table, schema = alteration.effects, alteration.table, alteration.schema
+    is_primary = constraint.kind == "primary"
+    name = _name(alteration, constraint, [] if is_primary else list(constraint.keys.labels))
+    was_taken = name in effects.dropped_names
+    if is_primary:
+        _prepare_primary_key(alteration, list(constraint.keys.columns))
+    index = indexes.Index(
+        name, constraint.keys, constraint.condition, constraint.kind != "exclude", constraint.index_text
+    )
+    key = indexes.build(effects, table, index, _KINDS[constraint.kind][0], only=alteration.only)
+    if constraint.kind == "exclude" or not constraint.index_text:
+        effects.advice = "PostgreSQL cannot build this index CONCURRENTLY, so choose a quiet time."
+        foretell.unknown(effects, alteration.partitions, f"whether every row of {table} meets {key}")
+        return
+    words = "PRIMARY KEY" if is_primary else "UNIQUE"
+    for copy in key.family():
+        if not copy.table.has_storage or copy.table not in effects.work:
+            continue
+        # An index of the same name may be there until this very statement drops it.
+        built = schema.free_name(copy.table, [copy.name], "new") if was_taken else copy.name
+        built = quote.identifier(built)
+        sql = f"CREATE UNIQUE INDEX CONCURRENTLY {built} ON {copy.table.sql_name} {constraint.index_text}"
+        alteration.before.append(Call(sql, is_concurrent=True))
+        adoption = f"ADD CONSTRAINT {copy} {words} USING INDEX {built} {constraint.timing}".strip()
+        if copy is key:
+            alteration.text = adoption
+        else:
+            alteration.before.append(Alteration(effects, copy.table).call(adoption))
+
+
+def _adopt_index(alteration: Alteration, constraint: Constraint, index_name: str) -> None:
+    table = alteration.table
+    if table.is_partitioned:
+        raise Refused(f"{table} is partitioned, and USING INDEX does not work on such a table")
+    index = part_of(table, "index", index_name)
+    if index.kind != "index" or not index.is_unique or not index.is_plain or not index.is_valid:
+        raise Refused(f"{index} is not a valid, plain, unique index that no constraint has yet")
+    if constraint.kind == "primary":
+        _prepare_primary_key(alteration, index.keys)
+    index.kind = _KINDS[constraint.kind][0]
+    if constraint.name and constraint.name != index.name:
+        alteration.schema.require_free((table.schema, constraint.name))
+        alteration.schema.move(index, table.schema, constraint.name)
+
+
+def _prepare_primary_key(alteration: Alteration, columns: list[str]) -> None:
+    if alteration.table.parts_of("primary key"):
+        raise Refused(f"{alteration.table} already has a primary key")
+    for column in columns:
+        set_not_null(alteration, SetNotNull(column))
+
+
+def set_not_null(alteration: Alteration, action: SetNotNull, name: str | None = None) -> None:
+    effects, table = alteration.effects, alteration.table
+    column = column_of(table, action.column)
+    if column.is_not_null and _is_proven(table, column.name) and (table.is_partitioned or effects.schema.version >= 18):
+        return
+    effects.lock(alteration.family, alteration.lock)
+    unproven = [member for member in alteration.family if not _is_proven(member, column.name)]
+    effects.does(Work.SCAN, unproven, f"{quote.identifier(column.name)} is searched for NULLs")
+    foretell.nulls(effects, table, unproven, column.name)
+    if any(member.has_storage for member in unproven):
+        before, after = proof_of_no_nulls(alteration, column.name)
+        alteration.before += before
+        alteration.after.append(after)
+    for member in alteration.family:
+        mark_not_null(effects.schema, member, column.name, name).is_valid = True
+
+
+def mark_not_null(schema: Schema, table: Relation, column: str, name: str | None = None) -> Part:
+    """From version 18 it is a constraint with a name. Before that, the one that is given is not kept."""
+    column_of(table, column).is_not_null = True
+    constraint = _not_null_constraint(table, column)
+    if not constraint:
+        constraint = Part("not-null constraint", name or schema.free_name(table, [column], "not_null"), table=table)
+        constraint.keys, constraint.columns, constraint.not_null = [column], {column}, {column}
+        if schema.version >= 18:
+            table.parts.append(constraint)
+    return constraint
+
+
+def _not_null_constraint(table: Relation, column: str) -> Part | None:
+    return next((part for part in table.parts_of("not-null constraint") if part.keys == [column]), None)
+
+
+def _is_proven(table: Relation, column: str) -> bool:
+    constraint = _not_null_constraint(table, column)
+    is_declared = column_of(table, column).is_not_null and (not constraint or constraint.is_valid)
+    return is_declared or any(check.is_valid and column in check.not_null for check in table.parts_of("check"))
+
+
+def proof_of_no_nulls(alteration: Alteration, column: str) -> tuple[list[Call], Call]:
+    """The calls that spare SET NOT NULL its scan, and the one that tidies up after it."""
+    condition = f"{quote.identifier(column)} IS NOT NULL"
+    return proof(alteration, alteration.schema.free_name(alteration.table, [column], "filled"), condition)
+
+
+def proof(alteration: Alteration, name: str, condition: str) -> tuple[list[Call], Call]:
+    name = quote.identifier(name)
+    inheritance = " NO INHERIT" if alteration.only and alteration.table.children else ""
+    added = alteration.call(f"ADD CONSTRAINT {name} CHECK ({condition}){inheritance} NOT VALID")
+    return [added, alteration.call(f"VALIDATE CONSTRAINT {name}")], alteration.call(f"DROP CONSTRAINT {name}")
+
+
+def _add_not_null(alteration: Alteration, constraint: Constraint) -> None:
+    column = constraint.keys.columns[0]
+    if constraint.is_valid:
+        set_not_null(alteration, SetNotNull(column), constraint.name)
+    elif not column_of(alteration.table, column).is_not_null:
+        for member in alteration.family:
+            mark_not_null(alteration.schema, member, column, constraint.name).is_valid = False
+
+
+def validate(alteration: Alteration, action: OtherAction) -> None:
+    constraint = part_of(alteration.table, "constraint", action.subject[-1])
+    if constraint.kind in INDEXES:
+        raise Refused(f"{constraint} is a {constraint.kind}, which has nothing to validate")
+    if constraint.is_valid:
+        return
+    if constraint.kind == "not-null constraint":
+        constraint.not_null = set(constraint.keys)
+    if constraint.target:
+        alteration.effects.lock([constraint.target], Lock.ROW_SHARE)
+    _check_rows(alteration, constraint)
+    for copy in constraint.family():
+        alteration.effects.lock([copy.table], alteration.lock)
+        copy.is_valid = True
+
+
+def alter(alteration: Alteration, action: OtherAction) -> None:
+    constraint = part_of(alteration.table, "constraint", action.subject[-1])
+    if "enforced" in action.words or "inherit" in action.words:
+        alteration.effects.not_modelled("a change to whether a constraint is enforced or inherited")
+    elif constraint.kind != "foreign key":
+        raise Refused(f"{constraint} is not a foreign key")
+    constraint.is_deferred = "deferred" in action.words
+
+
+def drop(alteration: Alteration, action: OtherAction) -> None:
+    table = alteration.table
+    if "exists" in action.words[:4] and not table.part(action.subject[-1], *CONSTRAINTS):
+        return
+    constraint = part_of(table, "constraint", action.subject[-1])
+    if constraint.parent:
+        raise Refused(f"{constraint} is inherited", f"Drop it from {constraint.parent.table}.")
+    if constraint.kind == "not-null constraint":
+        alteration.effects.lock(alteration.family, alteration.lock)
+        for member in alteration.family:
+            member.columns[constraint.keys[0]].is_not_null = False
+    alteration.effects.dropped_names.add(constraint.name)
+    drops.drop(alteration.effects, [constraint], cascade=action.words[-1] == "cascade")
+
+
+def rename(alteration: Alteration, action: OtherAction) -> None:
+    table = alteration.table
+    constraint = part_of(table, "constraint", action.subject[-1])
+    if table.part(action.new_name, *CONSTRAINTS):
+        raise Refused(f"{table} already has constraint {quote.identifier(action.new_name)}")
+    if constraint.kind in INDEXES:
+        alteration.schema.require_free((table.schema, action.new_name))
+    is_shared = constraint.kind in ("check", "not-null constraint")
+    for renamed in list(constraint.family()) if is_shared else [constraint]:
+        alteration.effects.lock([renamed.table], alteration.lock)
+        alteration.schema.move(renamed, renamed.schema, action.new_name)

@@ -1,0 +1,169 @@
+"""CREATE INDEX and ALTER INDEX, and how a table's indexes and constraints reach its partitions."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration.effects import Call, Effects, Work
+from sql_helper.features.review.migration.locks import Lock
+from sql_helper.features.review.migration.model import INDEXES, Part, Relation
+from sql_helper.features.review.migration.rules import expressions
+from sql_helper.features.review.migration.schema import Refused, Schema, column_of
+from sql_helper.sql import quote
+from sql_helper.sql.actions import OtherAction, RenameTable
+from sql_helper.sql.commands import AlterTable, CreateIndex
+from sql_helper.sql.definitions import Keys
+from sql_helper.sql.expressions import Expression
+
+_SUFFIXES = {"index": "idx", "primary key": "pkey", "unique constraint": "key", "exclusion constraint": "excl"}
+_OPTIONS_THAT_BLOCK_NOBODY = {"fillfactor", "deduplicate_items"}
+
+
+class Index(NamedTuple):
+    name: str
+    keys: Keys
+    condition: Expression
+    is_unique: bool
+    text: str
+    included: tuple[str, ...] = ()
+
+
+def create_index(effects: Effects, command: CreateIndex) -> None:
+    schema = effects.schema
+    table = schema.relation(command.table.name, "table", "materialized view")
+    only = command.table.only
+    lock = Lock.SHARE_UPDATE_EXCLUSIVE if command.concurrently else Lock.SHARE
+    effects.outside = "CREATE INDEX CONCURRENTLY" if command.concurrently else ""
+    effects.lock([table] if only else table.with_partitions(), lock)
+    name = command.name or schema.free_name(table, [*command.keys.labels, *command.included], "idx")
+    existing = schema.relations.get((table.schema, name))
+    if command.if_not_exists and existing:
+        if isinstance(existing, Part) and not existing.is_valid and not table.is_partitioned:
+            effects.warn(f"{existing} is there but invalid, and IF NOT EXISTS leaves it so", "Drop it first.")
+        return
+    wanted = Index(name, command.keys, command.condition, command.is_unique, command.text, command.included)
+    index = build(effects, table, wanted, "index", only=only, lock=lock)
+
+    unique = "UNIQUE " * command.is_unique
+    if table.is_partitioned:
+        # The statement for the whole table then finds each partition's index, and only attaches it.
+        leaves = [copy.table for copy in index.family() if copy.table in effects.work]
+        builds = [f"CREATE {unique}INDEX CONCURRENTLY ON {leaf.sql_name} {command.text}" for leaf in leaves]
+        whole = Call(f"CREATE {unique}INDEX {index} ON {table.sql_name} {command.text}")
+        effects.safer = [*(Call(sql, is_concurrent=True) for sql in builds), whole]
+    elif not command.concurrently:
+        label = f"{'IF NOT EXISTS ' * command.if_not_exists}{index} " if command.name else ""
+        sql = f"CREATE {unique}INDEX CONCURRENTLY {label}ON {quote.dotted(command.table.name)} {command.text}"
+        effects.safer = [Call(sql, is_concurrent=True)]
+    if table.is_partitioned and command.concurrently:
+        effects.mendable.append(effects.would_fail(f"{table} is partitioned, which rules out CONCURRENTLY"))
+
+
+def build(effects: Effects, table: Relation, wanted: Index, kind: str, *, only: bool, lock: Lock = Lock.SHARE) -> Part:
+    schema = effects.schema
+    schema.require_free((table.schema, wanted.name))
+    columns = {column_of(table, name).name for name in (*wanted.keys.columns, *wanted.included) if name}
+    for expression in (*wanted.keys.expressions, wanted.condition):
+        columns |= expressions.columns_in(table, expression)
+        expressions.require_immutable(schema, expression, "an index")
+    members = [table] if only else table.with_partitions()
+    for member in members if wanted.is_unique else ():
+        if not set(member.partition_key or ()) <= set(wanted.keys.columns) - {""}:
+            raise Refused(f"a unique index on {member} must have every column of its partition key")
+
+    index = table.add_part(kind, wanted.name)
+    index.keys, index.columns, index.is_unique = list(wanted.keys.columns), columns, wanted.is_unique
+    index.is_plain = not wanted.keys.expressions and not wanted.condition
+    schema.add(index)
+    for expression in (*wanted.keys.expressions, wanted.condition):
+        expressions.use_functions(schema, index, expression)
+    effects.lock(members, lock)
+    built = [index]
+    for child in table.children if table.is_partitioned and not only else ():
+        built += copy_down(schema, index, child)
+    effects.does(Work.INDEX, (copy.table for copy in built), f"{index} is built")
+    if index.is_unique and not _is_implied(index):
+        if index.is_plain and "nulls not distinct" not in wanted.text.lower():
+            foretell.repeats(effects, table, index.keys)
+        else:
+            foretell.unknown(effects, members, f"whether the values of {index} repeat in {table}")
+    return index
+
+
+def _is_implied(index: Part) -> bool:
+    others = (other for other in index.table.parts_of(*INDEXES) if other is not index)
+    return any(one.is_unique and one.is_plain and one.is_valid and set(one.keys) <= set(index.keys) for one in others)
+
+
+def equal_part(part: Part, table: Relation) -> Part | None:
+    """One that the table has of its own, and that PostgreSQL would adopt in place of making a copy."""
+    for own in table.parts:
+        if own.parent or (own.kind != part.kind and not (part.kind == "index" and own.kind in INDEXES)):
+            continue
+        if part.kind in INDEXES or part.target:
+            shape = own.keys, own.columns, own.is_unique, own.is_plain, own.target
+            if own.is_valid and shape == (part.keys, part.columns, part.is_unique, part.is_plain, part.target):
+                return own
+        elif own.name == part.name:
+            return own
+    return None
+
+
+def copy_down(schema: Schema, part: Part, child: Relation) -> list[Part]:
+    """Gives the child and its own children the part, and returns the copies that had to be made."""
+    own = equal_part(part, child)
+    copy = own or copy_to(schema, part, child)
+    copy.parent = part
+    part.copies.append(copy)
+    if own:
+        return []
+    made = [copy]
+    for grandchild in child.children:
+        made += copy_down(schema, copy, grandchild)
+    return made
+
+
+def copy_to(schema: Schema, part: Part, table: Relation) -> Part:
+    name = part.name
+    if part.kind in INDEXES:
+        labels = [] if part.kind == "primary key" else [key or "expr" for key in part.keys]
+        name = schema.free_name(table, labels, _SUFFIXES[part.kind])
+    copy = replace(part, name=name, schema=table.schema, table=table, parent=None, copies=[], dependents={}, needs=[])
+    copy.keys, copy.columns, copy.not_null, copy.is_new = list(part.keys), set(part.columns), set(part.not_null), True
+    table.parts.append(copy)
+    schema.add(copy)
+    return copy
+
+
+def alter_index(effects: Effects, command: AlterTable) -> None:
+    schema = effects.schema
+    if command.if_exists and not schema.find(command.name):
+        return
+    index = schema.index(command.name)
+    match command.actions:
+        case [RenameTable(new_name)]:
+            schema.require_free((index.schema, new_name))
+            schema.move(index, index.schema, new_name)
+        case [OtherAction(["attach", *_], name)]:
+            copy = schema.index(name)
+            effects.lock([index.table, copy.table], Lock.ACCESS_SHARE)
+            copy.parent = index
+            index.copies.append(copy)
+            _lock_index(effects, copy)
+        case [OtherAction(["set" | "reset", "(", *_], options=options)]:
+            if not _OPTIONS_THAT_BLOCK_NOBODY.issuperset(options):
+                _lock_index(effects, index)
+        case [OtherAction(["set", "tablespace", *_])]:
+            if not index.is_new:
+                effects.warn(
+                    f"{index} is copied under an {Lock.ACCESS_EXCLUSIVE}, which queries on {index.table} wait for"
+                )
+        case [OtherAction(["owner", *_])]:
+            _lock_index(effects, index)
+        case _:
+            effects.not_modelled("this form of ALTER INDEX")
+
+
+def _lock_index(effects: Effects, index: Part) -> None:
+    if not index.is_new:
+        effects.note(f"{index} gets an {Lock.ACCESS_EXCLUSIVE}, which queries on {index.table} wait for")

@@ -1,0 +1,163 @@
+"""ALTER COLUMN … TYPE: whether PostgreSQL can do it, and what it must write or read again."""
+
+from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration.effects import Work
+from sql_helper.features.review.migration.locks import Lock
+from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, ColumnType, Part
+from sql_helper.features.review.migration.rules import columns, drops, expressions
+from sql_helper.features.review.migration.rules.alteration import Alteration
+from sql_helper.features.review.migration.schema import Refused, Schema
+from sql_helper.sql import quote
+from sql_helper.sql.actions import ChangeType
+
+_TIMESTAMPS = {"timestamp", "timestamptz"}
+_TIMES = {"time", "timetz", *_TIMESTAMPS}
+_FINEST_SECONDS = 6
+_INTERVAL_FIELDS = ["year", "month", "day", "hour", "minute", "second"]
+# The zones that have never been off UTC.
+_UTC = {"utc", "uct", "gmt", "gmt0", "gmt+0", "gmt-0", "greenwich", "universal", "zulu", "utc0", "0", "+00", "+00:00"}
+# Types whose indexes use another's operator class.
+_INDEXED_AS = {"varchar": "text", "cidr": "inet"}
+
+
+def change_type(alteration: Alteration, action: ChangeType) -> None:
+    effects, table, schema = alteration.effects, alteration.table, alteration.schema
+    column = columns.require_alterable(alteration, action.column)
+    if alteration.only and table.children:
+        raise Refused(f"the children of {table} must get the same type", "Leave out ONLY.")
+    if action.type.is_serial:
+        raise Refused("serial is no type", f"Use {action.type.name[0]}, with a sequence for its default.")
+    expressions.columns_in(table, action.using)
+    old, new = column.type, columns.type_of(effects, action.type)
+    family = [member.columns[column.name] for member in alteration.family]
+    users = [user for member in family for user in drops.users_of(member) if user.kind != "foreign key"]
+    drops.refuse_for(effects, f"changing the type of {column}", users)
+    if UNKNOWN_TYPE in (old, new):
+        effects.not_checked(f"whether {column} can be converted, as its type is not known")
+    else:
+        _check_conversion(alteration, column, new, action)
+
+    is_rewritten = not action.is_plain_cast or not keeps_its_bytes(schema, old, new)
+    if is_rewritten and column.generated != "virtual":
+        why = f"{old} must be converted to {action.new_type}" if action.is_plain_cast else "USING computes each value"
+        effects.does(Work.REWRITE, alteration.family, why)
+        effects.advice = "Add a column of the new type, fill it in batches, then switch to it."
+    if table.row_type and table.row_type.dependents:
+        effects.would_fail(f"{next(iter(table.row_type.dependents)).title} uses the row type of {table}")
+    keeps_order = _index_type(old) == _index_type(new) and column.collation == _collation(action)
+    for member in family:
+        _renew_parts(alteration, member, is_rewritten=is_rewritten, keeps_order=keeps_order)
+        member.forget_needs()
+        member.depend_on(new.type)
+        member.type, member.collation = new, _collation(action)
+        if not action.is_plain_cast:
+            member.statistics = None
+
+
+def _collation(action: ChangeType) -> str | None:
+    return None if action.collation == "default" else action.collation
+
+
+def _check_conversion(alteration: Alteration, column: Column, new: ColumnType, action: ChangeType) -> None:
+    effects, old = alteration.effects, column.type
+    how = cast_between(alteration.schema, old, new)
+    is_automatic = how in ("binary", "automatic")
+    if action.is_plain_cast and not how:
+        raise Refused(f"{old} cannot be cast to {new}", "Say how to convert it, with USING.")
+    has_misfits = False
+    if action.is_plain_cast and not keeps_its_bytes(alteration.schema, old, new) and not _only_widens(old, new):
+        is_cast = action.has_using and len(action.using.text) > len(quote.identifier(column.name)) + len("()")
+        has_misfits = foretell.misfits(effects, column.table, column.name, old.stored, new.stored, is_cast=is_cast)
+    if not is_automatic and not action.has_using:
+        using = f"USING {quote.identifier(column.name)}::{action.new_type}"
+        failure = effects.would_fail(f"{column} has no automatic cast from {old} to {new}", f"It needs {using}.")
+        if not has_misfits and not column.default:
+            alteration.text += f" {using}"
+            effects.mendable.append(failure)
+    if not is_automatic and column.default and not column.generated:
+        advice = "In the same statement, DROP DEFAULT before and SET DEFAULT after."
+        effects.would_fail(f"the default of {column} has no automatic cast to {new}", advice)
+    if column.generated == "identity" and new.type.name not in ("int2", "int4", "int8"):
+        raise Refused(f"{column} is an identity, and so must be an integer")
+
+
+def _only_widens(old: ColumnType, new: ColumnType) -> bool:
+    widths = ["int2", "int4", "int8", "numeric", "text"]
+    if new.limits or old.type.name not in widths or new.type.name not in widths:
+        return new.type.name == "text"
+    return widths.index(old.type.name) <= widths.index(new.type.name)
+
+
+def _renew_parts(alteration: Alteration, column: Column, *, is_rewritten: bool, keeps_order: bool) -> None:
+    """PostgreSQL drops every index and constraint on the column and adds it again, with less work where it can."""
+    effects, table = alteration.effects, column.table
+    own = [part for part in table.parts if column.name in part.columns]
+    for part in own:
+        is_kept = part.is_plain and (keeps_order or column.name not in part.keys) and not part.parent
+        if part.kind in INDEXES and not is_kept:
+            effects.does(Work.REINDEX, [table], f"{part} cannot be kept for the new type")
+        elif part.kind == "check" and part.is_valid:
+            effects.does(Work.SCAN, [table], f"{part} is checked again")
+    incoming = [user for user in drops.users_of(column) if isinstance(user, Part)]
+    for key in (*own, *incoming):
+        if key.target:
+            effects.lock([*key.table.with_partitions(), *key.target.with_partitions()], Lock.ACCESS_EXCLUSIVE)
+            if key.is_valid and (is_rewritten or not keeps_order):
+                effects.does(Work.SCAN, key.table.with_partitions(), f"{key} is checked again")
+
+
+def _index_type(column_type: ColumnType) -> str:
+    name = column_type.stored.type.name
+    return _INDEXED_AS.get(name, name)
+
+
+def cast_between(schema: Schema, old: ColumnType, new: ColumnType) -> str | None:
+    """binary, automatic or explicit; None if there is no cast."""
+    old, new = old.stored, new.stored
+    if old.is_array and new.is_array:
+        how = cast_between(schema, ColumnType(old.type), ColumnType(new.type))
+        return "automatic" if how == "binary" and old.type is not new.type else how
+    if not old.is_array and not new.is_array:
+        how = "binary" if old.type is new.type else schema.casts.get((old.type, new.type))
+        if how:
+            return how
+    # Anything can be written as text, and read from it.
+    if new.type.category == "S" and not new.is_array:
+        return "automatic"
+    return "explicit" if old.type.category == "S" and not old.is_array else None
+
+
+def keeps_its_bytes(schema: Schema, old: ColumnType, new: ColumnType) -> bool:
+    if old == new:
+        return True
+    if new.is_checked:
+        return False
+    # A column of a domain does not itself record the length of what is under it.
+    source = old.stored._replace(limits=(), qualifier="") if old.domains else old
+    target = new.stored
+    is_utc = schema.time_zone.lower().removeprefix("etc/") in _UTC
+    is_same_moment = is_utc and {source.type.name, target.type.name} == _TIMESTAMPS and not source.is_array
+    if cast_between(schema, source, target) != "binary" and not is_same_moment:
+        return False
+    if source.type is not target.type:
+        source = ColumnType(target.type)
+    if source == target or not (target.limits or target.qualifier):
+        return True
+    return not target.is_array and _is_no_narrower(source, target)
+
+
+def _is_no_narrower(old: ColumnType, new: ColumnType) -> bool:
+    name = new.type.name
+    if name in _TIMES:
+        return _precision(new) >= _precision(old)
+    if name == "interval":
+        old_field, new_field = (_INTERVAL_FIELDS.index(one.qualifier or "second") for one in (old, new))
+        has_seconds = _INTERVAL_FIELDS[old_field] == "second"
+        return new_field >= old_field and (not has_seconds or _precision(new) >= _precision(old))
+    if name in ("varchar", "varbit", "numeric") and old.limits and new.limits:
+        return new.limits[0] >= old.limits[0] and sum(new.limits[1:]) == sum(old.limits[1:])
+    return False
+
+
+def _precision(column_type: ColumnType) -> int:
+    return min([*column_type.limits, _FINEST_SECONDS])

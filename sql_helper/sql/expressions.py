@@ -1,0 +1,155 @@
+"""What an expression or a query in DDL mentions. It is read from the words alone, and only when asked."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from sql_helper.sql.keywords import NEED_QUOTES, words
+from sql_helper.sql.reader import QualifiedName, Reader
+from sql_helper.sql.tokens import at, dotted_name, string_value
+
+# Syntax that is not reserved, and so looks like a column or a function.
+_SYNTAX = NEED_QUOTES | words("""
+    at zone local without varying double unknown escape year month day hour minute second epoch normalized document
+    nfc nfd nfkc nfkd object scalar keys operator by filter over within
+""")
+_BEFORE_OTHER_NAMES = words(":: . as collate")
+_BEFORE_TABLES = words("from join using table only")
+_AFTER_TABLES = words("select where group order having window limit returning set")
+
+
+class Expression:
+    def __init__(self, reader: Reader) -> None:
+        self._script = reader.script
+        self._tokens = reader.rest
+
+    def __bool__(self) -> bool:
+        return bool(self._tokens)
+
+    @property
+    def text(self) -> str:
+        return self._reader().text
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Of any kind of thing."""
+        return {token.value for token in self._tokens if token.is_name}
+
+    @cached_property
+    def strings(self) -> list[str]:
+        values = (string_value(token) for token in self._tokens if token.kind == "string")
+        return [value for value in values if value is not None]
+
+    @property
+    def is_null(self) -> bool:
+        return self._reader().until("::").text.lower() == "null"
+
+    @property
+    def literal(self) -> str | None:
+        """Its value, if it is one string, with or without a cast."""
+        is_string = self._tokens and self._tokens[0].kind == "string" and self._key(1) in ("", "::")
+        return string_value(self._tokens[0]) if is_string and self.text.count("::") < 2 else None
+
+    @cached_property
+    def has_star(self) -> bool:
+        """It takes all the columns of some table."""
+        return (
+            any(self._key(place - 1) in ("select", ",", ".") for place in self._places("*")) or self._key(0) == "table"
+        )
+
+    @cached_property
+    def calls(self) -> list[str]:
+        """The functions, without their schemas."""
+        calls = []
+        for place in self._places("("):
+            token = at(self._tokens, place - 1)
+            before = self._key(place - 4) if self._key(place - 2) == "." else self._key(place - 2)
+            is_list_of_columns = before in ("into", "with", "recursive") or token.key in ("conflict", "set")
+            if (
+                token.is_name
+                and token.key not in _SYNTAX
+                and before not in _BEFORE_OTHER_NAMES
+                and not is_list_of_columns
+            ):
+                calls.append(token.value)
+        return calls
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names that can be nothing else, in an expression on one table."""
+        columns = []
+        for place, token in enumerate(self._tokens):
+            after = at(self._tokens, place + 1)
+            is_followed = after.key in ("(", ".", "=>", ":=") or after.kind == "string"
+            is_other = self._key(place - 1) in _BEFORE_OTHER_NAMES or self._key(place - 2) == "extract"
+            if token.is_name and token.key not in _SYNTAX and not is_followed and not is_other:
+                columns.append(token.value)
+        return columns
+
+    @cached_property
+    def tables(self) -> list[QualifiedName]:
+        """The names that stand where a table could. A few are CTEs or columns."""
+        tables = []
+        is_among_tables = [False]  # at each depth of brackets
+        for place, token in enumerate(self._tokens):
+            if token.key == "(":
+                is_among_tables.append(is_among_tables[-1] and self._key(place - 1) in ("from", "join", "(", ","))
+            elif token.key == ")" and is_among_tables[1:]:
+                is_among_tables.pop()
+            elif token.key in _BEFORE_TABLES or token.key in _AFTER_TABLES:
+                is_among_tables[-1] = token.key in _BEFORE_TABLES
+            elif token.is_name and is_among_tables[-1] and self._key(place - 1) in (*_BEFORE_TABLES, ",", "("):
+                tables.append(tuple(dotted_name(self._tokens, place)[0]))
+        return tables
+
+    @property
+    def columns_not_null(self) -> set[str]:
+        """Those of which it says IS NOT NULL, whatever else it says."""
+        return {keys[0] for keys in _terms(self._reader()) if keys[1:] in (["is", "not", "null"], ["notnull"])}
+
+    @cached_property
+    def columns_pinned(self) -> set[str]:
+        """Those that the WHERE of a statement compares with one value."""
+        reader = self._reader()
+        reader.skip_past("where")
+        terms = _terms(reader.until("returning"))
+        return {keys[0] for keys in terms if keys[1:] == ["=", ""]}
+
+    @cached_property
+    def columns_written(self) -> list[str]:
+        """Those in the list of an INSERT, or in the SET of an UPDATE."""
+        reader = self._reader()
+        if reader.accept("insert", "into"):
+            reader.name()
+            listed = reader.brackets()
+            return [] if listed.key in ("select", "values", "with") else [item.word() for item in listed.items()]
+        reader.skip_past("update")
+        reader.skip_past("set")
+        targets = [item.until("=") for item in reader.until("from", "where", "returning").items()]
+        return [item.word() for target in targets for item in (target.brackets() or target).items()]
+
+    def _reader(self) -> Reader:
+        return Reader(self._script, self._tokens)
+
+    def _key(self, place: int) -> str:
+        return at(self._tokens, place).key
+
+    def _places(self, key: str) -> Iterator[int]:
+        return (place for place, token in enumerate(self._tokens) if token.key == key)
+
+
+NO_EXPRESSION = Expression(Reader("", ()))
+_DEEPEST = 20
+
+
+def _terms(reader: Reader, depth: int = 0) -> Iterator[list[str]]:
+    """The conditions that must all hold. Each is its first name and then its words, with an empty string for a value."""
+    if reader.has("or") or depth > _DEEPEST:
+        return
+    while reader:
+        term = reader.until("and")
+        reader.accept("and")
+        inner = term.brackets()
+        if inner and not term:
+            yield from _terms(inner, depth + 1)
+        elif not inner:
+            yield [term.word(), *(token.value if token.is_name else token.key for token in term.rest)]
