@@ -20,6 +20,7 @@ from sql_helper.sql.expressions import NO_EXPRESSION, Expression
 from sql_helper.sql.keywords import RESERVED
 from sql_helper.sql.reader import QualifiedName, Reader
 
+_DEEPEST = 20
 # The words that come before the name of whatever else an action is about.
 _BEFORE_SUBJECT = [
     "drop constraint if exists",
@@ -39,6 +40,7 @@ _BEFORE_SUBJECT = [
     "no inherit",
     "inherit",
     "owned by",
+    "owner to",
     "of",
 ]
 
@@ -73,6 +75,8 @@ class ChangeType:
     type: TypeName
     collation: str | None
     using: Expression
+    casts: tuple[TypeName, ...] | None
+    """Those that USING puts the column through. None if it does anything else."""
 
 
 @dataclass(frozen=True)
@@ -190,7 +194,25 @@ def _change_type(column: str, reader: Reader) -> ChangeType:
     has_using = reader.skip_past("using")
     is_plain_cast = not has_using or _is_plain_cast(reader, column, new_type)
     text = new_type.text
-    return ChangeType(column, text, has_using, is_plain_cast, read_type(new_type), collation, Expression(reader))
+    using = Expression(reader)
+    casts = _casts(reader, column) if has_using else ()
+    return ChangeType(column, text, has_using, is_plain_cast, read_type(new_type), collation, using, casts)
+
+
+def _casts(using: Reader, column: str, depth: int = 0) -> tuple[TypeName, ...] | None:
+    if depth > _DEEPEST:
+        return None
+    if using.accept("cast"):
+        inner = using.brackets()
+        casts = _casts(inner.until("as"), column, depth + 1)
+        casts = (*casts, read_type(inner)) if casts is not None and inner.accept("as") else None
+    elif using.key == "(":
+        casts = _casts(using.brackets(), column, depth + 1)
+    else:
+        casts = () if using.name()[-1:] == (column,) else None
+    while casts is not None and using.accept("::"):
+        casts = *casts, read_type(using)
+    return None if using else casts
 
 
 def _is_plain_cast(using: Reader, column: str, new_type: Reader) -> bool:

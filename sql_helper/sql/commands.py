@@ -113,6 +113,7 @@ class CreateIndex:
     condition: Expression
     text: str
     """What follows the table's name."""
+    method: str
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,8 @@ class CreateOnTable:
     """What follows its name."""
     is_for_each_row: bool
     function: QualifiedName
+    columns: tuple[str, ...]
+    """After UPDATE OF."""
 
 
 class Signature(NamedTuple):

@@ -58,25 +58,30 @@ def read_index(reader: Reader, *, is_unique: bool) -> commands.CreateIndex:
     reader.accept("on")
     table = read_table(reader)
     text = reader.text
-    reader.until("(")
+    method = reader.word() if reader.accept("using") else "btree"
     keys = read_keys(reader.brackets())
     included = read_names(reader.brackets()) if reader.accept("include") else ()
     reader.skip_past("where")
     condition = Expression(reader)
-    return commands.CreateIndex(table, concurrently, name, if_not_exists, is_unique, keys, included, condition, text)
+    return commands.CreateIndex(
+        table, concurrently, name, if_not_exists, is_unique, keys, included, condition, text, method
+    )
 
 
 def read_on_table(reader: Reader, noun: str, *, or_replace: bool) -> commands.CreateOnTable:
     name = reader.word()
     text = Expression(reader)
-    reader.skip_past("to" if noun == "rule" else "on")
+    events = reader.until("to" if noun == "rule" else "on")
+    reader.word()
+    is_of_columns = events.skip_past("update") and events.accept("of")
+    columns = read_names(events.until("or")) if is_of_columns else ()
     table = read_table(reader).name
     is_for_each_row = reader.has("each", "row") or reader.has("for", "row")
     function: QualifiedName = ()
     if noun == "trigger" and reader.skip_past("execute"):
         reader.word()
         function = reader.name()
-    return commands.CreateOnTable(noun, table, name, or_replace, text, is_for_each_row, function)
+    return commands.CreateOnTable(noun, table, name, or_replace, text, is_for_each_row, function, columns)
 
 
 def read_routine(reader: Reader, languages: tuple[str, ...], *, or_replace: bool) -> commands.CreateRoutine:

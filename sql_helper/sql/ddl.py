@@ -15,6 +15,7 @@ from sql_helper.sql.statement import Statement
 from sql_helper.sql.tokens import Token
 
 MAX_NAME_BYTES = 63
+_ROLES = "role", "user", "group"
 ROUTINES = "function", "procedure", "routine", "aggregate"
 
 
@@ -175,7 +176,7 @@ def _create(reader: Reader, _: str) -> Ddl | None:
     noun = read_noun(reader)
     if noun == "aggregate":
         return read_routine(reader, (), or_replace=False)
-    if noun not in ("type", "domain", "foreign table", "schema", "sequence", "extension", "statistics"):
+    if noun not in ("type", "domain", "foreign table", "schema", "sequence", "extension", "statistics", *_ROLES):
         return None
     if_not_exists = reader.accept("if", "not", "exists")
     if noun == "schema":
@@ -195,7 +196,7 @@ def _create(reader: Reader, _: str) -> Ddl | None:
         return CreateType(name, attributes=read_table_definition(reader) if is_composite else None)
     rest = Expression(reader)
     owner = reader.name() if reader.skip_past("owned") and reader.accept("by") else ()
-    return CreateOther(noun, name, if_not_exists, rest, owner)
+    return CreateOther("role" if noun in _ROLES else noun, name, if_not_exists, rest, owner)
 
 
 def _alter(reader: Reader, _: str) -> Ddl | None:

@@ -60,6 +60,8 @@ class Keys(NamedTuple):
     expressions: tuple[Expression, ...] = ()
     labels: tuple[str, ...] = ()
     """What PostgreSQL calls each, when it makes up a name for the index."""
+    with_default_class: tuple[str, ...] = ()
+    """The columns for which no operator class is named."""
 
 
 _NO_KEYS = Keys()
@@ -149,7 +151,7 @@ def _read_type_name(reader: Reader) -> QualifiedName:
 
 
 def read_keys(reader: Reader) -> Keys:
-    columns, expressions, labels = [], [], []
+    columns, expressions, labels, with_default_class = [], [], [], []
     for item in reader.items():
         _skip_period(item)
         start = item.rest
@@ -157,13 +159,15 @@ def read_keys(reader: Reader) -> Keys:
         if len(name) == 1 and item.key != "(":
             columns.append(name[0])
             labels.append(name[0])
+            if not item or item.key in ("asc", "desc", "nulls"):
+                with_default_class.append(name[0])
             continue
         item.brackets()
         expression = Expression(Reader(item.script, start[: len(start) - len(item.rest)]))
         columns.append("")
         expressions.append(expression)
         labels.append(expression.calls[0] if expression.calls else "expr")
-    return Keys(tuple(columns), tuple(expressions), tuple(labels))
+    return Keys(tuple(columns), tuple(expressions), tuple(labels), tuple(with_default_class))
 
 
 def _skip_period(item: Reader) -> None:

@@ -14,6 +14,7 @@ _SYNTAX = NEED_QUOTES | words("""
 """)
 _BEFORE_OTHER_NAMES = words(":: . as collate")
 _BEFORE_TABLES = words("from join using table only")
+_SIGNS = words("< <= > >= = <>")
 _AFTER_TABLES = words("select where group order having window limit returning set")
 
 
@@ -104,7 +105,17 @@ class Expression:
     @property
     def columns_not_null(self) -> set[str]:
         """Those of which it says IS NOT NULL, whatever else it says."""
-        return {keys[0] for keys in _terms(self._reader()) if keys[1:] in (["is", "not", "null"], ["notnull"])}
+        terms = _terms(self._reader())
+        return {column for column, test in terms if test.text.lower().split() in (["is", "not", "null"], ["notnull"])}
+
+    @property
+    def comparisons(self) -> list[tuple[str, str, float]]:
+        """Each column that it compares with a number, whatever else it says."""
+        found = []
+        for column, test in _terms(self._reader()):
+            if test.key in _SIGNS and [token.kind for token in test.rest[1:]] == ["number"]:
+                found.append((column, test.word(), float(test.word())))
+        return found
 
     @cached_property
     def columns_pinned(self) -> set[str]:
@@ -112,7 +123,9 @@ class Expression:
         reader = self._reader()
         reader.skip_past("where")
         terms = _terms(reader.until("returning"))
-        return {keys[0] for keys in terms if keys[1:] == ["=", ""]}
+        return {
+            column for column, test in terms if test.accept("=") and len(test.rest) == 1 and not test.rest[0].is_name
+        }
 
     @cached_property
     def columns_written(self) -> list[str]:
@@ -141,9 +154,9 @@ NO_EXPRESSION = Expression(Reader("", ()))
 _DEEPEST = 20
 
 
-def _terms(reader: Reader, depth: int = 0) -> Iterator[list[str]]:
-    """The conditions that must all hold. Each is its first name and then its words, with an empty string for a value."""
-    if reader.has("or") or depth > _DEEPEST:
+def _terms(reader: Reader, depth: int = 0) -> Iterator[tuple[str, Reader]]:
+    """The conditions that must all hold. Each is its first word, and the rest of it."""
+    if reader.has("or") or reader.has("case") or depth > _DEEPEST:
         return
     while reader:
         term = reader.until("and")
@@ -152,4 +165,4 @@ def _terms(reader: Reader, depth: int = 0) -> Iterator[list[str]]:
         if inner and not term:
             yield from _terms(inner, depth + 1)
         elif not inner:
-            yield [term.word(), *(token.value if token.is_name else token.key for token in term.rest)]
+            yield term.word(), term

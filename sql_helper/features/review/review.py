@@ -30,7 +30,7 @@ from sql_helper.results.findings import Finding, Severity
 from sql_helper.results.reply import Reply
 from sql_helper.sql import commands, reads
 from sql_helper.sql.binding import Binding, bind_as_literals
-from sql_helper.sql.classify import classify, without_explain
+from sql_helper.sql.classify import classify_in_script, without_explain
 from sql_helper.sql.commands import Command
 from sql_helper.sql.guard import Policy
 from sql_helper.sql.parameters import parse, placeholders
@@ -53,7 +53,7 @@ async def review_sql(call: Call, sql: str, params: Params = (), analyze: bool = 
     def read_script() -> dict[Statement, Command]:
         # The ANALYZE of an EXPLAIN must not be obeyed.
         statements = map(without_explain, parse(sql, params, values_optional=True))
-        return {statement: classify(statement) for statement in statements}
+        return {statement: classify_in_script(statement) for statement in statements}
 
     script = await in_thread_if_long(sql, read_script)
 

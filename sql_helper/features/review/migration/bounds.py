@@ -29,6 +29,17 @@ def overlap(one: Bound, other: Bound) -> bool | None:
     return ends[0] < other_ends[1] and other_ends[0] < ends[1]
 
 
+def holds(bound: Bound, value: str) -> bool | None:
+    """For a key of one column. None if there is no telling."""
+    if bound.kind == "in":
+        is_plain = all(re.fullmatch(r"[\w ]+", listed) for listed in (value, *bound.values[0]))
+        return value in bound.values[0] or (False if is_plain else None)
+    ends, point = _range(bound) if bound.kind == "from" else None, _range(Bound("from", ((value,), (value,))))
+    if not ends or not point or ends[2] != point[2]:
+        return None
+    return ends[0] <= point[0] < ends[1]
+
+
 def as_condition(bound: Bound, key: Sequence[str]) -> str | None:
     """A CHECK that implies the bound, for a key of one column."""
     if len(key) != 1 or not key[0] or bound.kind not in ("from", "in") or "null" in bound.values[0]:

@@ -41,8 +41,7 @@ class Breakage:
             advice = "PostgreSQL does not look into these, so they fail when they next run. Change them in this script."
             effects.report(Severity.CRITICAL, f"{name} is still named by {first_few(users)}", advice)
         if gone.is_renamed or table.kind != "table":
-            followers = [user.title for user, columns in table.dependents.items() if gone.column in columns]
-            evidence = f"PostgreSQL keeps {first_few(followers)} in step." if followers else ""
+            evidence = f"PostgreSQL keeps {first_few(gone.followers)} in step." if gone.followers else ""
             effects.warn(f"clients that still use the name {name} break", evidence)
 
     def _users(self, gone: GoneName) -> Iterator[str]:

@@ -32,7 +32,11 @@ SELECT
   current_user::text AS role, pg_catalog.current_setting('search_path') AS path,
   pg_catalog.current_setting('TimeZone') AS time_zone,
   ARRAY(SELECT nspname FROM pg_catalog.pg_namespace) AS schemas,
-  ARRAY(SELECT spcname FROM pg_catalog.pg_tablespace) AS tablespaces
+  ARRAY(SELECT spcname FROM pg_catalog.pg_tablespace) AS tablespaces,
+  ARRAY(SELECT rolname FROM pg_catalog.pg_roles WHERE rolname IN (SELECT pg_catalog.unnest($1::name[]))) AS roles
+
+-- name: operator_classes
+SELECT amname, opcintype FROM pg_catalog.pg_opclass JOIN pg_catalog.pg_am am ON am.oid = opcmethod WHERE opcdefault
 
 -- name: extensions
 SELECT name, installed_version IS NOT NULL AS is_installed FROM pg_catalog.pg_available_extensions WHERE $1
@@ -57,7 +61,7 @@ SELECT
   t.oid, t.typarray, n.nspname, t.typname, t.typcategory::text, t.typrelid, t.typbasetype, t.typnotnull,
   pg_catalog.format_type(t.typbasetype, t.typtypmod) AS base_text,
   CASE WHEN t.typdefaultbin IS NOT NULL THEN ARRAY(
-    SELECT proname FROM pg_catalog.regexp_matches(t.typdefaultbin::text, ':funcid (\d+)', 'g') AS found
+    SELECT proname FROM pg_catalog.regexp_matches(t.typdefaultbin::text, ':funcid ([0-9]+)', 'g') AS found
     JOIN pg_catalog.pg_proc p ON p.oid = found[1]::oid
   ) END AS default_calls,
   (
@@ -88,7 +92,7 @@ CROSS JOIN LATERAL (
   )
 ) AS wanted (is_wanted)
 WHERE p.oid IN (SELECT pg_catalog.unnest($1::oid[])) OR is_wanted OR p.oid IN (
-  SELECT found[1]::oid FROM pg_catalog.pg_type, pg_catalog.regexp_matches(typdefaultbin::text, ':funcid (\d+)', 'g') AS found
+  SELECT found[1]::oid FROM pg_catalog.pg_type, pg_catalog.regexp_matches(typdefaultbin::text, ':funcid ([0-9]+)', 'g') AS found
 )
 
 -- name: relations
@@ -99,7 +103,7 @@ SELECT
   CASE WHEN c.reltuples > 0 THEN c.reltuples::int8
     ELSE coalesce(nullif(pg_catalog.pg_stat_get_live_tuples(c.oid), 0), nullif(c.reltuples::int8, -1))
   END AS rows,
-  c.relpages * pg_catalog.current_setting('block_size')::int8 AS bytes,
+  greatest(c.relpages, 0) * pg_catalog.current_setting('block_size')::int8 AS bytes,
   (SELECT amname FROM pg_catalog.pg_am WHERE oid = c.relam) AS access_method,
   (
     SELECT spcname FROM pg_catalog.pg_tablespace s, pg_catalog.pg_database d
@@ -128,16 +132,23 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'c') AND c.relpersistence <> '
 ORDER BY c.oid
 
 -- name: statistics
--- Of the columns named in $2. PostgreSQL shows those that this role may read.
+-- Of the columns named in $2; with $3 also of partition keys, and with their values.
+-- PostgreSQL shows those that this role may read.
 SELECT a.attrelid, a.attname, s.*
 FROM pg_catalog.unnest($1::oid[]) AS wanted (oid)
 JOIN pg_catalog.pg_class c USING (oid)
 JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attname IN (SELECT pg_catalog.unnest($2::name[]))
+JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND (
+  a.attname IN (SELECT pg_catalog.unnest($2::name[]))
+  OR a.attname IN (
+    SELECT attname FROM pg_catalog.pg_partitioned_table, pg_catalog.pg_attribute
+    WHERE $3 AND partrelid = ANY ($1) AND attrelid = partrelid AND attnum = partattrs[0]
+  )
+)
 CROSS JOIN LATERAL (
   SELECT null_frac, n_distinct,
     coalesce((SELECT pg_catalog.max(pg_catalog.length(pg_catalog.rtrim(value))) FROM pg_catalog.unnest(seen) AS value), 0),
-    coalesce((seen[:3] || seen[pg_catalog.cardinality(seen):])::varchar(100)[]::text[], '{}')
+    ARRAY(SELECT value FROM pg_catalog.unnest(seen) AS value WHERE pg_catalog.length(value) < 100)
   FROM (
     SELECT null_frac, n_distinct, CASE WHEN $3 THEN most_common_vals::text::text[] || histogram_bounds::text::text[] END
     FROM pg_catalog.pg_stats
@@ -145,7 +156,7 @@ CROSS JOIN LATERAL (
     OFFSET 0
   ) AS stats (null_frac, n_distinct, seen)
 ) AS s
-WHERE c.relkind IN ('r', 'm') AND c.reltuples > 0 AND a.attndims = 0
+WHERE c.relkind IN ('r', 'm') AND c.reltuples > 0
 
 -- name: parts
 -- An index that backs a constraint comes once, under the constraint's kind.

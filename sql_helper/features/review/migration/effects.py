@@ -23,6 +23,13 @@ class Work(Enum):
     EMPTY = "rewrites the table as an empty one"
 
 
+class Reason(NamedTuple):
+    why: str
+    advice: str
+    is_spared: bool
+    """By the statement's safer calls."""
+
+
 class Call(NamedTuple):
     """A transaction of its own."""
 
@@ -38,14 +45,15 @@ class GoneName(NamedTuple):
     table_name: tuple[str, str]
     column: str | None
     is_renamed: bool
+    followers: list[str]
+    """What PostgreSQL itself keeps in step with a new name."""
 
 
 @dataclass(eq=False)
 class Effects:
     schema: Schema
     locks: dict[Relation, Lock] = field(default_factory=dict)
-    work: dict[Relation, dict[Work, str]] = field(default_factory=lambda: defaultdict(dict))
-    """With the reason for each."""
+    work: dict[Relation, dict[Work, Reason]] = field(default_factory=lambda: defaultdict(dict))
     findings: list[Finding] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     gone: list[GoneName] = field(default_factory=list)
@@ -53,8 +61,6 @@ class Effects:
     """Tables that it may leave open to everyone."""
     safer: list[Call] = field(default_factory=list)
     """Calls that do the same, without blocking others for long or without failing."""
-    advice: str = ""
-    """What to do about its work, where no SQL can be given."""
     outside: str = ""
     """What it is called, if it cannot run in a transaction."""
     is_opaque: bool = False
@@ -69,10 +75,12 @@ class Effects:
         for table in tables:
             self.locks[table] = max(mode, self.locks.get(table, mode))
 
-    def does(self, work: Work, tables: Iterable[Relation], why: str) -> None:
+    def does(
+        self, work: Work, tables: Iterable[Relation], why: str, advice: str = "", *, is_spared: bool = False
+    ) -> None:
         for table in tables:
-            if table.has_storage:
-                self.work[table].setdefault(work, why)
+            if table.has_storage and (work not in self.work[table] or self.work[table][work].is_spared):
+                self.work[table][work] = Reason(why, advice, is_spared)
 
     def reads(self, tables: Iterable[Relation], why: str) -> None:
         """Runs a query on them, which goes through views to their tables."""
@@ -105,7 +113,8 @@ class Effects:
         self.not_checked(f"what {what} locks and changes")
 
     def loses_name(self, table: Relation, column: str | None = None, *, is_renamed: bool = False) -> None:
-        self.gone.append(GoneName(table, (table.schema, table.name), column, is_renamed))
+        followers = [user.title for user, used in table.dependents.items() if column in used] if column else []
+        self.gone.append(GoneName(table, (table.schema, table.name), column, is_renamed, followers))
 
 
 def under_views(tables: Iterable[Relation]) -> list[Relation]:

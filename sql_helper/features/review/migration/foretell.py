@@ -1,12 +1,15 @@
 """The failures that a table's rows would cause, as far as the planner's statistics tell."""
 
 import math
+import operator
 import re
 from collections.abc import Iterator, Sequence
 
+from sql_helper.features.review.migration.bounds import holds
 from sql_helper.features.review.migration.effects import Effects
-from sql_helper.features.review.migration.model import ColumnType, Relation, Statistics
+from sql_helper.features.review.migration.model import ColumnType, Part, Relation, Statistics
 from sql_helper.sql import quote
+from sql_helper.sql.definitions import Bound
 
 ALL_NULL = Statistics(null_share=1, distinct=0)
 ALL_THE_SAME = Statistics(null_share=0, distinct=1)
@@ -17,7 +20,16 @@ _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
 _FORMS_OF_TEXT = {
     **dict.fromkeys(_INTEGER_BITS, r"[-+]?\d[\d_]*|0[xob]\w+"),
     **dict.fromkeys(["numeric", "float4", "float8"], _NUMBER + r"|nan|[-+]?inf(inity)?"),
+    **dict.fromkeys(["json", "jsonb"], r'(?s)[-\d{\["].*|true|false|null'),
     "uuid": r"[-{}0-9a-f]{32,}",
+}
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "<>": operator.ne,
 }
 # The statistics are kept in single precision.
 _ROUNDING = 1e-6
@@ -51,15 +63,41 @@ def repeats(effects: Effects, table: Relation, columns: Sequence[str]) -> None:
 def misfits(effects: Effects, table: Relation, column: str, old: ColumnType, new: ColumnType, *, is_cast: bool) -> bool:
     """Tells whether the statistics hold a value that the new type would refuse. A cast cuts long text short."""
     name = f"{table}.{quote.identifier(column)}"
+    is_text = old.type.category == "S" and not old.is_array
     for _, [statistics] in _statistics(effects, table.family(), [column], f"whether each value of {name} fits {new}"):
         is_limited = new.type.name in ("varchar", "bpchar") and new.limits and not new.is_array
         if is_limited and statistics.longest > new.limits[0] and not is_cast:
             effects.may_fail(f"{name} holds values of {statistics.longest} characters, by the statistics")
             return True
-        if not new.is_array and not all(_fits(value.strip(), old, new) for value in statistics.samples):
+        if not all(fits(value.strip(), new, is_text=is_text) for value in statistics.samples):
             effects.may_fail(f"{name} holds values that are not valid as {new}, by the statistics")
             return True
+        effects.not_checked(f"whether the values of {name} that the statistics lack fit {new}")
     return False
+
+
+def breaks_check(effects: Effects, members: Sequence[Relation], check: Part) -> None:
+    for column, sign, number in check.comparisons:
+        for member, value in _samples(members, column):
+            if re.fullmatch(_NUMBER, value) and not _COMPARISONS[sign](float(value), number):
+                effects.may_fail(f"{member} holds rows that break {check}, by the statistics")
+                return
+
+
+def strays(effects: Effects, table: Relation, key: Sequence[str], bound: Bound, *, must_be_inside: bool) -> None:
+    """A new partition's rows must be inside its bounds, and those of the default partition outside."""
+    where = "outside" if must_be_inside else "inside"
+    for member, value in _samples(table.family(), key[0]) if len(key) == 1 else ():
+        if holds(bound, value) is (not must_be_inside):
+            effects.may_fail(f"{member} holds rows {where} the new bounds, by the statistics")
+            return
+    unknown(effects, table.family(), f"whether {table} holds rows {where} the new bounds")
+
+
+def _samples(members: Sequence[Relation], column: str) -> Iterator[tuple[Relation, str]]:
+    for member in members:
+        statistics = member.columns[column].statistics if column in member.columns and member.own_rows else None
+        yield from ((member, value) for value in (statistics.samples if statistics else ()))
 
 
 def unknown(effects: Effects, members: Sequence[Relation], question: str) -> None:
@@ -68,11 +106,14 @@ def unknown(effects: Effects, members: Sequence[Relation], question: str) -> Non
         effects.not_checked(question)
 
 
-def _fits(value: str, old: ColumnType, new: ColumnType) -> bool:
+def fits(value: str, new: ColumnType, *, is_text: bool) -> bool:
+    """False only where it plainly does not."""
     name = new.type.name
+    if new.is_array:
+        return not is_text or value.startswith(("{", "["))
     if new.type.category == "E":
         return value in new.type.labels
-    if old.type.category == "S" and not re.fullmatch(_FORMS_OF_TEXT.get(name, "(?s).*"), value.lower()):
+    if is_text and not re.fullmatch(_FORMS_OF_TEXT.get(name, "(?s).*"), value.lower()):
         return False
     if not re.fullmatch(_NUMBER, value):
         return True

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sql_helper.catalog.files import sql_parts
 from sql_helper.db.query import Query, own
@@ -54,6 +54,7 @@ class Catalog(NamedTuple):
     extensions: list[Record]
     default_grants: list[Record]
     casts: list[Record]
+    operator_classes: list[Record]
     types: list[Record]
     routines: list[Record]
     relations: list[Record]
@@ -64,7 +65,8 @@ class Catalog(NamedTuple):
 
 async def read_catalog(session: Session, wanted: Wanted) -> Catalog:
     [(relations, types, routines)] = await session.fetch(_query("reach", wanted.names, wanted.whole_schemas))
-    values = {
+    values: dict[str, list[object]] = {
+        "settings": [wanted.names],
         "extensions": [wanted.extensions],
         "routines": [routines, wanted.bodies],
         "relations": [relations],
@@ -81,14 +83,14 @@ def _query(part: str, *values: object) -> Query:
 
 
 def build_schema(catalog: Catalog, version: int) -> Schema:
-    [(role, path, time_zone, schemas, tablespaces)] = catalog.settings
+    [(role, path, time_zone, schemas, tablespaces, roles)] = catalog.settings
     schema = Schema(version, role, mentions.listed_names(path), time_zone, set(schemas))
-    schema.tablespaces = set(tablespaces)
+    schema.tablespaces, schema.roles = set(tablespaces), set(roles)
     schema.extensions = {row["name"]: row["is_installed"] for row in catalog.extensions}
     for schema_name, grantee in catalog.default_grants:
         schema.default_grants[schema_name].add(grantee)
     builder = _Builder(schema)
-    builder.add_types(catalog.types, catalog.casts)
+    builder.add_types(catalog.types, catalog.casts, catalog.operator_classes)
     builder.add_routines(catalog.routines)
     builder.add_relations(catalog.relations, catalog.types)
     builder.add_statistics(catalog.statistics)
@@ -108,7 +110,7 @@ class _Builder:
         self._relations: dict[int, Relation] = {}
         self._columns: dict[tuple[int, int], Column] = {}
 
-    def add_types(self, rows: Sequence[Record], casts: Sequence[Record]) -> None:
+    def add_types(self, rows: Sequence[Record], casts: Sequence[Record], operator_classes: Sequence[Record]) -> None:
         for row in rows:
             made = DataType("domain" if row["typbasetype"] else "type", row["typname"], row["nspname"])
             made.category, made.labels = row["typcategory"], row["labels"]
@@ -126,6 +128,8 @@ class _Builder:
                 self._types[row["oid"]].type.base = self._type(row["typbasetype"], row["base_text"])
         for source, target, how in casts:
             self._schema.casts[self._type(source).type, self._type(target).type] = how
+        for method, oid in operator_classes:
+            self._schema.operator_classes[method].add(self._type(oid).type)
 
     def add_routines(self, rows: Sequence[Record]) -> None:
         for row in rows:
@@ -248,7 +252,7 @@ class _Builder:
         written = _parsed_type(text)
         return found._replace(limits=written.limits, qualifier=written.qualifier)
 
-    def _names(self, oid: int, numbers: Sequence[Any]) -> list[str]:
+    def _names(self, oid: int, numbers: Sequence[int]) -> list[str]:
         columns = (self._columns.get((oid, number)) for number in numbers)
         return [column.name if column else "" for column in columns]
 

@@ -10,6 +10,7 @@ from sql_helper.sql.definitions import Bound
 INDEXED_CONSTRAINTS = "primary key", "unique constraint", "exclusion constraint"
 CONSTRAINTS = "check", "foreign key", "not-null constraint", *INDEXED_CONSTRAINTS
 INDEXES = "index", *INDEXED_CONSTRAINTS
+_USUAL_NAMES = {"int2": "smallint", "int4": "int", "int8": "bigint", "bpchar": "char"}
 
 
 @dataclass(eq=False, repr=False)
@@ -87,7 +88,7 @@ class ColumnType(NamedTuple):
 
     def __str__(self) -> str:
         limits = f"({', '.join(map(str, self.limits))})" if self.limits else ""
-        return self.type.name + limits + "[]" * self.is_array
+        return _USUAL_NAMES.get(self.type.name, self.type.name) + limits + "[]" * self.is_array
 
 
 UNKNOWN_TYPE = ColumnType(DataType("type", "unknown"))
@@ -144,6 +145,8 @@ class Part(Object):
     """An index with no expression and no WHERE."""
     is_inheritable: bool = True
     is_deferred: bool = False
+    comparisons: list[tuple[str, str, float]] = field(default_factory=list)
+    """The columns that a new check compares with a number."""
     not_null: set[str] = field(default_factory=set)
     """The columns in which a check allows no NULL."""
     target: "Relation | None" = None

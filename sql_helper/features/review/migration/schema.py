@@ -66,6 +66,9 @@ class Schema:
     """By schema, and under an empty string for all."""
     extensions: dict[str, bool] = field(default_factory=dict)
     """Those that are available, with whether each is installed."""
+    operator_classes: dict[str, set[DataType]] = field(default_factory=lambda: defaultdict(set))
+    """The types that each kind of index takes by default."""
+    roles: set[str] = field(default_factory=set)
     tablespaces: set[str] = field(default_factory=set)
     statistics: dict[str, Part] = field(default_factory=dict)
     is_in_doubt: bool = False
@@ -218,9 +221,10 @@ class Schema:
     def free_name(self, table: Relation, columns: Iterable[str], suffix: str) -> str:
         """The name that PostgreSQL makes up for an index, a constraint or a sequence."""
         middle = "_".join(columns)
+        taken = {part.name for part in table.parts_of(*CONSTRAINTS)}
         for number in count():
             name = _joined(table.name, middle, f"{suffix}{number or ''}")
-            if (table.schema, name) not in self.relations and not table.part(name, *CONSTRAINTS):
+            if (table.schema, name) not in self.relations and name not in taken:
                 break
         return name
 

@@ -12,13 +12,14 @@ from sql_helper.features.review.migration.exposure import exposed
 from sql_helper.features.review.migration.load import Catalog, Wanted, build_schema, read_catalog
 from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.rules.access import EVERYONE
+from sql_helper.features.review.migration.schema import TEMPORARY
 from sql_helper.features.review.migration.sizes import Sizes
 from sql_helper.features.review.migration.summary import lines_label, table_lines
 from sql_helper.features.review.migration.walk import Step, Walk
 from sql_helper.features.review.notes import Notes
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import commands, ddl, mentions
-from sql_helper.sql.actions import ChangeType
+from sql_helper.sql.actions import AddConstraint, ChangeType
 from sql_helper.sql.splice import with_literals
 from sql_helper.sql.statement import Statement
 
@@ -54,7 +55,7 @@ def _steps(script: Sequence[Statement], refused: Collection[Statement]) -> Itera
 def _wanted(steps: Sequence[Step]) -> Wanted:
     names: set[str] = set()
     whole_schemas: set[str] = set()
-    changes_types = False
+    needs_values = False
     for step in steps:
         text = ddl.whole(step.statement)
         names |= text.names
@@ -68,8 +69,9 @@ def _wanted(steps: Sequence[Step]) -> Wanted:
             case commands.Grant(schemas=schemas, roles=roles) if roles & EVERYONE.keys():
                 whole_schemas.update(schemas)
             case commands.AlterTable(actions=actions):
-                changes_types |= any(isinstance(action, ChangeType) for action in actions)
-    return Wanted(names, whole_schemas, bool(names & _TAKES_NAMES_AWAY), changes_types, "extension" in names)
+                needs_values |= any(isinstance(action, ChangeType | AddConstraint) for action in actions)
+    needs_values |= "partition" in names
+    return Wanted(names, whole_schemas, bool(names & _TAKES_NAMES_AWAY), needs_values, "extension" in names)
 
 
 def _review(steps: Sequence[Step], catalog: Catalog, version: int, snapshot: Snapshot, notes: Notes) -> None:
@@ -105,8 +107,10 @@ def _findings(steps: Sequence[Step]) -> Iterator[tuple[int, Finding]]:
     remark = (
         "Deal with the failure, and review again for the safe version."
         if is_doomed
-        else "The calls above mend this too."
+        else "The script's one fix mends this too."
     )
+    if any(table.schema == TEMPORARY for step in steps for table in step.effects.locks) and not is_doomed:
+        worst, remark = None, "Its temporary tables would not outlast a call, so the script cannot be split as it is."
     for step in steps:
         for finding in step.effects.findings:
             if finding is worst and not is_doomed:

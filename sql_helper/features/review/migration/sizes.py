@@ -1,6 +1,6 @@
 """How large the tables are before the script, and so how long its work takes."""
 
-from sql_helper.features.review.migration.effects import Effects, Work
+from sql_helper.features.review.migration.effects import Effects, Reason, Work
 from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.schema import Schema
 from sql_helper.features.review.scans import TINY_ROWS
@@ -29,9 +29,9 @@ class Sizes:
         rows = self._rows.get(table)
         return Severity.NOTE if rows is not None and rows < TINY_ROWS else Severity.WARNING
 
-    def long_work(self, effects: Effects) -> dict[Relation, tuple[Work, str]]:
+    def long_work(self, effects: Effects) -> dict[Relation, tuple[Work, Reason]]:
         """The heaviest on each table that has rows. That on partitions counts as their parent's, if all of it is locked."""
-        found: dict[Relation, tuple[Work, str]] = {}
+        found: dict[Relation, tuple[Work, Reason]] = {}
         is_locked_whole: dict[Relation, bool] = {}
         for table, reasons in effects.work.items():
             work = min(reasons, key=_FROM_HEAVIEST.index)

@@ -11,7 +11,8 @@ from sql_helper.features.review.migration.sizes import Sizes
 from sql_helper.features.review.migration.walk import Step
 from sql_helper.text.wording import count, plural
 
-_MOST_LINES_LISTED = 8
+Partitions = dict[Relation, list[Relation]]
+_MOST_LINES_LISTED = 20
 
 
 @dataclass
@@ -24,9 +25,7 @@ class _Use:
     """How many it speaks for."""
 
 
-def table_lines(
-    steps: Sequence[Step], sizes: Sizes, partitions: dict[Relation, list[Relation]]
-) -> Iterator[tuple[list[int], str]]:
+def table_lines(steps: Sequence[Step], sizes: Sizes, partitions: Partitions) -> Iterator[tuple[list[int], str]]:
     """From the strongest lock. `partitions` are as they were before the script."""
     uses: dict[Relation, _Use] = defaultdict(_Use)
     for step in steps:
@@ -42,7 +41,18 @@ def table_lines(
         _fold(uses, parent, [child for child in children if child not in partitions], len(children))
     for table, use in sorted(uses.items(), key=lambda item: -item[1].lock):
         among = f", {count(use.partitions, 'partition')}" if use.partitions else ""
-        yield use.lines, f"{table} ({sizes.of(table)}{among}): {use.lock}, {_work(use.work)}"
+        work = _work(use.work)
+        if not use.partitions and _has_rewritten_partition(table, uses, partitions):
+            work = "rewrites the table in the partitions listed"
+        yield use.lines, f"{table} ({sizes.of(table)}{among}): {use.lock}, {work}"
+
+
+def _has_rewritten_partition(table: Relation, uses: dict[Relation, _Use], partitions: Partitions) -> bool:
+    for child in partitions.get(table, ()):
+        is_rewritten = child in uses and uses[child].work & {Work.REWRITE, Work.EMPTY}
+        if is_rewritten or _has_rewritten_partition(child, uses, partitions):
+            return True
+    return False
 
 
 def _fold(uses: dict[Relation, _Use], parent: Relation, leaves: list[Relation], children: int) -> None:
@@ -65,5 +75,7 @@ def _work(work: set[Work]) -> str:
 
 def lines_label(lines: Sequence[int]) -> str:
     lines = sorted(set(lines))
-    listed = ", ".join(map(str, lines)) if len(lines) <= _MOST_LINES_LISTED else f"{lines[0]}-{lines[-1]}"
+    listed = ", ".join(map(str, lines[:_MOST_LINES_LISTED]))
+    if lines[_MOST_LINES_LISTED:]:
+        listed += f"-{lines[-1]}"
     return f"{plural(len(lines), 'line')} {listed}"

@@ -102,30 +102,27 @@ class Walk:
         if isinstance(refusal, Missing) and refusal.noun == "relation" and self._suggestions_left:
             self._suggestions_left -= 1
             advice = offer(near for near in near_relations(self._snapshot, refusal.name) if str(near) != refusal.name)
-        effects.would_fail(refusal.why, advice)
+        report = effects.may_fail if self._schema.is_in_doubt else effects.would_fail
+        report(refusal.why, advice)
         effects.work.clear()
 
     def _judge_work(self, step: Step) -> None:
         effects = step.effects
         long_work = self._sizes.long_work(effects)
-        for table, (work, why) in long_work.items():
+        for table, (work, reason) in long_work.items():
             lock = effects.locks.get(table, Lock.ACCESS_SHARE)
-            if lock.blocks_writes and not table.is_new and work is not Work.ROWS:
-                title = f"{table} {_UNDERGOES[work]} under the {lock}: {why}"
-                advice = "" if effects.safer else effects.advice
-                finding = effects.report(
-                    self._sizes.severity(table), title, f"It has {self._sizes.of(table)}. {advice}".strip()
-                )
-                effects.mendable += [finding] if effects.safer else []
-        if not long_work or effects.outside:
-            return
-        largest = min(long_work, key=self._sizes.severity)
-        held = list(islice(self._held_beyond(effects), _MOST_NAMED))
-        if held and self._sizes.severity(largest) is Severity.WARNING:
-            title = (
-                f"in one transaction, {' and '.join(held)} is held while this {_DOES[long_work[largest][0]]} {largest}"
-            )
-            effects.mendable.append(effects.warn(title, f"{largest} has {self._sizes.of(largest)}."))
+            if lock.blocks_writes and work is not Work.ROWS:
+                title = f"{table} {_UNDERGOES[work]} under the {lock}: {reason.why}"
+                evidence = f"It has {self._sizes.of(table)}. {reason.advice}".strip()
+                finding = effects.report(self._sizes.severity(table), title, evidence)
+                if reason.is_spared and effects.safer:
+                    effects.mendable.append(finding)
+        large = [table for table in long_work if self._sizes.severity(table) is Severity.WARNING]
+        held = " and ".join(islice(self._held_beyond(effects), _MOST_NAMED))
+        if large and held and not effects.outside:
+            work, _ = long_work[large[0]]
+            title = f"in one transaction, {held} is held while this {_DOES[work]} {large[0]}"
+            effects.mendable.append(effects.warn(title, f"{large[0]} has {self._sizes.of(large[0])}."))
             step.needs_a_new_call = True
 
     def _held_beyond(self, effects: Effects) -> Iterator[str]:

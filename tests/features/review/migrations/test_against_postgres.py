@@ -18,7 +18,9 @@ SCRIPTS = [line for line in LINES if line and not line.startswith("--")]
 TABLES = """
 SELECT c.oid, c.oid::regclass::text AS name, c.relfilenode, pg_stat_get_xact_numscans(c.oid) AS scans,
   ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid) AS children,
-  ARRAY(SELECT ARRAY[relname::text, relfilenode::text] FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = c.oid) AS indexes
+  ARRAY(
+    SELECT ARRAY[relname::text, relfilenode::text] FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = c.oid
+  ) AS indexes
 FROM pg_class c WHERE c.oid >= 16384 AND relkind IN ('r', 'p', 'v', 'm', 'f')"""
 LOCKS = "SELECT relation, mode FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'"
 TABLE_LINE = re.compile(r"^(?:lines? [\d, -]+: )?([\w.]+) \((.*?)\): ([A-Z ]+) lock \(.*?\), (.*)", re.MULTILINE)
@@ -62,7 +64,9 @@ async def happens(connection, script):
 def foretold(text, real):
     fates = {name: Fate() for name in real}
     for name, size, mode, work in TABLE_LINE.findall(text):
-        fate = Fate(Lock[mode.replace(" ", "_")], "rewrites the table" in work, "rebuilds" in work)
+        fate = Fate(
+            Lock[mode.replace(" ", "_")], "rewrites the table" in work and "partitions" not in work, "rebuilds" in work
+        )
         fate.is_scanned = "builds an index" in work or "scans" in work
         fates[name] = fate
         if "partition" in size:

@@ -8,7 +8,6 @@ from sql_helper.features.review.migration.rules import indexes
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.rules.creations import own_sequence
 from sql_helper.features.review.migration.rules.forms import Form, Pass, Reach, form_of
-from sql_helper.features.review.migration.schema import Refused
 from sql_helper.sql.actions import OtherAction, RenameTable, TableAction
 from sql_helper.sql.commands import AlterTable
 
@@ -43,10 +42,7 @@ def alter_table(effects: Effects, command: AlterTable) -> None:
 
 
 def _carry_out(form: Form, action: TableAction, alteration: Alteration) -> None:
-    table = alteration.table
-    if table.kind != "table" and table.kind != "foreign table" and form.order in (Pass.RETYPE, Pass.ADD_COLUMN):
-        raise Refused(f"{table} is a {table.kind}, not a table")
-    alteration.effects.lock([table], alteration.lock)
+    alteration.effects.lock([alteration.table], alteration.lock)
     if form.reach is Reach.PARTITIONS:
         alteration.effects.lock(alteration.partitions, alteration.lock)
     elif form.reach is Reach.DESCENDANTS:

@@ -23,6 +23,8 @@ def create(effects: Effects, command: CreateOnTable) -> None:
     function = schema.find_routine(Signature(command.function, ()))
     if is_trigger and not function:
         raise Missing("function", command.function)
+    for name in command.columns:
+        column_of(table, name)
     for old in list(existing.family()) if existing else ():
         drops.forget(schema, old)
     part = table.add_part(command.noun, command.name)

@@ -11,6 +11,8 @@ from sql_helper.sql.actions import AddColumn, AlterColumn, DropColumn, RenameCol
 from sql_helper.sql.definitions import ColumnDefinition, TypeName
 from sql_helper.sql.expressions import Expression
 
+_FILL_LATER = "Add a plain column, give it a sequence for its default, and fill it in batches."
+
 
 def type_of(effects: Effects, written: TypeName) -> ColumnType:
     found = effects.schema.find_column_type(written)
@@ -25,6 +27,8 @@ def type_of(effects: Effects, written: TypeName) -> ColumnType:
 def define(effects: Effects, table: Relation, definition: ColumnDefinition) -> Column:
     """All but its default and its constraints, which may name columns that come later."""
     column = table.columns.get(definition.name) or table.add_column(definition.name, type_of(effects, definition.type))
+    if definition.collation not in (None, "C", "POSIX", "default"):
+        effects.not_checked(f"whether the collation {definition.collation} exists")
     column.collation, column.generated = definition.collation, definition.generated
     if definition.is_not_null or definition.type.is_serial or definition.generated == "identity":
         constraints.mark_not_null(effects.schema, table, column.name, definition.not_null_name)
@@ -80,14 +84,14 @@ def _fill_rows(alteration: Alteration, members: list[Relation], definition: Colu
     volatile = expressions.volatile_call(effects, calls or ())
     statistics = None
     if definition.type.is_serial or definition.generated == "identity":
-        effects.does(Work.REWRITE, members, "each row needs a number of its own")
+        effects.does(Work.REWRITE, members, "each row needs a number of its own", _FILL_LATER)
         statistics, is_null = foretell.ALL_DIFFERENT, False
     elif definition.generated == "stored":
         effects.does(Work.REWRITE, members, "a stored column is computed for each row")
     elif column.type.is_checked:
         effects.does(Work.REWRITE, members, f"each row is checked against the domain {column.type}")
     elif volatile:
-        effects.does(Work.REWRITE, members, f"the default {volatile}() is volatile")
+        effects.does(Work.REWRITE, members, f"the default {volatile}() is volatile", is_spared=bool(definition.default))
         statistics = foretell.ALL_DIFFERENT
         _default_afterwards(alteration, definition)
     elif not definition.generated:
@@ -100,7 +104,6 @@ def _fill_rows(alteration: Alteration, members: list[Relation], definition: Colu
             rows = f"~{table.rows} rows" if table.rows else "rows, unless it is empty"
             why = f"{quote.identifier(column.name)} is NOT NULL with no default, and {table} has {rows}"
             effects.may_fail(why, "Give it a constant DEFAULT, or add it as nullable.")
-    effects.advice = effects.advice or "Add a plain nullable column, and fill it in batches."
 
 
 def _default_afterwards(alteration: Alteration, definition: ColumnDefinition) -> None:
@@ -130,7 +133,9 @@ def drop(alteration: Alteration, action: DropColumn) -> None:
         effects.lock([member], alteration.lock)
         if inherited and not inherited.is_local:
             doomed.append(inherited)
-    drops.drop(effects, doomed, cascade=action.cascade)
+    # Before version 15, the columns that are generated from it go without being asked.
+    only_generated = all(user.kind == "default" for user in drops.users_of(column))
+    drops.drop(effects, doomed, cascade=action.cascade or (only_generated and effects.schema.version < 15))
     if not column.is_new:
         effects.loses_name(table, column.name)
         advice = "Clients that still use it break, so release the code that does without it first."
@@ -160,8 +165,7 @@ def require_alterable(alteration: Alteration, name: str) -> Column:
     """For dropping it, or changing its type."""
     table = alteration.table
     column = column_of(table, name)
-    if table.is_typed:
-        raise Refused(f"{table} takes its columns from a type")
+    _require_plain_table(table)
     if column.is_inherited:
         raise Refused(f"{column} is inherited", f"Change it in {table.parents[0]}.")
     for member in alteration.family:
@@ -172,12 +176,18 @@ def require_alterable(alteration: Alteration, name: str) -> Column:
     return column
 
 
+def _require_plain_table(table: Relation) -> None:
+    if table.kind not in ("table", "foreign table"):
+        raise Refused(f"{table} is a {table.kind}, not a table")
+    if table.is_typed:
+        raise Refused(f"{table} takes its columns from a type")
+
+
 def _require_own_columns(alteration: Alteration) -> None:
     table = alteration.table
     if table.bound:
         raise Refused(f"{table} is a partition", f"Change {table.parents[0]}.")
-    if table.is_typed:
-        raise Refused(f"{table} takes its columns from a type")
+    _require_plain_table(table)
     if alteration.only and table.children:
         raise Refused(f"the children of {table} must get the same change", "Leave out ONLY.")
 
@@ -196,15 +206,14 @@ def _give_default(effects: Effects, column: Column, expression: Expression, *, r
         drops.forget(effects.schema, old)
     if not expression or expression.is_null:
         return
-    enum = column.type.type
-    label = expression.literal if enum.kind == "type" and enum.category == "E" and not column.type.is_array else None
-    if label is not None and label not in enum.labels:
-        raise Missing("value", (label,), enum)
+    literal = expression.literal
+    if literal is not None and not foretell.fits(literal.strip(), column.type.stored, is_text=True):
+        raise Refused(f"{quote.shown(literal)} is not a value of {column.type}", is_sure=False)
     default = column.table.add_part("default", column.name)
     default.columns = {column.name}
     expressions.use_functions(effects.schema, default, expression)
     if column.generated:
-        expressions.require_immutable(effects.schema, expression, "a generated column")
+        expressions.require_immutable(effects, column.table, expression, "a generated column")
         default.depend_on(column.table, *expressions.columns_in(column.table, expression))
 
 

@@ -72,6 +72,7 @@ def _add_check(alteration: Alteration, constraint: Constraint) -> None:
     columns = expressions.columns_in(table, condition)
     check = table.add_part("check", _name(alteration, constraint, list(columns) if len(columns) == 1 else []))
     check.columns, check.not_null = columns, condition.columns_not_null
+    check.comparisons = condition.comparisons
     check.is_valid, check.is_inheritable = constraint.is_valid, constraint.is_inherited
     expressions.use_functions(alteration.schema, check, condition)
     for child in table.children if check.is_inheritable else ():
@@ -85,9 +86,10 @@ def _add_check(alteration: Alteration, constraint: Constraint) -> None:
 def _check_rows(alteration: Alteration, constraint: Part) -> None:
     effects, table = alteration.effects, alteration.table
     members = [copy.table for copy in constraint.family()]
-    effects.does(Work.SCAN, members, f"each row is checked against {constraint}")
+    effects.does(Work.SCAN, members, f"each row is checked against {constraint}", is_spared=True)
     for column in constraint.not_null:
         foretell.nulls(effects, table, members, column)
+    foretell.breaks_check(effects, members, constraint)
     foretell.unknown(effects, members, f"whether every row of {table} meets {constraint}")
 
 
@@ -104,7 +106,7 @@ def _add_foreign_key(alteration: Alteration, constraint: Constraint, *, has_valu
         raise Refused(f"{target} is unlogged, and {table} is not")
     index = _referenced_index(target, constraint.target_columns)
     target_columns = constraint.target_columns or index.keys
-    _require_matching(table, list(constraint.keys.columns), target, list(target_columns))
+    require_matching(table, list(constraint.keys.columns), target, list(target_columns))
 
     key = table.add_part("foreign key", _name(alteration, constraint, list(constraint.keys.columns)))
     key.keys, key.columns, key.target = list(constraint.keys.columns), set(constraint.keys.columns), target
@@ -114,13 +116,12 @@ def _add_foreign_key(alteration: Alteration, constraint: Constraint, *, has_valu
     leaves = [member for member in table.with_partitions() if member.has_storage]
     unchecked = [leaf for leaf in leaves if leaf is table or not indexes.equal_part(key, leaf)]
     if table.is_partitioned and len(unchecked) < len(leaves):
-        # A partition's own key is adopted, and its triggers on the other table are dropped.
-        effects.lock(target.with_partitions(), Lock.ACCESS_EXCLUSIVE)
+        drops.lock_target(effects, target)  # a partition's own key is adopted
     for child in table.children if table.is_partitioned else ():
         indexes.copy_down(schema, key, child)
     if not key.is_valid or not has_values:
         return
-    effects.does(Work.SCAN, unchecked, f"each row is checked against {key}")
+    effects.does(Work.SCAN, unchecked, f"each row is checked against {key}", is_spared=True)
     foretell.unknown(effects, unchecked, f"whether every row of {table} meets {key}")
     if can_wait:
         _validate_later(alteration, constraint, key)
@@ -142,7 +143,7 @@ def _referenced_index(target: Relation, columns: tuple[str, ...]) -> Part:
     raise Refused(f"{target} has no {wanted} for a foreign key to refer to", is_sure=False)
 
 
-def _require_matching(table: Relation, keys: list[str], target: Relation, others: list[str]) -> None:
+def require_matching(table: Relation, keys: list[str], target: Relation, others: list[str]) -> None:
     if len(keys) != len(others):
         raise Refused(f"the key does not have as many columns as that of {target}")
     for key, other in zip(keys, others, strict=True):
@@ -163,7 +164,8 @@ def _add_key(alteration: Alteration, constraint: Constraint) -> None:
     )
     key = indexes.build(effects, table, index, _KINDS[constraint.kind][0], only=alteration.only)
     if constraint.kind == "exclude" or not constraint.index_text:
-        effects.advice = "PostgreSQL cannot build this index CONCURRENTLY, so choose a quiet time."
+        advice = "PostgreSQL cannot build this one CONCURRENTLY, so choose a quiet time."
+        effects.does(Work.INDEX, alteration.partitions, f"{key} is built", advice)
         foretell.unknown(effects, alteration.partitions, f"whether every row of {table} meets {key}")
         return
     words = "PRIMARY KEY" if is_primary else "UNIQUE"
@@ -209,9 +211,12 @@ def set_not_null(alteration: Alteration, action: SetNotNull, name: str | None = 
     column = column_of(table, action.column)
     if column.is_not_null and _is_proven(table, column.name) and (table.is_partitioned or effects.schema.version >= 18):
         return
+    partitions = table.with_partitions()[1:] if alteration.only else ()
+    if not all(partition.columns[column.name].is_not_null for partition in partitions):
+        raise Refused(f"the partitions of {table} must be NOT NULL too", "Leave out ONLY.")
     effects.lock(alteration.family, alteration.lock)
     unproven = [member for member in alteration.family if not _is_proven(member, column.name)]
-    effects.does(Work.SCAN, unproven, f"{quote.identifier(column.name)} is searched for NULLs")
+    effects.does(Work.SCAN, unproven, f"{quote.identifier(column.name)} is searched for NULLs", is_spared=True)
     foretell.nulls(effects, table, unproven, column.name)
     if any(member.has_storage for member in unproven):
         before, after = proof_of_no_nulls(alteration, column.name)

@@ -166,8 +166,20 @@ def alter_routine(effects: Effects, command: AlterRoutine) -> None:
 
 
 def create_other(effects: Effects, command: CreateOther) -> None:
-    rule = {"schema": _schema, "sequence": _sequence, "extension": _extension, "statistics": _statistics}[command.noun]
+    rule = {
+        "role": _role,
+        "schema": _schema,
+        "sequence": _sequence,
+        "extension": _extension,
+        "statistics": _statistics,
+    }[command.noun]
     rule(effects, command)
+
+
+def _role(effects: Effects, command: CreateOther) -> None:
+    if command.name[-1] in effects.schema.roles:
+        raise Refused(f"role {quote.dotted(command.name)} already exists")
+    effects.schema.roles.add(command.name[-1])
 
 
 def _schema(effects: Effects, command: CreateOther) -> None:

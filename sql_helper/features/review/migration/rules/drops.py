@@ -128,7 +128,8 @@ def refuse_for(effects: Effects, doing: str, users: Sequence[Object]) -> None:
     removals = [_removal(user) for user in broken]
     can_remove = all(removals) and len(removals) <= _MOST_NAMED and not any(user.is_new for user in broken)
     fix = f"{' '.join(removals)} -- first; then create again what is still wanted" if can_remove else ""
-    report = effects.may_fail if all(user.has_guessed_needs for user in users) else effects.would_fail
+    is_unsure = effects.schema.is_in_doubt or all(user.has_guessed_needs for user in users)
+    report = effects.may_fail if is_unsure else effects.would_fail
     report(f"{doing} breaks {_listed(broken)}", fix=fix)
 
 
@@ -213,8 +214,13 @@ def _lock_for(effects: Effects, gone: Object) -> None:
     elif isinstance(gone, Part | Column):
         effects.lock([gone.table], Lock.SHARE_UPDATE_EXCLUSIVE if gone.kind == "statistics" else Lock.ACCESS_EXCLUSIVE)
     if isinstance(gone, Part) and gone.target and not gone.parent:
-        # The key has triggers on the table that it refers to.
-        effects.lock(gone.target.with_partitions(), Lock.ACCESS_EXCLUSIVE)
+        lock_target(effects, gone.target)
+
+
+def lock_target(effects: Effects, target: Relation) -> None:
+    """Dropping a foreign key drops its triggers on the table that it refers to, and on that table's partitions."""
+    with_triggers = (one for one in target.with_partitions() if one.has_storage or effects.schema.version >= 15)
+    effects.lock([target, *with_triggers], Lock.ACCESS_EXCLUSIVE)
 
 
 def forget(schema: Schema, gone: Object) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from sql_helper.features.review.migration.effects import Effects
 from sql_helper.features.review.migration.model import Object, Relation
 from sql_helper.features.review.migration.schema import Missing, Refused, Schema, column_of
-from sql_helper.sql import mentions
+from sql_helper.sql import mentions, quote
 from sql_helper.sql.expressions import Expression
 
+_BY_TIME_ZONE = {"date", "date_trunc", "date_part", "extract", "text"}
 _OTHER_THAN_COLUMNS = "tableoid", "ctid", "xmin", "value"
 
 
@@ -23,7 +24,7 @@ def use_functions(schema: Schema, user: Object, expression: Expression) -> None:
     """Raises if it calls one that does not exist."""
     for name in expression.calls:
         overloads = schema.routines[name]
-        if not overloads and not schema.find_type((name,)):
+        if not overloads and not schema.find_type((name,)) and not schema.is_in_doubt:
             raise Missing("function", (name,))
         if len(overloads) == 1:
             user.depend_on(overloads[0])
@@ -32,12 +33,22 @@ def use_functions(schema: Schema, user: Object, expression: Expression) -> None:
             user.depend_on(sequence)
 
 
-def require_immutable(schema: Schema, expression: Expression, where: str) -> None:
+def require_immutable(effects: Effects, table: Relation, expression: Expression, where: str) -> None:
     for name in expression.calls:
-        overloads = schema.routines[name]
+        overloads = effects.schema.routines[name]
         # The body of a function in SQL may take its place, and that is what counts then.
         if overloads and all(one.volatility != "immutable" and one.language != "sql" for one in overloads):
             raise Refused(f"{name}() is not IMMUTABLE, as a function in {where} must be")
+    moments = [
+        name
+        for name in expression.columns
+        if name in table.columns and table.columns[name].type.type.name == "timestamptz"
+    ]
+    if moments and expression.names & _BY_TIME_ZONE and not expression.names & {"zone", "timezone"}:
+        advice = f"Fix the zone, as in {quote.identifier(moments[0])} AT TIME ZONE 'UTC'."
+        effects.may_fail(f"an expression in {where} must be IMMUTABLE, and this one depends on the time zone", advice)
+    elif expression:
+        effects.not_checked(f"the types in an expression of {where}")
 
 
 def volatile_call(effects: Effects, calls: Iterable[str]) -> str | None:
@@ -46,7 +57,7 @@ def volatile_call(effects: Effects, calls: Iterable[str]) -> str | None:
         volatile = [one for one in overloads if one.volatility == "volatile"]
         if not overloads or any(one.language == "sql" for one in volatile) or 0 < len(volatile) < len(overloads):
             effects.not_checked(f"whether {name}() is truly volatile, and so rewrites the table")
-        if volatile:
+        if volatile or not (overloads or effects.schema.find_type((name,))):
             return name
     return None
 

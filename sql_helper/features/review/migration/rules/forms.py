@@ -94,7 +94,7 @@ FORMS = {
     "no inherit":                   Form(_ALL,      Reach.TABLE,       partitions.disinherit),
     "of":                           Form(_ALL,      Reach.TABLE,       tables.set_type),
     "not of":                       Form(_ALL,      Reach.TABLE,       tables.set_type),
-    "owner to":                     Form(_ALL,      Reach.TABLE),
+    "owner to":                     Form(_ALL,      Reach.TABLE,       tables.set_owner),
     "replica identity":             Form(_ALL,      Reach.TABLE,       tables.require_index),
     "options":                      Form(_ALL,      Reach.TABLE),
     "rename column":                Form(_ALL,      Reach.DESCENDANTS, columns.rename),

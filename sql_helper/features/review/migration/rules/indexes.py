@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sql_helper.features.review.migration import foretell
 from sql_helper.features.review.migration.effects import Call, Effects, Work
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import INDEXES, Part, Relation
+from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, Part, Relation
 from sql_helper.features.review.migration.rules import expressions
 from sql_helper.features.review.migration.schema import Refused, Schema, column_of
 from sql_helper.sql import quote
@@ -16,6 +16,7 @@ from sql_helper.sql.definitions import Keys
 from sql_helper.sql.expressions import Expression
 
 _SUFFIXES = {"index": "idx", "primary key": "pkey", "unique constraint": "key", "exclusion constraint": "excl"}
+_GENERIC_TYPES = {"E": "anyenum", "R": "anyrange", "C": "record"}
 _OPTIONS_THAT_BLOCK_NOBODY = {"fillfactor", "deduplicate_items"}
 
 
@@ -41,6 +42,8 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
         if isinstance(existing, Part) and not existing.is_valid and not table.is_partitioned:
             effects.warn(f"{existing} is there but invalid, and IF NOT EXISTS leaves it so", "Drop it first.")
         return
+    for column in command.keys.with_default_class:
+        _require_operator_class(schema, column_of(table, column), command.method)
     wanted = Index(name, command.keys, command.condition, command.is_unique, command.text, command.included)
     index = build(effects, table, wanted, "index", only=only, lock=lock)
 
@@ -59,13 +62,26 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
         effects.mendable.append(effects.would_fail(f"{table} is partitioned, which rules out CONCURRENTLY"))
 
 
+def _require_operator_class(schema: Schema, column: Column, method: str) -> None:
+    stored = column.type.stored
+    classes = schema.operator_classes.get(method, set())
+    generic = "anyarray" if stored.is_array else _GENERIC_TYPES.get(stored.type.category)
+    is_served = any(
+        one.name == generic
+        or (not stored.is_array and (one is stored.type or schema.casts.get((stored.type, one)) == "binary"))
+        for one in classes
+    )
+    if not is_served and stored != UNKNOWN_TYPE:
+        raise Refused(f"{method} has no default operator class for {column.type}, the type of {column}", is_sure=False)
+
+
 def build(effects: Effects, table: Relation, wanted: Index, kind: str, *, only: bool, lock: Lock = Lock.SHARE) -> Part:
     schema = effects.schema
     schema.require_free((table.schema, wanted.name))
     columns = {column_of(table, name).name for name in (*wanted.keys.columns, *wanted.included) if name}
     for expression in (*wanted.keys.expressions, wanted.condition):
         columns |= expressions.columns_in(table, expression)
-        expressions.require_immutable(schema, expression, "an index")
+        expressions.require_immutable(effects, table, expression, "an index")
     members = [table] if only else table.with_partitions()
     for member in members if wanted.is_unique else ():
         if not set(member.partition_key or ()) <= set(wanted.keys.columns) - {""}:
@@ -81,7 +97,7 @@ def build(effects: Effects, table: Relation, wanted: Index, kind: str, *, only: 
     built = [index]
     for child in table.children if table.is_partitioned and not only else ():
         built += copy_down(schema, index, child)
-    effects.does(Work.INDEX, (copy.table for copy in built), f"{index} is built")
+    effects.does(Work.INDEX, (copy.table for copy in built), f"{index} is built", is_spared=True)
     if index.is_unique and not _is_implied(index):
         if index.is_plain and "nulls not distinct" not in wanted.text.lower():
             foretell.repeats(effects, table, index.keys)

@@ -48,8 +48,8 @@ def _go_through(effects: Effects, table: Relation, command: Maintain) -> None:
     if table.is_partitioned:
         effects.outside = effects.outside or "CLUSTER of a partitioned table"
     effects.lock(table.with_partitions(), Lock.ACCESS_EXCLUSIVE)
-    effects.does(Work.REWRITE, table.with_partitions(), "CLUSTER" if command.verb == "cluster" else "VACUUM FULL")
-    effects.advice = "The pg_repack extension does the same without holding that lock."
+    why = "CLUSTER" if command.verb == "cluster" else "VACUUM FULL"
+    effects.does(Work.REWRITE, table.with_partitions(), why, "The pg_repack extension does without that lock.")
 
 
 def _reindex(effects: Effects, command: Maintain, *, is_concurrent: bool) -> None:
@@ -65,7 +65,9 @@ def _reindex(effects: Effects, command: Maintain, *, is_concurrent: bool) -> Non
     members = table.with_partitions()
     effects.lock(members, Lock.SHARE_UPDATE_EXCLUSIVE if is_concurrent else Lock.SHARE)
     indexed = (member for member in members if member.parts_of(*INDEXES))
-    effects.does(Work.REINDEX, indexed, "REINDEX also locks the index, which reads of the table wait for")
+    effects.does(
+        Work.REINDEX, indexed, "REINDEX also locks the index, which reads of the table wait for", is_spared=True
+    )
     can_be_concurrent = all(index.kind != "exclusion constraint" for index in indexes)
     if is_concurrent and command.noun == "index" and not can_be_concurrent:
         raise Refused("the index of an exclusion constraint cannot be rebuilt CONCURRENTLY")
@@ -86,7 +88,7 @@ def refresh(effects: Effects, command: Rebuild) -> None:
         return
     effects.reads((table for table in view.needs if isinstance(table, Relation)), f"{view} is filled from it")
     if not command.concurrently:
-        effects.does(Work.REWRITE, [view], "REFRESH fills it anew")
-        effects.advice = "With a unique index on it, REFRESH … CONCURRENTLY lets reads go on."
+        advice = "" if has_key else "With a unique index on it, REFRESH … CONCURRENTLY lets reads go on."
+        effects.does(Work.REWRITE, [view], "REFRESH fills it anew", advice, is_spared=True)
     if can_be_concurrent and not command.concurrently:
         effects.safer = [Call(f"REFRESH MATERIALIZED VIEW CONCURRENTLY {view.sql_name}")]

@@ -5,7 +5,7 @@ from sql_helper.features.review.migration.bounds import as_condition, overlap
 from sql_helper.features.review.migration.effects import Call, Effects, Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Relation
-from sql_helper.features.review.migration.rules import constraints, indexes
+from sql_helper.features.review.migration.rules import constraints, drops, indexes
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused
 from sql_helper.sql import quote
@@ -24,25 +24,26 @@ def add_partition(effects: Effects, parent: Relation, child: Relation, bound: Bo
     default = parent.default_partition
     if default:
         effects.lock(default.family(), Lock.ACCESS_EXCLUSIVE)
-        effects.does(Work.SCAN, default.family(), "it is the default partition, and may hold no row of the new one")
-        foretell.unknown(effects, default.family(), f"whether {default} holds rows that belong in {child}")
-        effects.advice = f"A valid CHECK on {default} that rules out the new bounds spares it the scan."
+        advice = f"A valid CHECK on {default} that rules out the new bounds spares it the scan."
+        effects.does(Work.SCAN, default.family(), "the default partition may hold no row of the new one", advice)
+        foretell.strays(effects, default, parent.partition_key or [], bound, must_be_inside=False)
     link(parent, child)
     child.bound = bound
     if bound.kind == "default":
         parent.default_partition = child
     for key in parent.incoming_keys():
-        effects.lock([key.table], Lock.SHARE_ROW_EXCLUSIVE)
+        effects.lock([key.table], Lock.SHARE_ROW_EXCLUSIVE if effects.schema.version >= 15 else Lock.ACCESS_SHARE)
     for part in parent.parts_of(*INDEXES, "foreign key", "trigger", "check"):
         if part.kind == "trigger" and not part.is_inheritable:
             continue
         copied = [copy.table for copy in indexes.copy_down(effects.schema, part, child)]
         if part.kind in INDEXES:
-            effects.does(Work.INDEX, copied, f"it has no index to match {part}")
+            effects.does(Work.INDEX, copied, f"it has no index to match {part}", "Build one CONCURRENTLY first.")
+        elif part.target and not copied:  # the partition's own key is adopted
+            drops.lock_target(effects, part.target)
         elif part.target:
-            # Where the partition's own key is adopted, that key's triggers on the other table are dropped.
-            effects.lock(part.target.with_partitions(), Lock.SHARE_ROW_EXCLUSIVE if copied else Lock.ACCESS_EXCLUSIVE)
-            effects.does(Work.SCAN, copied, f"each row is checked against {part}")
+            effects.lock(part.target.with_partitions(), Lock.SHARE_ROW_EXCLUSIVE)
+            effects.does(Work.SCAN, copied, f"each row is checked against {part}", "Add and validate that key first.")
 
 
 def _require_room(effects: Effects, parent: Relation, bound: Bound) -> None:
@@ -91,9 +92,9 @@ def _check_bounds(alteration: Alteration, child: Relation, bound: Bound) -> None
     if any(check.is_valid and not check.parent and check.columns & set(key) for check in child.parts_of("check")):
         effects.not_checked(f"whether a CHECK on {child} implies its bounds, and so spares it a scan")
         return
-    effects.does(Work.SCAN, child.family(), "each row is checked against the partition's bounds")
-    foretell.unknown(effects, child.family(), f"whether every row of {child} is within the bounds")
     condition = as_condition(bound, key)
+    effects.does(Work.SCAN, child.family(), "each row is checked against its bounds", is_spared=bool(condition))
+    foretell.strays(effects, child, key, bound, must_be_inside=True)
     if condition:
         name = effects.schema.free_name(child, [], "bounds")
         before, after = constraints.proof(Alteration(effects, child), name, condition)

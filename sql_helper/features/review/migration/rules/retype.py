@@ -1,10 +1,12 @@
 """ALTER COLUMN … TYPE: whether PostgreSQL can do it, and what it must write or read again."""
 
+from itertools import pairwise
+
 from sql_helper.features.review.migration import foretell
 from sql_helper.features.review.migration.effects import Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, ColumnType, Part
-from sql_helper.features.review.migration.rules import columns, drops, expressions
+from sql_helper.features.review.migration.rules import columns, constraints, drops, expressions
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused, Schema
 from sql_helper.sql import quote
@@ -32,41 +34,47 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
     family = [member.columns[column.name] for member in alteration.family]
     users = [user for member in family for user in drops.users_of(member) if user.kind != "foreign key"]
     drops.refuse_for(effects, f"changing the type of {column}", users)
+    casts = [columns.type_of(effects, cast) for cast in action.casts or ()]
+    is_plain = action.casts is not None and all(cast == new for cast in casts)
     if UNKNOWN_TYPE in (old, new):
         effects.not_checked(f"whether {column} can be converted, as its type is not known")
     else:
-        _check_conversion(alteration, column, new, action)
+        _check_conversion(alteration, column, new, action, is_plain=is_plain)
 
-    is_rewritten = not action.is_plain_cast or not keeps_its_bytes(schema, old, new)
+    steps = pairwise([old, *casts, new])
+    is_rewritten = action.casts is None or not all(keeps_its_bytes(schema, one, other) for one, other in steps)
     if is_rewritten and column.generated != "virtual":
-        why = f"{old} must be converted to {action.new_type}" if action.is_plain_cast else "USING computes each value"
-        effects.does(Work.REWRITE, alteration.family, why)
-        effects.advice = "Add a column of the new type, fill it in batches, then switch to it."
+        advice = "Add a column of the new type, fill it in batches, then switch to it."
+        why = f"{old} must be converted to {action.new_type}" if is_plain else "USING computes each value"
+        effects.does(Work.REWRITE, alteration.family, why, advice)
     if table.row_type and table.row_type.dependents:
         effects.would_fail(f"{next(iter(table.row_type.dependents)).title} uses the row type of {table}")
     keeps_order = _index_type(old) == _index_type(new) and column.collation == _collation(action)
     for member in family:
-        _renew_parts(alteration, member, is_rewritten=is_rewritten, keeps_order=keeps_order)
         member.forget_needs()
         member.depend_on(new.type)
         member.type, member.collation = new, _collation(action)
-        if not action.is_plain_cast:
-            member.statistics = None
+        member.statistics = member.statistics if is_plain else None
+        _renew_parts(alteration, member, is_rewritten=is_rewritten, keeps_order=keeps_order)
 
 
 def _collation(action: ChangeType) -> str | None:
     return None if action.collation == "default" else action.collation
 
 
-def _check_conversion(alteration: Alteration, column: Column, new: ColumnType, action: ChangeType) -> None:
+def _check_conversion(
+    alteration: Alteration, column: Column, new: ColumnType, action: ChangeType, *, is_plain: bool
+) -> None:
     effects, old = alteration.effects, column.type
     how = cast_between(alteration.schema, old, new)
     is_automatic = how in ("binary", "automatic")
-    if action.is_plain_cast and not how:
+    if is_plain and not how:
         raise Refused(f"{old} cannot be cast to {new}", "Say how to convert it, with USING.")
     has_misfits = False
-    if action.is_plain_cast and not keeps_its_bytes(alteration.schema, old, new) and not _only_widens(old, new):
-        is_cast = action.has_using and len(action.using.text) > len(quote.identifier(column.name)) + len("()")
+    if not is_plain:
+        foretell.unknown(effects, alteration.family, f"whether USING can convert each value of {column}")
+    elif not keeps_its_bytes(alteration.schema, old, new) and not _only_widens(old, new):
+        is_cast = bool(action.casts)
         has_misfits = foretell.misfits(effects, column.table, column.name, old.stored, new.stored, is_cast=is_cast)
     if not is_automatic and not action.has_using:
         using = f"USING {quote.identifier(column.name)}::{action.new_type}"
@@ -82,6 +90,8 @@ def _check_conversion(alteration: Alteration, column: Column, new: ColumnType, a
 
 
 def _only_widens(old: ColumnType, new: ColumnType) -> bool:
+    if old.is_array != new.is_array:
+        return False
     widths = ["int2", "int4", "int8", "numeric", "text"]
     if new.limits or old.type.name not in widths or new.type.name not in widths:
         return new.type.name == "text"
@@ -101,7 +111,11 @@ def _renew_parts(alteration: Alteration, column: Column, *, is_rewritten: bool, 
     incoming = [user for user in drops.users_of(column) if isinstance(user, Part)]
     for key in (*own, *incoming):
         if key.target:
-            effects.lock([*key.table.with_partitions(), *key.target.with_partitions()], Lock.ACCESS_EXCLUSIVE)
+            effects.lock(key.table.with_partitions(), Lock.ACCESS_EXCLUSIVE)
+            effects.lock(key.target.with_partitions(), Lock.SHARE_ROW_EXCLUSIVE)
+            drops.lock_target(effects, key.target)
+            if key.table is not key.target and len(key.keys) == 1 and key in key.target.dependents:
+                constraints.require_matching(key.table, key.keys, key.target, list(key.target.dependents[key]))
             if key.is_valid and (is_rewritten or not keeps_order):
                 effects.does(Work.SCAN, key.table.with_partitions(), f"{key} is checked again")
 

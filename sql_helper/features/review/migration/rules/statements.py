@@ -23,7 +23,6 @@ from sql_helper.sql.statement import Statement
 
 # These lock no table and change nothing that the model holds.
 _HARMLESS_VERBS = "show", "listen", "unlisten", "notify", "checkpoint"
-_HARMLESS_NOUNS = "role", "user", "group"
 _NEVER_IN_A_TRANSACTION = ("create", "database"), ("create", "tablespace"), ("alter", "system"), ("discard", "all")
 
 
@@ -77,7 +76,7 @@ def _other(effects: Effects, command: commands.OtherCommand) -> None:
         effects.outside = name
     if (command.verb, command.noun) == ("reset", "all"):
         effects.schema.reset()
-    elif command.verb not in _HARMLESS_VERBS and command.noun not in _HARMLESS_NOUNS:
+    elif command.verb not in _HARMLESS_VERBS:
         effects.not_modelled(name)
 
 

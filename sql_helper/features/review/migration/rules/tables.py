@@ -2,6 +2,7 @@
 
 from sql_helper.features.review.migration.effects import Work
 from sql_helper.features.review.migration.locks import Lock
+from sql_helper.features.review.migration.rules.access import require_roles
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Missing, Refused, part_of
 from sql_helper.sql.actions import OtherAction, RenameTable, SetRowSecurity
@@ -24,6 +25,10 @@ def _move(alteration: Alteration, schema: str, name: str) -> None:
     alteration.schema.require_free((schema, name), as_type=True)
     alteration.effects.loses_name(alteration.table, is_renamed=True)
     alteration.schema.move(alteration.table, schema, name)
+
+
+def set_owner(alteration: Alteration, action: OtherAction) -> None:
+    require_roles(alteration.effects, action.subject)
 
 
 def switch_trigger(alteration: Alteration, action: OtherAction) -> None:
@@ -59,6 +64,7 @@ def set_options(alteration: Alteration, action: OtherAction) -> None:
     table = alteration.table
     if table.is_partitioned and action.words[0] == "set" and set(action.options) != {"toast"}:
         raise Refused(f"{table} is partitioned, and so has no storage parameters", "Set them on its partitions.")
+    alteration.effects.not_checked("the names and values of storage parameters")
     if not _EXCLUSIVE_OPTIONS.isdisjoint(action.options):
         alteration.effects.lock([table], Lock.ACCESS_EXCLUSIVE)
 

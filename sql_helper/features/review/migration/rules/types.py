@@ -15,6 +15,8 @@ from sql_helper.sql.commands import AlterTable
 from sql_helper.sql.ddl import AlterEnum, CreateType, cut_name
 from sql_helper.sql.definitions import Constraint
 
+_SCANS_NOTHING = "A check that stays NOT VALID tests only new values, and scans nothing."
+
 
 def create_type(effects: Effects, command: CreateType) -> None:
     schema = effects.schema
@@ -123,7 +125,6 @@ def _add_check(effects: Effects, domain: DataType, check: Constraint) -> None:
     domain.checks[name] = check.is_valid
     if check.is_valid:
         _check_values(effects, domain)
-        effects.advice = "With NOT VALID it checks only new values, and scans nothing."
 
 
 def _check_name(domain: DataType, check: Constraint) -> str:
@@ -142,7 +143,7 @@ def _check_columns(effects: Effects, domain: DataType) -> list[Column]:
         if column.type.is_array:
             raise Refused(f"{column} is an array of {domain}, which PostgreSQL cannot check")
         effects.lock([column.table], Lock.SHARE)
-        effects.does(Work.SCAN, [column.table], f"{column} is of the domain {domain}")
+        effects.does(Work.SCAN, [column.table], f"{column} is of the domain {domain}", _SCANS_NOTHING)
     return found
 
 
