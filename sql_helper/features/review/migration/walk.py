@@ -21,6 +21,7 @@ from sql_helper.text.near import offer
 
 _MOST_NAMED = 3
 _MOST_SUGGESTIONS = 10
+_ONE_TRANSACTION_A_CALL = "execute_write refuses a COMMIT in the middle, so send each transaction in a call of its own"
 _NO_TIMEOUT = "0", "0s", "0ms", "default"
 
 
@@ -62,9 +63,13 @@ class Walk:
                     self._has_begin = True
                 case ddl.Transaction("commit"):
                     self._commit()
+                    if step is not steps[-1]:
+                        step.effects.mendable.append(step.effects.note(_ONE_TRANSACTION_A_CALL))
                 case SetVariable(name, value):
                     if name == "lock_timeout":
                         self._has_lock_timeout = value not in _NO_TIMEOUT
+                    if self._transaction:
+                        self._transaction.append(step)
                 case _:
                     self._transaction.append(step)
                     self._judge_work(step)
@@ -139,7 +144,7 @@ class Walk:
                     self._held[table] = lock, step.line
 
     def _commit(self) -> None:
-        """Only SETs may share a call with a statement that runs outside a transaction."""
+        """A statement that runs outside a transaction must be alone, but for SETs before it."""
         for step in self._transaction if self._has_begin or self._transaction[1:] else ():
             if step.effects.outside:
                 why = f"{step.effects.outside} cannot run in a transaction, and a script is one"

@@ -37,6 +37,10 @@ async def review_with_a_timeout(review, sql):
         ("ALTER TABLE bigg ADD n int", r"would fail.*does not exist.*Did you mean big\?"),
         ("ALTER TABLE t DROP secrets", r"has no column secrets.*Did you mean secret\?"),
         ("ALTER TABLE big ADD", r"^1 finding.*syntax_error"),
+        (
+            "BEGIN; ALTER TABLE big ADD x int; COMMIT; CREATE INDEX CONCURRENTLY ON big (x)",
+            r"^1 finding.*note: .*COMMIT in the middle.*x int; -- call 1.*CONCURRENTLY ON big \(x\); -- call 2",
+        ),
         ("LOCK big", r"warning: .*until the transaction ends"),
         ("CREATE TABLE n (at timestamp)", r"note: .*timestamptz"),
         (f"CREATE TABLE {'n' * 64} ()", r"note: .*63 bytes"),
@@ -57,7 +61,6 @@ async def test_what_a_migration_would_do(review, sql, said):
         "CREATE INDEX CONCURRENTLY ON big (i)",
         "ALTER TABLE big ADD n int NOT NULL DEFAULT 0; UPDATE big SET n = 1 WHERE id = 1",
         "ALTER TABLE big ADD f bool DEFAULT false NOT NULL; ALTER TABLE big ALTER f DROP DEFAULT",
-        "BEGIN; ALTER TABLE big ADD x int; COMMIT; CREATE INDEX CONCURRENTLY ON big (x)",
         "ALTER TABLE t ALTER seen SET NOT NULL",
         "CREATE TABLE api.t (id int); ALTER TABLE api.t ENABLE ROW LEVEL SECURITY",
         "GRANT USAGE ON SCHEMA api TO PUBLIC; DROP TABLE IF EXISTS nothing",

@@ -306,6 +306,8 @@ def drop(alteration: Alteration, action: OtherAction) -> None:
         alteration.effects.lock(alteration.family, alteration.lock)
         for member in alteration.family:
             member.columns[constraint.keys[0]].is_not_null = False
+    if constraint.target:
+        alteration.effects.lock([constraint.target], Lock.ACCESS_EXCLUSIVE)
     alteration.effects.dropped_names.add(constraint.name)
     drops.drop(alteration.effects, [constraint], cascade=action.words[-1] == "cascade")
 

@@ -220,7 +220,7 @@ def _lock_for(effects: Effects, gone: Object) -> None:
 def lock_target(effects: Effects, target: Relation) -> None:
     """Dropping a foreign key drops its triggers on the table that it refers to, and on that table's partitions."""
     with_triggers = (one for one in target.with_partitions() if one.has_storage or effects.schema.version >= 15)
-    effects.lock([target, *with_triggers], Lock.ACCESS_EXCLUSIVE)
+    effects.lock(with_triggers, Lock.ACCESS_EXCLUSIVE)
 
 
 def forget(schema: Schema, gone: Object) -> None:
