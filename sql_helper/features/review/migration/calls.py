@@ -1,10 +1,12 @@
 """Writes the safe version of a script: the same changes, as calls that are each a transaction."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sql_helper.features.review.migration.effects import Call
+from sql_helper.features.review.migration.schema import TEMPORARY
 from sql_helper.features.review.migration.walk import Step
+from sql_helper.results.findings import Finding
 from sql_helper.sql import ddl
 from sql_helper.sql.commands import SetVariable
 from sql_helper.sql.layout import on_one_line
@@ -41,7 +43,31 @@ class _Calls:
         self.made.append(call._replace(sql="; ".join([*wanted, call.sql])))
 
 
-def safe_version(steps: Sequence[Step]) -> str:
+def with_safe_version(steps: Sequence[Step]) -> Iterator[tuple[int, Finding]]:
+    """Each finding with its line. The safe version mends several at once, so only the worst of those carries it."""
+    mendable = [finding for step in steps for finding in step.effects.mendable]
+    worst = min(mendable, key=lambda finding: finding.severity, default=None)
+    obstacle = _why_there_is_none(steps)
+    for step in steps:
+        for finding in step.effects.findings:
+            if finding is worst and not obstacle:
+                yield step.line, replace(finding, fix=_safe_version(steps))
+            elif finding in step.effects.mendable:
+                remark = obstacle or "The fix given for the script covers this too."
+                yield step.line, replace(finding, evidence=f"{finding.evidence} {remark}".strip())
+            else:
+                yield step.line, finding
+
+
+def _why_there_is_none(steps: Sequence[Step]) -> str | None:
+    if any(step.is_refused or set(step.effects.failures) - set(step.effects.mendable) for step in steps):
+        return "Deal with the failure, and review again for the safe version."
+    if any(table.schema == TEMPORARY for step in steps for table in step.effects.locks):
+        return "The script cannot be split as it is, since its temporary tables would not outlast a call."
+    return None
+
+
+def _safe_version(steps: Sequence[Step]) -> str:
     calls = _Calls()
     for step in steps:
         effects = step.effects
@@ -66,7 +92,7 @@ def _numbered(calls: Sequence[Call]) -> Iterator[str]:
     size = 0
     for number, call in enumerate(calls, 1):
         if size > _MOST_BYTES:
-            yield f"-- and {len(calls) - number + 1} more calls of the same kind"
+            yield f"-- and {len(calls) - number + 1} more calls: review what is left once these have run"
             return
         sql = f"{on_one_line(call.sql)};" if call.sql else ""
         remarks = filter(None, [f"call {number}" if calls[1:] else "", call.remark])

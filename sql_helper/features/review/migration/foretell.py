@@ -39,7 +39,7 @@ def nulls(effects: Effects, table: Relation, members: Sequence[Relation], column
     name = quote.identifier(column)
     for member, statistics in _statistics(effects, members, [column], f"whether {table}.{name} holds NULLs"):
         if statistics[0].null_share > 0:
-            share = f"About {statistics[0].null_share:.2%} of the rows of {member} have none. Fill those in first."
+            share = f"About {statistics[0].null_share:.2%} of the rows of {member} are NULL there. Fill those in first."
             effects.may_fail(f"{table}.{name} holds NULLs, by the statistics", share)
             return
 

@@ -88,7 +88,8 @@ class ColumnType(NamedTuple):
 
     def __str__(self) -> str:
         limits = f"({', '.join(map(str, self.limits))})" if self.limits else ""
-        return _USUAL_NAMES.get(self.type.name, self.type.name) + limits + "[]" * self.is_array
+        name = _USUAL_NAMES.get(self.type.name, self.type.name) + limits
+        return f"{name}[]" if self.is_array else name
 
 
 UNKNOWN_TYPE = ColumnType(DataType("type", "unknown"))

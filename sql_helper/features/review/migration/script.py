@@ -7,12 +7,11 @@ from dataclasses import replace
 
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.db.session import Session
-from sql_helper.features.review.migration.calls import safe_version
+from sql_helper.features.review.migration.calls import with_safe_version
 from sql_helper.features.review.migration.exposure import exposed
 from sql_helper.features.review.migration.load import Catalog, Wanted, build_schema, read_catalog
 from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.rules.access import EVERYONE
-from sql_helper.features.review.migration.schema import TEMPORARY
 from sql_helper.features.review.migration.sizes import Sizes
 from sql_helper.features.review.migration.summary import lines_label, table_lines
 from sql_helper.features.review.migration.walk import Step, Walk
@@ -85,7 +84,9 @@ def _review(steps: Sequence[Step], catalog: Catalog, version: int, snapshot: Sna
     def placed(lines: Sequence[int], text: str) -> str:
         return f"{lines_label(lines)}: {text}" if notes.is_script else text
 
-    notes.findings += (replace(finding, title=placed([line], finding.title)) for line, finding in _findings(steps))
+    notes.findings += (
+        replace(finding, title=placed([line], finding.title)) for line, finding in with_safe_version(steps)
+    )
     notes.findings += exposed(step.effects for step in steps)
     if walk.waits_without_limit:
         notes.findings.append(_NO_LOCK_TIMEOUT)
@@ -97,25 +98,3 @@ def _review(steps: Sequence[Step], catalog: Catalog, version: int, snapshot: Sna
     notes.is_partial = bool(gaps)
     for gap, lines in gaps.items():
         notes.not_checked(f"{lines_label(lines)}: {gap}")
-
-
-def _findings(steps: Sequence[Step]) -> Iterator[tuple[int, Finding]]:
-    """The safe version mends several findings at once, so only the worst of them carries it."""
-    mendable = [finding for step in steps for finding in step.effects.mendable]
-    worst = min(mendable, key=lambda finding: finding.severity, default=None)
-    is_doomed = any(step.is_refused or set(step.effects.failures) - set(step.effects.mendable) for step in steps)
-    remark = (
-        "Deal with the failure, and review again for the safe version."
-        if is_doomed
-        else "The script's one fix mends this too."
-    )
-    if any(table.schema == TEMPORARY for step in steps for table in step.effects.locks) and not is_doomed:
-        worst, remark = None, "Its temporary tables would not outlast a call, so the script cannot be split as it is."
-    for step in steps:
-        for finding in step.effects.findings:
-            if finding is worst and not is_doomed:
-                yield step.line, replace(finding, fix=safe_version(steps))
-            elif finding in step.effects.mendable:
-                yield step.line, replace(finding, evidence=f"{finding.evidence} {remark}".strip())
-            else:
-                yield step.line, finding

@@ -68,8 +68,6 @@ class Walk:
                 case SetVariable(name, value):
                     if name == "lock_timeout":
                         self._has_lock_timeout = value not in _NO_TIMEOUT
-                    if self._transaction:
-                        self._transaction.append(step)
                 case _:
                     self._transaction.append(step)
                     self._judge_work(step)
@@ -120,7 +118,7 @@ class Walk:
                 title = f"{table} {_UNDERGOES[work]} under the {lock}: {reason.why}"
                 evidence = f"It has {self._sizes.of(table)}. {reason.advice}".strip()
                 finding = effects.report(self._sizes.severity(table), title, evidence)
-                if reason.is_spared and effects.safer:
+                if effects.safer and (reason.is_spared or _has_spared_scan(effects, table, work)):
                     effects.mendable.append(finding)
         large = [table for table in long_work if self._sizes.severity(table) is Severity.WARNING]
         held = " and ".join(islice(self._held_beyond(effects), _MOST_NAMED))
@@ -144,13 +142,19 @@ class Walk:
                     self._held[table] = lock, step.line
 
     def _commit(self) -> None:
-        """A statement that runs outside a transaction must be alone, but for SETs before it."""
+        """A statement that runs outside a transaction must be alone, but for SETs."""
         for step in self._transaction if self._has_begin or self._transaction[1:] else ():
             if step.effects.outside:
                 why = f"{step.effects.outside} cannot run in a transaction, and a script is one"
                 step.effects.mendable.append(step.effects.would_fail(why))
         self._transaction, self._held, self._has_begin = [], {}, False
         self._schema.commit()
+
+
+def _has_spared_scan(effects: Effects, table: Relation, heaviest: Work) -> bool:
+    """Sparing it is of no use where the table is rewritten anyway."""
+    scan = effects.work.get(table, {}).get(Work.SCAN)
+    return heaviest is not Work.REWRITE and scan is not None and scan.is_spared
 
 
 _UNDERGOES = {

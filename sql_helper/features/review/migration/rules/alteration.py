@@ -6,6 +6,7 @@ from sql_helper.features.review.migration.effects import Call, Effects
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.schema import Schema
+from sql_helper.sql import quote
 
 
 @dataclass(eq=False)
@@ -34,4 +35,12 @@ class Alteration:
         return [self.table] if self.only else self.table.with_partitions()
 
     def call(self, action: str) -> Call:
-        return Call(f"ALTER TABLE {'ONLY ' * self.only}{self.table.sql_name} {action}")
+        only = "ONLY " if self.only else ""
+        return Call(f"ALTER TABLE {only}{self.table.sql_name} {action}")
+
+    def proof(self, name: str, condition: str) -> tuple[list[Call], Call]:
+        """The calls that add and validate a check without blocking anyone for long, and the one that drops it."""
+        name = quote.identifier(name)
+        inheritance = " NO INHERIT" if self.only and self.table.children else ""
+        added = self.call(f"ADD CONSTRAINT {name} CHECK ({condition}){inheritance} NOT VALID")
+        return [added, self.call(f"VALIDATE CONSTRAINT {name}")], self.call(f"DROP CONSTRAINT {name}")

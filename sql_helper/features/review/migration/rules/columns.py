@@ -3,7 +3,7 @@
 from sql_helper.features.review.migration import foretell
 from sql_helper.features.review.migration.effects import Call, Effects, Work
 from sql_helper.features.review.migration.model import UNKNOWN_TYPE, Column, ColumnType, Relation
-from sql_helper.features.review.migration.rules import constraints, drops, expressions
+from sql_helper.features.review.migration.rules import constraints, drops, expressions, not_null
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Missing, Refused, Schema, column_of
 from sql_helper.sql import quote
@@ -31,7 +31,7 @@ def define(effects: Effects, table: Relation, definition: ColumnDefinition) -> C
         effects.not_checked(f"whether the collation {definition.collation} exists")
     column.collation, column.generated = definition.collation, definition.generated
     if definition.is_not_null or definition.type.is_serial or definition.generated == "identity":
-        constraints.mark_not_null(effects.schema, table, column.name, definition.not_null_name)
+        not_null.mark_not_null(effects.schema, table, column.name, definition.not_null_name)
     return column
 
 
@@ -115,7 +115,7 @@ def _default_afterwards(alteration: Alteration, definition: ColumnDefinition) ->
     backfill = f"UPDATE {alteration.table.sql_name} SET {name} = DEFAULT WHERE {name} IS NULL"
     alteration.after.append(Call(backfill, remark="on a large table, a range of keys at a time"))
     if definition.is_not_null:
-        before, after = constraints.proof_of_no_nulls(alteration, definition.name)
+        before, after = not_null.proof_of_no_nulls(alteration, definition.name)
         alteration.after += *before, alteration.call(f"ALTER {name} SET NOT NULL"), after
 
 

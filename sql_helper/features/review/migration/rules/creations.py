@@ -70,8 +70,9 @@ def define_table(effects: Effects, table: Relation, definition: TableDefinition)
         _inherit(effects, table, parent, definition)
     for like, source in likes.items():
         effects.lock([source], Lock.ACCESS_SHARE)
-        for part in source.parts_of(*INDEXES * like.copies_indexes, *["check"] * like.copies_checks):
-            indexes.copy_to(schema, part, table)
+        for part in source.parts:
+            if (part.kind in INDEXES and like.copies_indexes) or (part.kind == "check" and like.copies_checks):
+                indexes.copy_to(schema, part, table)
     _constrain(effects, table, definition)
 
 

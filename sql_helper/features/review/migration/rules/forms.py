@@ -5,7 +5,7 @@ from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple
 
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.rules import columns, constraints, partitions, retype, tables
+from sql_helper.features.review.migration.rules import columns, constraints, not_null, partitions, retype, tables
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.sql import actions
 from sql_helper.sql.actions import TableAction
@@ -47,7 +47,7 @@ FORMS = {
     "column type":                  Form(_ALL,      Reach.DESCENDANTS, retype.change_type, Pass.RETYPE),
     "column set default":           Form(_ALL,      Reach.DESCENDANTS, columns.set_default),
     "column drop default":          Form(_ALL,      Reach.DESCENDANTS, columns.set_default, Pass.DROP),
-    "column set not null":          Form(_ALL,      Reach.TABLE,       constraints.set_not_null),
+    "column set not null":          Form(_ALL,      Reach.TABLE,       not_null.set_not_null),
     "column drop not null":         Form(_ALL,      Reach.DESCENDANTS, columns.drop_not_null, Pass.DROP),
     "column set expression":        Form(_ALL,      Reach.DESCENDANTS, columns.set_expression),
     "column drop expression":       Form(_ALL,      Reach.DESCENDANTS, columns.drop_expression, Pass.DROP),

@@ -47,7 +47,7 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
     wanted = Index(name, command.keys, command.condition, command.is_unique, command.text, command.included)
     index = build(effects, table, wanted, "index", only=only, lock=lock)
 
-    unique = "UNIQUE " * command.is_unique
+    unique = "UNIQUE " if command.is_unique else ""
     if table.is_partitioned:
         # The statement for the whole table then finds each partition's index, and only attaches it.
         leaves = [copy.table for copy in index.family() if copy.table in effects.work]
@@ -55,7 +55,9 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
         whole = Call(f"CREATE {unique}INDEX {index} ON {table.sql_name} {command.text}")
         effects.safer = [*(Call(sql, is_concurrent=True) for sql in builds), whole]
     elif not command.concurrently:
-        label = f"{'IF NOT EXISTS ' * command.if_not_exists}{index} " if command.name else ""
+        label = f"{index} " if command.name else ""
+        if command.if_not_exists:
+            label = f"IF NOT EXISTS {label}"
         sql = f"CREATE {unique}INDEX CONCURRENTLY {label}ON {quote.dotted(command.table.name)} {command.text}"
         effects.safer = [Call(sql, is_concurrent=True)]
     if table.is_partitioned and command.concurrently:
@@ -66,11 +68,9 @@ def _require_operator_class(schema: Schema, column: Column, method: str) -> None
     stored = column.type.stored
     classes = schema.operator_classes.get(method, set())
     generic = "anyarray" if stored.is_array else _GENERIC_TYPES.get(stored.type.category)
-    is_served = any(
-        one.name == generic
-        or (not stored.is_array and (one is stored.type or schema.casts.get((stored.type, one)) == "binary"))
-        for one in classes
-    )
+    is_served = any(one.name == generic for one in classes)
+    if not stored.is_array:
+        is_served |= any(one is stored.type or schema.casts.get((stored.type, one)) == "binary" for one in classes)
     if not is_served and stored != UNKNOWN_TYPE:
         raise Refused(f"{method} has no default operator class for {column.type}, the type of {column}", is_sure=False)
 

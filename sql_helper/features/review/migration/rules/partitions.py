@@ -5,7 +5,7 @@ from sql_helper.features.review.migration.bounds import as_condition, overlap
 from sql_helper.features.review.migration.effects import Call, Effects, Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Relation
-from sql_helper.features.review.migration.rules import constraints, drops, indexes
+from sql_helper.features.review.migration.rules import drops, indexes
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused
 from sql_helper.sql import quote
@@ -25,7 +25,7 @@ def add_partition(effects: Effects, parent: Relation, child: Relation, bound: Bo
     if default:
         effects.lock(default.family(), Lock.ACCESS_EXCLUSIVE)
         advice = f"A valid CHECK on {default} that rules out the new bounds spares it the scan."
-        effects.does(Work.SCAN, default.family(), "the default partition may hold no row of the new one", advice)
+        effects.does(Work.SCAN, default.family(), "as the default, it must have no row of the new partition", advice)
         foretell.strays(effects, default, parent.partition_key or [], bound, must_be_inside=False)
     link(parent, child)
     child.bound = bound
@@ -97,7 +97,7 @@ def _check_bounds(alteration: Alteration, child: Relation, bound: Bound) -> None
     foretell.strays(effects, child, key, bound, must_be_inside=True)
     if condition:
         name = effects.schema.free_name(child, [], "bounds")
-        before, after = constraints.proof(Alteration(effects, child), name, condition)
+        before, after = Alteration(effects, child).proof(name, condition)
         alteration.before += before
         alteration.after.append(after)
 

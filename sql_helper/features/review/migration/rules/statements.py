@@ -71,7 +71,8 @@ def _do(effects: Effects, command: commands.Do) -> None:
 
 
 def _other(effects: Effects, command: commands.OtherCommand) -> None:
-    name = f"{command.verb} {command.noun}".upper().strip()
+    has_noun = command.verb in ("create", "alter", "discard")
+    name = f"{command.verb} {command.noun}".upper() if has_noun else command.verb.upper()
     if (command.verb, command.noun) in _NEVER_IN_A_TRANSACTION:
         effects.outside = name
     if (command.verb, command.noun) == ("reset", "all"):
