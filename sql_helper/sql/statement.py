@@ -24,6 +24,8 @@ class Statement:
     tokens: Sequence[Token]
     params: Params = ()
     """All of the call's values. Other statements of the script may use some of them."""
+    line: int = 1
+    """Where it starts in the caller's SQL."""
 
     @property
     def text(self) -> str:
@@ -33,10 +35,6 @@ class Statement:
     @property
     def start(self) -> int:
         return self.tokens[0].start
-
-    @property
-    def line(self) -> int:
-        return self.script.count("\n", 0, self.start) + 1
 
     def place(self, position: int = 0) -> str:
         """Shows a reader where a position in `text` lies."""
@@ -68,9 +66,15 @@ def split_script(sql: str, params: Params = ()) -> list[Statement]:
         raise
     if "restrict " in sql:
         tokens = _without_restrict_lines(sql, tokens)
-    statements = [Statement(sql, part, params) for part in (split(tokens) if ";" in sql else [tokens]) if part]
-    if not statements:
+    parts = split(tokens) if ";" in sql else [tokens]
+    if not any(parts):
         raise Error(Code.INVALID_ARGUMENT, "sql holds no statement", next_step="Send one, such as SELECT 1.")
+    statements = []
+    line, counted_to = 1, 0
+    for part in parts:
+        line += sql.count("\n", counted_to, part[0].start)
+        counted_to = part[0].start
+        statements.append(Statement(sql, part, params, line))
     return statements
 
 

@@ -40,15 +40,11 @@ async def review_migration(
 
 
 def _steps(script: Sequence[Statement], refused: Collection[Statement]) -> Iterator[Step]:
-    line, counted_to = 1, 0
     for written in script:
-        line += written.script.count("\n", counted_to, written.start)
-        counted_to = written.start
         statement = with_literals(written).as_statement()
         is_refused = written in refused
-        yield Step(
-            statement, commands.OtherCommand("", "") if is_refused else ddl.read_ddl(statement), line, is_refused
-        )
+        command = commands.OtherCommand("", "") if is_refused else ddl.read_ddl(statement)
+        yield Step(statement, command, written.line, is_refused)
 
 
 def _wanted(steps: Sequence[Step]) -> Wanted:

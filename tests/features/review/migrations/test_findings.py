@@ -110,3 +110,8 @@ async def test_a_dump_is_sound_on_an_empty_database_and_fails_on_its_own(shop, d
     async with serve(db.url) as empty, serve(shop.url) as full:
         assert "fail" not in (await empty.call("review_sql", sql=dump)).text
         assert "already exists" in (await full.call("review_sql", sql=dump)).text
+
+
+async def test_queries_and_ddl_are_placed_by_the_same_lines(review):
+    text = await review("-- first\n\nSELECT nope\nFROM t; ALTER TABLE t\n  DROP nope;\n\n;DROP TABLE nope")
+    assert re.findall(r"critical: line (\d+)", text) == ["3", "4", "7"]
