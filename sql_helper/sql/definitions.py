@@ -39,6 +39,7 @@ _ONE_LONG_BY_DEFAULT = words("character char nchar national bit")
 _BITS_IN_A_REAL = 24
 _INTERVAL_FIELDS = words("year month day hour minute second to")
 _CONSTRAINT_STARTS = words("constraint check unique primary foreign exclude not")
+_AFTER_OPERATOR_CLASS = words("asc desc nulls with without")
 _COLUMN_CLAUSES = words("constraint not null default generated check unique primary references collate")
 
 
@@ -62,6 +63,8 @@ class Keys(NamedTuple):
     """What PostgreSQL calls each, when it makes up a name for the index."""
     with_default_class: tuple[str, ...] = ()
     """The columns for which no operator class is named."""
+    classes: tuple[str, ...] = ()
+    """The operator classes that are named."""
 
 
 _NO_KEYS = Keys()
@@ -82,6 +85,8 @@ class Constraint:
     """After USING INDEX."""
     index_text: str = ""
     """What CREATE UNIQUE INDEX would take after the table's name. Empty if it could not build the same."""
+    method: str = "btree"
+    """The kind of its index."""
     timing: str = ""
     """DEFERRABLE and the like."""
     is_valid: bool = True
@@ -152,6 +157,7 @@ def _read_type_name(reader: Reader) -> QualifiedName:
 
 def read_keys(reader: Reader) -> Keys:
     columns, expressions, labels, with_default_class = [], [], [], []
+    classes: list[str] = []
     for item in reader.items():
         _skip_period(item)
         start = item.rest
@@ -159,15 +165,19 @@ def read_keys(reader: Reader) -> Keys:
         if len(name) == 1 and item.key != "(":
             columns.append(name[0])
             labels.append(name[0])
-            if not item or item.key in ("asc", "desc", "nulls"):
-                with_default_class.append(name[0])
-            continue
-        item.brackets()
-        expression = Expression(Reader(item.script, start[: len(start) - len(item.rest)]))
-        columns.append("")
-        expressions.append(expression)
-        labels.append(expression.calls[0] if expression.calls else "expr")
-    return Keys(tuple(columns), tuple(expressions), tuple(labels), tuple(with_default_class))
+        else:
+            item.brackets()
+            expression = Expression(Reader(item.script, start[: len(start) - len(item.rest)]))
+            columns.append("")
+            expressions.append(expression)
+            labels.append(expression.calls[0] if expression.calls else "expr")
+        if item.accept("collate"):
+            item.name()
+        if item and item.key not in _AFTER_OPERATOR_CLASS:
+            classes += item.name()[-1:]
+        elif columns[-1] and item.key != "without":  # OVERLAPS
+            with_default_class.append(columns[-1])
+    return Keys(tuple(columns), tuple(expressions), tuple(labels), tuple(with_default_class), tuple(classes))
 
 
 def _skip_period(item: Reader) -> None:
@@ -205,6 +215,8 @@ def read_constraint(reader: Reader) -> Constraint:
         return replace(constraint, keys=_one_key(reader.word()))
     if reader.accept("using", "index"):
         return replace(constraint, index=reader.word())
+    if reader.accept("using"):
+        constraint = replace(constraint, method=reader.word())
     nulls, inside = reader.until("(").text, reader.brackets()
     index_text = _index_text(inside, reader, nulls)
     constraint = replace(constraint, keys=read_keys(inside))

@@ -50,6 +50,32 @@ class Expression:
         is_string = self._tokens and self._tokens[0].kind == "string" and self._key(1) in ("", "::")
         return string_value(self._tokens[0]) if is_string and self.text.count("::") < 2 else None
 
+    @property
+    def is_untyped(self) -> bool:
+        """It is a bare string or NULL, which takes whatever type is wanted."""
+        inside = [token for token in self._tokens if token.key not in ("(", ")")]
+        return all(token.kind == "string" or token.key == "null" for token in inside)
+
+    @property
+    def has_subquery(self) -> bool:
+        return any(token.key in ("select", "table") for token in self._tokens)
+
+    @property
+    def policy_roles(self) -> list[str]:
+        head = self._reader().until("using", "with")
+        head.skip_past("to")
+        return [item.word() for item in head.items()]
+
+    @property
+    def policy_conditions(self) -> list["Expression"]:
+        """Those after USING and WITH CHECK."""
+        reader = self._reader()
+        conditions = []
+        reader.until("using", "check")
+        while reader.accept_any("using", "with", "check"):
+            conditions.append(Expression(reader.brackets()))
+        return conditions
+
     @cached_property
     def has_star(self) -> bool:
         """It takes all the columns of some table."""

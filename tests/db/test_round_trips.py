@@ -35,7 +35,7 @@ CALLS = {
         5,
         lambda n: ("review_sql", {"sql": f"SELECT * FROM orders WHERE status = 'Pending' OFFSET {n}"}),
     ),
-    "a migration's review": (5, lambda n: ("review_sql", {"sql": MIGRATION})),
+    "a migration's review": (7, lambda n: ("review_sql", {"sql": MIGRATION})),
     "diagnose_database": (4, lambda n: ("diagnose_database", {})),
     "export_query": (2, lambda n: ("export_query", {"sql": "TABLE categories", "file_name": f"{n}.csv"})),
     "execute_write": (3, lambda n: write("INSERT INTO stamped VALUES ($1) RETURNING at", params=[n])),

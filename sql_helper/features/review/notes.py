@@ -10,12 +10,11 @@ from sql_helper.text.wording import count
 
 
 class Notes:
-    def __init__(self, *, is_script: bool) -> None:
+    def __init__(self, *, is_script: bool, is_migration: bool) -> None:
         self.is_script = is_script
         self.findings: list[Finding] = []
         self.background: list[str] = []
-        self.is_partial = False
-        """Part of a migration was not checked, so that finding nothing is no all-clear."""
+        self._is_migration = is_migration
         self._gaps: dict[str, None] = {}
 
     def add(self, statement: Statement, findings: Iterable[Finding], background: Sequence[str] = ()) -> None:
@@ -33,7 +32,7 @@ class Notes:
     def reply(self, cap: int) -> Reply:
         found = len(set(self.findings))
         verdict = f"{count(found, 'finding')}, worst first" if found else "no problems found"
-        if not found and self.is_partial:
+        if not found and self._is_migration and self._gaps:
             verdict += " in what was checked"
         if found > 1:
             verdict += "; each fix mends its own finding only"

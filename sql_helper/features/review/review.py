@@ -1,5 +1,6 @@
 """review_sql: gathers what can be said of each statement. Nothing but a read is ever run."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,13 +10,13 @@ from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.catalog.tables import Table
 from sql_helper.db.batch import Batch
 from sql_helper.db.profile import Purpose
-from sql_helper.db.query import Query
+from sql_helper.db.query import Answer, Query
 from sql_helper.db.session import Leftovers, Session
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.features.review import hypopg
 from sql_helper.features.review.fixes import as_finding, mended
 from sql_helper.features.review.indexes import index_advice
-from sql_helper.features.review.migration.script import review_migration
+from sql_helper.features.review.migration.script import follow_migration
 from sql_helper.features.review.notes import Notes
 from sql_helper.features.review.plan import Plan, explaining, read_plan
 from sql_helper.features.review.scans import Scan, scans
@@ -75,11 +76,11 @@ class _Review:
         self._plans_left = _MOST_PLANS
         self._leftovers = Leftovers.NONE
         """What planning the latest statement may leave in a backend."""
-        self.notes = Notes(is_script=len(script) > 1)
+        self._ddl = [statement for statement, command in script.items() if not commands.only_queries(command)]
+        self.notes = Notes(is_script=len(script) > 1, is_migration=bool(self._ddl))
 
     async def run(self) -> None:
-        ddl = [statement for statement, command in self._script.items() if not commands.only_queries(command)]
-        ddl_errors = await self._parse_only(ddl) if ddl else {}
+        ddl_errors = await self._errors_in_ddl() if self._ddl else {}
         is_after_ddl = False
         refused = set()
         for statement, command in self._script.items():
@@ -89,9 +90,15 @@ class _Review:
             if error and (error.code is Code.SYNTAX_ERROR or (error.code in _NAMES_NOTHING and not is_after_ddl)):
                 refused.add(statement)
             is_after_ddl = is_after_ddl or not commands.only_queries(command)
-        if ddl:
-            async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
-                await review_migration(session, self._snapshot, list(self._script), refused, self.notes)
+        if self._ddl:
+            await self._migration(refused)
+
+    async def _migration(self, refused: set[Statement]) -> None:
+        async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
+            migration = await follow_migration(session, self._snapshot, list(self._script), refused)
+        parsed = await self._parse_only(list(migration.probes.values())) if migration.probes else {}
+        answers = {} if isinstance(parsed, Error) else parsed
+        await asyncio.to_thread(migration.report, answers, self.notes)
 
     async def _query(self, statement: Statement, command: Command) -> Error | None:
         """Reviews a query or a change to rows, and gives the error that kept it from being planned, if any."""
@@ -128,7 +135,8 @@ class _Review:
             # They differ from the statement, which the guard has just passed, by nothing that parsing could run.
             async with borrow(self._job, Purpose.READ, self._limits) as session:
                 session.may_leave(self._leftovers)
-                errors = await _errors_in_parsing(session, list(fixes.values()))
+                parsed = await _parsed(session, list(fixes.values()))
+            errors = {fix: answer.error for fix, answer in parsed.items()}
         return [as_finding(sql, fault, can_fix=fault in fixes and not errors.get(fixes[fault])) for fault in faults]
 
     async def _plan(self, read: Read, *, changes_rows: bool) -> Plan | None:
@@ -187,16 +195,23 @@ class _Review:
             session.may_leave(self._leftovers)
             return await hypopg.tested(session, hypopg_schema, plan, advice)
 
-    async def _parse_only(self, statements: Sequence[Statement]) -> dict[Statement, Error | None]:
+    async def _errors_in_ddl(self) -> dict[Statement, Error | None]:
         """Parsing DDL checks its syntax and no more, except that the query in CREATE … AS or a CALL is analysed."""
+        parsed = await self._parse_only(self._ddl)
+        if isinstance(parsed, Error):
+            return dict.fromkeys(self._ddl, parsed)
+        return {statement: answer.error for statement, answer in parsed.items()}
+
+    async def _parse_only(self, statements: Sequence[Statement]) -> dict[Statement, Answer] | Error:
+        """An error is the guard's refusal of them all."""
         script = "".join(statement.text for statement in statements)
         uses = await in_thread_if_long(script, lambda: reads.uses_when_parsed(statements))
         async with borrow(self._job, Purpose.READ, self._limits) as session:
             verdict = await self._job.database.verdicts.look_up(session, uses, Policy.WRITE)
             if verdict.refusal:
-                return dict.fromkeys(statements, verdict.refusal)
+                return verdict.refusal
             session.may_leave(leftovers_of(verdict))
-            return await _errors_in_parsing(session, statements)
+            return await _parsed(session, statements)
 
     async def _note_failure(self, statement: Statement, error: Error, is_after_ddl: bool) -> None:
         notes = self.notes
@@ -219,10 +234,10 @@ class _Review:
             notes.add(statement, [Finding(Severity.CRITICAL, f"it would fail: {error.render(1000)}")])
 
 
-async def _errors_in_parsing(session: Session, statements: Sequence[Statement]) -> dict[Statement, Error | None]:
+async def _parsed(session: Session, statements: Sequence[Statement]) -> dict[Statement, Answer]:
     bindings = [bind_as_literals(statement) for statement in statements]
     answers = await session.try_each([describing(binding) for binding in bindings])
-    return {
-        binding.statement: binding.locate(answer.error) if answer.error else None
-        for binding, answer in zip(bindings, answers, strict=True)
-    }
+    for binding, answer in zip(bindings, answers, strict=True):
+        if answer.error:
+            answer.error = binding.locate(answer.error)
+    return dict(zip(statements, answers, strict=True))

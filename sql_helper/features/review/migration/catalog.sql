@@ -36,7 +36,7 @@ SELECT
   ARRAY(SELECT rolname FROM pg_catalog.pg_roles WHERE rolname IN (SELECT pg_catalog.unnest($1::name[]))) AS roles
 
 -- name: operator_classes
-SELECT amname, opcintype FROM pg_catalog.pg_opclass JOIN pg_catalog.pg_am am ON am.oid = opcmethod WHERE opcdefault
+SELECT amname, opcname, opcintype, opcdefault FROM pg_catalog.pg_opclass JOIN pg_catalog.pg_am am ON am.oid = opcmethod
 
 -- name: extensions
 SELECT name, installed_version IS NOT NULL AS is_installed FROM pg_catalog.pg_available_extensions WHERE $1
@@ -59,6 +59,7 @@ FROM pg_catalog.pg_cast
 -- A table's row type is left out unless something uses it.
 SELECT
   t.oid, t.typarray, n.nspname, t.typname, t.typcategory::text, t.typrelid, t.typbasetype, t.typnotnull,
+  t.typstorage <> 'p' AS is_toastable,
   pg_catalog.format_type(t.typbasetype, t.typtypmod) AS base_text,
   CASE WHEN t.typdefaultbin IS NOT NULL THEN ARRAY(
     SELECT proname FROM pg_catalog.regexp_matches(t.typdefaultbin::text, ':funcid ([0-9]+)', 'g') AS found
@@ -99,6 +100,7 @@ WHERE p.oid IN (SELECT pg_catalog.unnest($1::oid[])) OR is_wanted OR p.oid IN (
 SELECT
   c.oid, n.nspname, c.relname, c.relkind::text, c.relpersistence = 'u' AS is_unlogged, c.relispopulated,
   c.relrowsecurity, c.reloftype <> 0 AS is_typed, pg_catalog.pg_table_is_visible(c.oid) AS is_visible,
+  EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = c.oid AND seqmax <= 2147483647) AS is_narrow,
   -- The second count is fresher for a table that has filled since it was last analysed.
   CASE WHEN c.reltuples > 0 THEN c.reltuples::int8
     ELSE coalesce(nullif(pg_catalog.pg_stat_get_live_tuples(c.oid), 0), nullif(c.reltuples::int8, -1))

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import Relation
+from sql_helper.features.review.migration.model import ColumnType, Relation
 from sql_helper.features.review.migration.schema import Schema
 from sql_helper.results.findings import Finding, Severity
 
@@ -49,6 +49,16 @@ class GoneName(NamedTuple):
     """What PostgreSQL itself keeps in step with a new name."""
 
 
+class Probe(NamedTuple):
+    """A SELECT that PostgreSQL can parse only if an expression's types fit together."""
+
+    sql: str
+    what: str
+    wanted: ColumnType | None
+    is_sure: bool
+    """Its names mean now what they will mean at that point of the script."""
+
+
 @dataclass(eq=False)
 class Effects:
     schema: Schema
@@ -56,6 +66,9 @@ class Effects:
     work: dict[Relation, dict[Work, Reason]] = field(default_factory=lambda: defaultdict(dict))
     findings: list[Finding] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    probes: list[Probe] = field(default_factory=list)
+    narrow_sequences: list[Relation] = field(default_factory=list)
+    """Those whose column it makes a bigint."""
     gone: list[GoneName] = field(default_factory=list)
     opened: list[Relation] = field(default_factory=list)
     """Tables that it may leave open to everyone."""
@@ -98,8 +111,8 @@ class Effects:
     def warn(self, title: str, evidence: str = "") -> Finding:
         return self.report(Severity.WARNING, title, evidence)
 
-    def note(self, title: str) -> Finding:
-        return self.report(Severity.NOTE, title)
+    def note(self, title: str, evidence: str = "") -> Finding:
+        return self.report(Severity.NOTE, title, evidence)
 
     def report(self, severity: Severity, title: str, evidence: str = "", fix: str = "") -> Finding:
         self.findings.append(Finding(severity, title, evidence, fix))

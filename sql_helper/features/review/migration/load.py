@@ -97,6 +97,7 @@ def build_schema(catalog: Catalog, version: int) -> Schema:
     builder.add_parts(catalog.parts)
     builder.add_dependencies(catalog.dependencies)
     schema.commit()
+    schema.changed_names.clear()
     return schema
 
 
@@ -106,7 +107,7 @@ class _Builder:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._objects: dict[tuple[str, int], Object] = {}
-        self._types: dict[int, ColumnType] = {}
+        self._types = schema.types_by_oid
         self._relations: dict[int, Relation] = {}
         self._columns: dict[tuple[int, int], Column] = {}
 
@@ -114,11 +115,9 @@ class _Builder:
         for row in rows:
             made = DataType("domain" if row["typbasetype"] else "type", row["typname"], row["nspname"])
             made.category, made.labels = row["typcategory"], row["labels"]
-            made.checks, made.is_not_null, made.default_calls = (
-                row["checks"] or {},
-                row["typnotnull"],
-                row["default_calls"],
-            )
+            made.checks = row["checks"] or {}
+            made.is_not_null, made.default_calls = row["typnotnull"], row["default_calls"]
+            made.is_toastable = row["is_toastable"]
             self._add("pg_type", row["oid"], made)
             self._objects["pg_type", row["typarray"]] = made
             self._types[row["oid"]] = ColumnType(made)
@@ -128,8 +127,10 @@ class _Builder:
                 self._types[row["oid"]].type.base = self._type(row["typbasetype"], row["base_text"])
         for source, target, how in casts:
             self._schema.casts[self._type(source).type, self._type(target).type] = how
-        for method, oid in operator_classes:
-            self._schema.operator_classes[method].add(self._type(oid).type)
+        for method, name, oid, is_default in operator_classes:
+            self._schema.operator_class_names.add((method, name))
+            if is_default:
+                self._schema.operator_classes[method].add(self._type(oid).type)
 
     def add_routines(self, rows: Sequence[Record]) -> None:
         for row in rows:
@@ -169,6 +170,7 @@ class _Builder:
             access_method=row["access_method"],
             open_to=set(row["open_to"]),
             has_row_security=row["relrowsecurity"],
+            is_narrow=row["is_narrow"],
             is_live=True,
         )
         self._add("pg_class", oid, made)

@@ -10,7 +10,7 @@ from sql_helper.sql.definitions import Bound
 INDEXED_CONSTRAINTS = "primary key", "unique constraint", "exclusion constraint"
 CONSTRAINTS = "check", "foreign key", "not-null constraint", *INDEXED_CONSTRAINTS
 INDEXES = "index", *INDEXED_CONSTRAINTS
-_USUAL_NAMES = {"int2": "smallint", "int4": "int", "int8": "bigint", "bpchar": "char"}
+_USUAL_NAMES = {"int2": "smallint", "int4": "int", "int8": "bigint", "bpchar": "char", "bool": "boolean"}
 
 
 @dataclass(eq=False, repr=False)
@@ -57,6 +57,8 @@ class DataType(Object):
     default_calls: list[str] | None = None
     """None if a domain has no default."""
     labels: list[str] = field(default_factory=list)
+    is_toastable: bool = True
+    """Its values can be compressed, or stored out of line."""
 
     @property
     def domains(self) -> Iterator["DataType"]:
@@ -196,6 +198,8 @@ class Relation(Object):
     """Those that it owns, each with its column."""
     owner: "Relation | None" = None
     """Of a sequence."""
+    is_narrow: bool = False
+    """A sequence that ends within the range of an int."""
     new_partitions: int = 0
     row_type: DataType | None = None
     is_typed: bool = False

@@ -68,6 +68,8 @@ class Schema:
     """Those that are available, with whether each is installed."""
     operator_classes: dict[str, set[DataType]] = field(default_factory=lambda: defaultdict(set))
     """The types that each kind of index takes by default."""
+    operator_class_names: set[tuple[str, str]] = field(default_factory=set)
+    """Each kind of index, with each class that it has."""
     roles: set[str] = field(default_factory=set)
     tablespaces: set[str] = field(default_factory=set)
     statistics: dict[str, Part] = field(default_factory=dict)
@@ -79,6 +81,10 @@ class Schema:
     """By the transaction under way."""
     new_labels: dict[str, DataType] = field(default_factory=dict)
     """Added to enums by the transaction under way."""
+
+    types_by_oid: dict[int, ColumnType] = field(default_factory=dict)
+    changed_names: set[str] = field(default_factory=set)
+    """Of the types, functions and relations that the script has made, changed or dropped so far."""
 
     def __post_init__(self) -> None:
         self.reset()
@@ -180,6 +186,7 @@ class Schema:
         self.enter(made)
 
     def enter(self, named: Object) -> None:
+        self.note_change(named)
         place = named.schema, named.name
         if isinstance(named, Relation) or (isinstance(named, Part) and named.kind in INDEXES):
             self.relations[place] = named
@@ -190,7 +197,12 @@ class Schema:
         elif isinstance(named, Part) and named.kind == "statistics":
             self.statistics[named.name] = named
 
+    def note_change(self, named: Object) -> None:
+        if isinstance(named, DataType | Routine | Relation):
+            self.changed_names.add(named.name)
+
     def remove(self, named: Object) -> None:
+        self.note_change(named)
         place = named.schema, named.name
         if self.relations.get(place) is named:
             del self.relations[place]

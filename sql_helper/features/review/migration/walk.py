@@ -74,6 +74,8 @@ class Walk:
                     self._hold_locks(step)
         self._commit()
         self._breakage.report(step.effects for step in steps)
+        for step in steps:
+            _warn_of_narrow_sequences(step.effects)
 
     def _apply(self, step: Step) -> None:
         effects, text = step.effects, ddl.whole(step.statement)
@@ -149,6 +151,14 @@ class Walk:
                 step.effects.mendable.append(step.effects.would_fail(why))
         self._transaction, self._held, self._has_begin = [], {}, False
         self._schema.commit()
+
+
+def _warn_of_narrow_sequences(effects: Effects) -> None:
+    """Once the script has ended, since a later line may widen them."""
+    for sequence in effects.narrow_sequences:
+        if sequence.is_narrow and not sequence.is_dropped:
+            title = f"the sequence {sequence} is not widened with its column, and will still run out"
+            effects.report(Severity.WARNING, title, fix=f"ALTER SEQUENCE {sequence.sql_name} AS bigint;")
 
 
 def _has_spared_scan(effects: Effects, table: Relation, heaviest: Work) -> bool:

@@ -471,3 +471,52 @@ ALTER TABLE t ALTER tx TYPE jsonb USING tx::jsonb
 ALTER TABLE t ALTER fk TYPE text
 CREATE TABLE "select" ("table" int, only_ int); ALTER TABLE "select" RENAME "table" TO "column"; CREATE TABLE index (id int); CREATE INDEX ON index (id); CREATE TABLE if (id int); DROP TABLE if
 CREATE TABLE local (x int); CREATE TABLE recursive (x int); CREATE VIEW replace AS SELECT 1; DROP TABLE local, recursive CASCADE; CREATE TABLE cascade (x int); DROP TABLE cascade
+
+-- The types in expressions
+ALTER TABLE t ADD x boolean NOT NULL DEFAULT 0
+ALTER TABLE t ADD x int DEFAULT now()
+ALTER TABLE t ADD x int DEFAULT 1.5
+ALTER TABLE t ADD x text DEFAULT 5
+ALTER TABLE t ADD x int DEFAULT '5'::text
+ALTER TABLE t ADD x jsonb DEFAULT '{a:1}'
+ALTER TABLE t ADD x jsonb DEFAULT ('{}')
+ALTER TABLE t ADD x date DEFAULT '2024-13-01'
+ALTER TABLE t ADD x varchar(2) DEFAULT 'abc'
+ALTER TABLE t ADD x varchar(9)[] DEFAULT ARRAY['a']
+ALTER TABLE t ADD x pair DEFAULT ROW(1, 'a')
+ALTER TABLE t ADD x int DEFAULT (SELECT 1)
+ALTER TABLE t ADD x int GENERATED ALWAYS AS (tx * 2) STORED
+ALTER TABLE t ALTER tx SET DEFAULT "unknown"
+ALTER TABLE t ALTER i TYPE bigint USING lower(i)
+ALTER TABLE t ALTER dup TYPE boolean USING dup + 1
+ALTER TABLE t ADD CHECK (tx > 0) NOT VALID
+ALTER TABLE t ADD CHECK (length(tx)) NOT VALID
+ALTER TABLE t ADD CHECK (t.pos > 0 AND m <> 'b') NOT VALID
+ALTER TABLE t ADD CHECK (m <> 'z') NOT VALID
+ALTER TABLE t RENAME nul TO maybe; ALTER TABLE t ADD CHECK (maybe <> '') NOT VALID
+CREATE TABLE n (amount numeric CHECK (amount <> ''))
+CREATE TABLE n (n int CHECK (n > 0), at date DEFAULT current_date, who name DEFAULT current_user)
+CREATE SEQUENCE s; CREATE TABLE n (id int DEFAULT nextval('s'))
+CREATE TABLE n (id int DEFAULT nextval('no_such_sequence'))
+CREATE TYPE e AS ENUM ('x'); CREATE TABLE n (v e DEFAULT 'x' CHECK (v = 'x'))
+CREATE FUNCTION lower(int) RETURNS int LANGUAGE sql AS 'SELECT 1'; ALTER TABLE t ADD CHECK (lower(i) > 0) NOT VALID
+ALTER TYPE mood RENAME VALUE 'b' TO 'c'; ALTER TABLE t ADD CHECK (m <> 'c') NOT VALID
+CREATE DOMAIN d AS text CHECK (VALUE > 0)
+CREATE DOMAIN d AS boolean DEFAULT 1
+ALTER DOMAIN plain ADD CHECK (VALUE LIKE 'a%')
+CREATE INDEX ON t (v) WHERE i = 'x'
+CREATE INDEX ON t (lower(i))
+CREATE POLICY own ON t USING (i = current_setting('app.tenant'))
+CREATE POLICY own ON t FOR UPDATE TO PUBLIC USING (i = current_setting('app.tenant')::int) WITH CHECK (true)
+CREATE POLICY own ON t FOR INSERT WITH CHECK (nope > 0)
+CREATE POLICY own ON t TO no_such_role USING (true)
+ALTER POLICY pol ON t USING (secret)
+
+-- Operator classes, storage and sequences
+CREATE INDEX ON t USING gin (tx gin_trgm_ops)
+CREATE INDEX ON t (tx COLLATE "C" text_pattern_ops DESC, lower(v) text_pattern_ops)
+ALTER TABLE t ADD EXCLUDE USING gist (i WITH =)
+ALTER TABLE t ADD UNIQUE (j)
+ALTER TABLE t ALTER i SET STORAGE EXTERNAL
+ALTER TABLE t ALTER i SET COMPRESSION pglz
+ALTER TABLE t ALTER ser TYPE bigint

@@ -41,6 +41,11 @@ async def review_with_a_timeout(review, sql):
             "BEGIN; ALTER TABLE big ADD x int; COMMIT; CREATE INDEX CONCURRENTLY ON big (x)",
             r"^1 finding.*note: .*COMMIT in the middle.*x int; -- call 1.*CONCURRENTLY ON big \(x\); -- call 2",
         ),
+        ("ALTER TABLE t ADD x bool DEFAULT 0", r"would fail: a default gives int, where boolean is needed"),
+        ("CREATE INDEX ON big (i) WHERE id = 'x'", r'would fail: in an index.s WHERE, .*"x".*Deal with the failure'),
+        ("ALTER TABLE t ALTER ser TYPE bigint", r"will still run out.*fix: ALTER SEQUENCE public.t_ser_seq AS bigint;"),
+        ("ALTER TABLE big ALTER id ADD GENERATED ALWAYS AS IDENTITY", r"identity of big.id starts at 1"),
+        ("ALTER TABLE lone ADD x int; INSERT INTO lone (x) VALUES ('a')", r"^no problems found in what was checked"),
         ("LOCK big", r"warning: .*until the transaction ends"),
         ("CREATE TABLE n (at timestamp)", r"note: .*timestamptz"),
         (f"CREATE TABLE {'n' * 64} ()", r"note: .*63 bytes"),
@@ -59,9 +64,10 @@ async def test_what_a_migration_would_do(review, sql, said):
     [
         "CREATE TABLE n (id serial, c int); CREATE INDEX ON n (c); ALTER TABLE n ADD FOREIGN KEY (c) REFERENCES big",
         "CREATE INDEX CONCURRENTLY ON big (i)",
-        "ALTER TABLE big ADD n int NOT NULL DEFAULT 0; UPDATE big SET n = 1 WHERE id = 1",
+        "ALTER TABLE big ADD n int NOT NULL DEFAULT 0; UPDATE big SET i = 1 WHERE id = 1",
         "ALTER TABLE big ADD f bool DEFAULT false NOT NULL; ALTER TABLE big ALTER f DROP DEFAULT",
         "ALTER TABLE t ALTER seen SET NOT NULL",
+        "CREATE TYPE e AS ENUM ('x'); CREATE TABLE n (v e DEFAULT 'x', i int DEFAULT 1 CHECK (i > 0))",
         "CREATE TABLE api.t (id int); ALTER TABLE api.t ENABLE ROW LEVEL SECURITY",
         "GRANT USAGE ON SCHEMA api TO PUBLIC; DROP TABLE IF EXISTS nothing",
     ],
@@ -78,6 +84,9 @@ async def test_a_sound_migration_is_clear(review, sql):
         "CREATE FUNCTION bad() RETURNS int LANGUAGE plpgsql AS 'BEGIN SELEC 1; END'",
         "DO 'BEGIN NULL; END'",
         "CALL tidy()",
+        "CREATE TYPE e AS ENUM ('x'); CREATE TABLE n (v e CHECK (v > 0))",
+        "SET search_path = sales; CREATE TABLE n (v int DEFAULT now())",
+        "CREATE TRIGGER w BEFORE UPDATE ON t FOR EACH ROW WHEN (new.tx > 0) EXECUTE FUNCTION touch()",
         "SELECT total()",
         "CREATE PUBLICATION everything FOR TABLE t",
         "ALTER TABLE ALL IN TABLESPACE pg_default SET TABLESPACE pg_default",
@@ -97,6 +106,16 @@ async def test_a_function_that_the_script_mends_is_not_reported(review):
     assert "still named" not in await review(f"ALTER TABLE t RENAME tx TO body; {mend}")
 
 
+async def test_a_sequence_that_the_script_widens_is_not_reported(review):
+    assert "run out" not in await review("ALTER TABLE t ALTER ser TYPE bigint; ALTER SEQUENCE t_ser_seq AS bigint")
+
+
+async def test_checking_an_expression_does_not_run_it(review, live):
+    await review("ALTER TABLE lone ADD x int DEFAULT nextval('t_ser_seq') CHECK (setval('t_ser_seq', 7) > 0)")
+    async with live.connect() as connection:
+        assert await connection.fetchval("SELECT last_value FROM t_ser_seq") == 200
+
+
 async def test_a_review_waits_for_no_lock(review, live):
     async with live.connect() as holder:
         await holder.execute("BEGIN; LOCK t, p, pt, ev, vw")
@@ -113,5 +132,5 @@ async def test_a_dump_is_sound_on_an_empty_database_and_fails_on_its_own(shop, d
 
 
 async def test_queries_and_ddl_are_placed_by_the_same_lines(review):
-    text = await review("-- first\n\nSELECT nope\nFROM t; ALTER TABLE t\n  DROP nope;\n\n;DROP TABLE nope")
+    text = await review("-- first\n\nSELECT nope\nFROM t; ALTER TABLE t\n  DROP nope;\n\n;DROP TABLE gone")
     assert re.findall(r"critical: line (\d+)", text) == ["3", "4", "7"]

@@ -76,6 +76,8 @@ def alter_sequence(effects: Effects, command: AlterTable) -> None:
         case [OtherAction(["owned", *_], column)]:
             _disown(sequence)
             own_sequence(effects, sequence, column)
+        case [OtherAction(words)] if {"as", "maxvalue"}.intersection(words):
+            sequence.is_narrow = False
 
 
 def _disown(sequence: Relation) -> None:

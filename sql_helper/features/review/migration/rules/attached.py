@@ -1,11 +1,15 @@
 """What is attached to a table: triggers, policies, rules and comments."""
 
+from sql_helper.features.review.migration import probes
 from sql_helper.features.review.migration.effects import Effects
 from sql_helper.features.review.migration.locks import Lock
+from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.rules import drops, expressions, indexes
+from sql_helper.features.review.migration.rules.access import require_roles
 from sql_helper.features.review.migration.schema import Missing, Refused, column_of, part_of
 from sql_helper.sql.commands import CreateOnTable, Signature
 from sql_helper.sql.ddl import AlterOnTable, Comment
+from sql_helper.sql.expressions import Expression
 
 _RELATIONS = "table", "view", "materialized view", "foreign table", "sequence"
 
@@ -34,8 +38,12 @@ def create(effects: Effects, command: CreateOnTable) -> None:
     if function:
         part.depend_on(function)
         part.columns = set(command.text.strings)
+        if "when" in command.text.names:
+            effects.not_checked("a trigger's WHEN")
+    elif command.noun == "policy":
+        _check_policy(effects, table, command.text)
     else:
-        effects.not_checked(f"the names in a {command.noun}")
+        effects.not_checked("the names and types in a rule")
     for child in table.children if reaches_partitions else ():
         indexes.copy_down(schema, part, child)
 
@@ -54,7 +62,16 @@ def alter(effects: Effects, command: AlterOnTable) -> None:
     elif command.noun == "policy" and {"using", "check"} & command.text.names:
         part.forget_needs()
         effects.lock(expressions.use_tables(schema, part, command.text, table), Lock.ACCESS_SHARE)
-        effects.not_checked("the names in a policy")
+        _check_policy(effects, table, command.text)
+
+
+def _check_policy(effects: Effects, table: Relation, text: Expression) -> None:
+    for condition in text.policy_conditions:
+        if condition.has_subquery:
+            effects.not_checked("the names and types in a policy with a subquery")
+        else:
+            probes.check_condition(effects, "a policy", condition, table)
+    require_roles(effects, text.policy_roles)
 
 
 def comment(effects: Effects, command: Comment) -> None:

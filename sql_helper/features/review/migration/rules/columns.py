@@ -1,6 +1,6 @@
 """Adding, dropping, renaming and altering a column."""
 
-from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.effects import Call, Effects, Work
 from sql_helper.features.review.migration.model import UNKNOWN_TYPE, Column, ColumnType, Relation
 from sql_helper.features.review.migration.rules import constraints, drops, expressions, not_null
@@ -98,12 +98,20 @@ def _fill_rows(alteration: Alteration, members: list[Relation], definition: Colu
         statistics = foretell.ALL_NULL if is_null else foretell.ALL_THE_SAME
     for member in members:
         member.columns[column.name].statistics = statistics
+    _require_short_default(effects, column, definition.default)
     if is_null and (column.is_not_null or any(domain.is_not_null for domain in column.type.domains)):
         effects.does(Work.SCAN, members, "NOT NULL is checked")
         if table.rows != 0:
             rows = f"~{table.rows} rows" if table.rows else "rows, unless it is empty"
             why = f"{quote.identifier(column.name)} is NOT NULL with no default, and {table} has {rows}"
             effects.may_fail(why, "Give it a constant DEFAULT, or add it as nullable.")
+
+
+def _require_short_default(effects: Effects, column: Column, default: Expression) -> None:
+    stored = column.type.stored
+    is_limited = stored.type.category == "S" and stored.limits and not stored.is_array
+    if is_limited and default.is_untyped and len((default.literal or "").rstrip(" ")) > stored.limits[0]:
+        effects.would_fail(f"the default of {column} is too long for {column.type}")
 
 
 def _default_afterwards(alteration: Alteration, definition: ColumnDefinition) -> None:
@@ -161,6 +169,18 @@ def require(alteration: Alteration, action: AlterColumn) -> None:
     column_of(alteration.table, action.column)
 
 
+def set_storage(alteration: Alteration, action: AlterColumn) -> None:
+    """Also its compression."""
+    column = column_of(alteration.table, action.column)
+    stored, choice = column.type.stored, action.words[-1]
+    if choice in ("plain", "default"):
+        return
+    if not stored.is_array and not stored.type.is_toastable:
+        raise Refused(f"{column} is {column.type}, which is never compressed or stored out of line")
+    if choice not in ("external", "extended", "main", "pglz"):
+        alteration.effects.not_checked(f"whether this server has that {action.words[1]}")
+
+
 def require_alterable(alteration: Alteration, name: str) -> Column:
     """For dropping it, or changing its type."""
     table = alteration.table
@@ -209,12 +229,16 @@ def _give_default(effects: Effects, column: Column, expression: Expression, *, r
     literal = expression.literal
     if literal is not None and not foretell.fits(literal.strip(), column.type.stored, is_text=True):
         raise Refused(f"{quote.shown(literal)} is not a value of {column.type}", is_sure=False)
+    is_label = literal is not None and column.type.stored.type.category == "E" and not column.type.is_array
     default = column.table.add_part("default", column.name)
     default.columns = {column.name}
     expressions.use_functions(effects.schema, default, expression)
     if column.generated:
         expressions.require_immutable(effects, column.table, expression, "a generated column")
         default.depend_on(column.table, *expressions.columns_in(column.table, expression))
+        probes.check(effects, "a generated column", expression, column.table, column.type)
+    elif not is_label:
+        probes.check(effects, "a default", expression, None, column.type)
 
 
 def drop_not_null(alteration: Alteration, action: AlterColumn) -> None:
@@ -256,6 +280,9 @@ def add_identity(alteration: Alteration, action: AlterColumn) -> None:
     if not column.is_not_null or column.generated or column.default:
         raise Refused(f"{column} must be NOT NULL, with no default and no identity")
     _lock_for_identity(alteration)
+    if alteration.table.rows != 0 and "start" not in action.words:
+        advice = "Give it START WITH, or call setval() on its sequence, past the highest value."
+        alteration.effects.note(f"the identity of {column} starts at 1, whatever values its rows have", advice)
     column.generated = "identity"
     _add_sequence(alteration.schema, column, action.sequence)
 

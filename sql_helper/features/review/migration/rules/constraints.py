@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.effects import Call, Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import CONSTRAINTS, INDEXES, UNKNOWN_TYPE, Part, Relation
@@ -75,6 +75,7 @@ def _add_check(alteration: Alteration, constraint: Constraint) -> None:
     check.comparisons = condition.comparisons
     check.is_valid, check.is_inheritable = constraint.is_valid, constraint.is_inherited
     expressions.use_functions(alteration.schema, check, condition)
+    probes.check_condition(alteration.effects, "a check", condition, table)
     for child in table.children if check.is_inheritable else ():
         indexes.copy_down(alteration.schema, check, child)
     alteration.effects.lock((copy.table for copy in check.family()), alteration.lock)
@@ -159,6 +160,8 @@ def _add_key(alteration: Alteration, constraint: Constraint) -> None:
     was_taken = name in effects.dropped_names
     if is_primary:
         _prepare_primary_key(alteration, list(constraint.keys.columns))
+    if constraint.index_text or constraint.kind == "exclude":
+        indexes.require_operator_classes(schema, table, constraint.keys, constraint.method)
     index = indexes.Index(
         name, constraint.keys, constraint.condition, constraint.kind != "exclude", constraint.index_text
     )

@@ -122,7 +122,7 @@ def create_view(effects: Effects, command: CreateView) -> None:
     view.has_unknown_columns = True
     sources = expressions.use_tables(schema, view, command.source)
     effects.lock(sources, Lock.ACCESS_SHARE)
-    effects.not_checked("the names in a view's query")
+    effects.not_checked("the names and types in a view's query")
     if command.is_materialized:
         view.is_populated = not command.with_no_data
     if command.is_materialized and view.is_populated:
@@ -136,7 +136,10 @@ def create_routine(effects: Effects, command: CreateRoutine) -> None:
     routine = schema.find_routine(command.signature._replace(name=place))
     if routine and not command.or_replace:
         raise Refused(f"{routine.title} already exists with these arguments")
-    if not routine:
+    if routine:
+        schema.note_change(routine)
+        effects.not_checked(f"whether {routine} keeps its result type and its arguments' names, as OR REPLACE demands")
+    else:
         routine = Routine("function", place[1], place[0], arguments=schema.argument_types(command.signature))
         schema.add(routine)
     routine.volatility, routine.body = command.volatility, command.body or ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sql_helper.features.review.migration import probes
 from sql_helper.features.review.migration.effects import Effects
 from sql_helper.features.review.migration.model import Object, Relation
 from sql_helper.features.review.migration.schema import Missing, Refused, Schema, column_of
@@ -9,7 +10,7 @@ from sql_helper.sql import mentions, quote
 from sql_helper.sql.expressions import Expression
 
 _BY_TIME_ZONE = {"date", "date_trunc", "date_part", "extract", "text"}
-_OTHER_THAN_COLUMNS = "tableoid", "ctid", "xmin", "value"
+_OTHER_THAN_COLUMNS = {*probes.SYSTEM_COLUMNS, "value"}
 
 
 def columns_in(table: Relation, expression: Expression) -> set[str]:
@@ -48,7 +49,7 @@ def require_immutable(effects: Effects, table: Relation, expression: Expression,
         advice = f"Fix the zone, as in {quote.identifier(moments[0])} AT TIME ZONE 'UTC'."
         effects.may_fail(f"an expression in {where} must be IMMUTABLE, and this one depends on the time zone", advice)
     elif expression:
-        effects.not_checked(f"the types in an expression of {where}")
+        effects.not_checked(f"whether each operator, cast and overload in {where} is IMMUTABLE")
 
 
 def volatile_call(effects: Effects, calls: Iterable[str]) -> str | None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.effects import Call, Effects, Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, Part, Relation
@@ -17,6 +17,7 @@ from sql_helper.sql.expressions import Expression
 
 _SUFFIXES = {"index": "idx", "primary key": "pkey", "unique constraint": "key", "exclusion constraint": "excl"}
 _GENERIC_TYPES = {"E": "anyenum", "R": "anyrange", "C": "record"}
+_FROM_AN_EXTENSION = "If an extension has it, create the extension first."
 _OPTIONS_THAT_BLOCK_NOBODY = {"fillfactor", "deduplicate_items"}
 
 
@@ -42,8 +43,7 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
         if isinstance(existing, Part) and not existing.is_valid and not table.is_partitioned:
             effects.warn(f"{existing} is there but invalid, and IF NOT EXISTS leaves it so", "Drop it first.")
         return
-    for column in command.keys.with_default_class:
-        _require_operator_class(schema, column_of(table, column), command.method)
+    require_operator_classes(schema, table, command.keys, command.method)
     wanted = Index(name, command.keys, command.condition, command.is_unique, command.text, command.included)
     index = build(effects, table, wanted, "index", only=only, lock=lock)
 
@@ -64,7 +64,15 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
         effects.mendable.append(effects.would_fail(f"{table} is partitioned, which rules out CONCURRENTLY"))
 
 
-def _require_operator_class(schema: Schema, column: Column, method: str) -> None:
+def require_operator_classes(schema: Schema, table: Relation, keys: Keys, method: str) -> None:
+    for name in keys.classes:
+        if (method, name) not in schema.operator_class_names:
+            raise Refused(f"{method} has no operator class {quote.identifier(name)}", _FROM_AN_EXTENSION, is_sure=False)
+    for column in keys.with_default_class:
+        _require_default_class(schema, column_of(table, column), method)
+
+
+def _require_default_class(schema: Schema, column: Column, method: str) -> None:
     stored = column.type.stored
     classes = schema.operator_classes.get(method, set())
     generic = "anyarray" if stored.is_array else _GENERIC_TYPES.get(stored.type.category)
@@ -82,6 +90,9 @@ def build(effects: Effects, table: Relation, wanted: Index, kind: str, *, only: 
     for expression in (*wanted.keys.expressions, wanted.condition):
         columns |= expressions.columns_in(table, expression)
         expressions.require_immutable(effects, table, expression, "an index")
+    for expression in wanted.keys.expressions:
+        probes.check(effects, "an index", expression, table)
+    probes.check_condition(effects, "an index's WHERE", wanted.condition, table)
     members = [table] if only else table.with_partitions()
     for member in members if wanted.is_unique else ():
         if not set(member.partition_key or ()) <= set(wanted.keys.columns) - {""}:

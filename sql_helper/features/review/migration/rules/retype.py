@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration import foretell, probes
+from sql_helper.features.review.migration.casts import cast_between
 from sql_helper.features.review.migration.effects import Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, ColumnType, Part
@@ -36,6 +37,8 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
     drops.refuse_for(effects, f"changing the type of {column}", users)
     casts = [columns.type_of(effects, cast) for cast in action.casts or ()]
     is_plain = action.casts is not None and all(cast == new for cast in casts)
+    if not is_plain:
+        probes.check(effects, "USING", action.using, table, new)
     if UNKNOWN_TYPE in (old, new):
         effects.not_checked(f"whether {column} can be converted, as its type is not known")
     else:
@@ -49,6 +52,7 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
         effects.does(Work.REWRITE, alteration.family, why, advice)
     if table.row_type and table.row_type.dependents:
         effects.would_fail(f"{next(iter(table.row_type.dependents)).title} uses the row type of {table}")
+    _warn_of_narrow_sequence(alteration, column, new)
     keeps_order = _index_type(old) == _index_type(new) and column.collation == _collation(action)
     for member in family:
         member.forget_needs()
@@ -56,6 +60,15 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
         member.type, member.collation = new, _collation(action)
         member.statistics = member.statistics if is_plain else None
         _renew_parts(alteration, member, is_rewritten=is_rewritten, keeps_order=keeps_order)
+
+
+def _warn_of_narrow_sequence(alteration: Alteration, column: Column, new: ColumnType) -> None:
+    """An identity's sequence is widened with its column, and a serial's is not."""
+    if column.generated or column.type.type.name not in ("int2", "int4") or new.type.name != "int8":
+        return
+    for sequence in column.sequences:
+        if sequence.is_narrow:
+            alteration.effects.narrow_sequences.append(sequence)
 
 
 def _collation(action: ChangeType) -> str | None:
@@ -123,22 +136,6 @@ def _renew_parts(alteration: Alteration, column: Column, *, is_rewritten: bool, 
 def _index_type(column_type: ColumnType) -> str:
     name = column_type.stored.type.name
     return _INDEXED_AS.get(name, name)
-
-
-def cast_between(schema: Schema, old: ColumnType, new: ColumnType) -> str | None:
-    """binary, automatic or explicit; None if there is no cast."""
-    old, new = old.stored, new.stored
-    if old.is_array and new.is_array:
-        how = cast_between(schema, ColumnType(old.type), ColumnType(new.type))
-        return "automatic" if how == "binary" and old.type is not new.type else how
-    if not old.is_array and not new.is_array:
-        how = "binary" if old.type is new.type else schema.casts.get((old.type, new.type))
-        if how:
-            return how
-    # Anything can be written as text, and read from it.
-    if new.type.category == "S" and not new.is_array:
-        return "automatic"
-    return "explicit" if old.type.category == "S" and not old.is_array else None
 
 
 def keeps_its_bytes(schema: Schema, old: ColumnType, new: ColumnType) -> bool:

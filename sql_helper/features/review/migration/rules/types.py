@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sql_helper.features.review.migration import foretell
+from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.effects import Effects, Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import Column, DataType, Relation
@@ -27,13 +27,16 @@ def create_type(effects: Effects, command: CreateType) -> None:
     made = DataType("domain" if command.domain else "type", place[1], place[0])
     if command.labels is not None:
         made.category, made.labels = "E", list(command.labels)
+        made.is_toastable = False
     elif command.domain:
         domain = command.domain
         made.base = columns.type_of(effects, domain.type)
         made.category, made.is_not_null = made.base.type.category, domain.is_not_null
         made.default_calls = domain.default.calls if domain.default else None
         made.depend_on(made.base.type)
+        probes.check(effects, "a default", domain.default, None, made.base)
         for check in domain.constraints:
+            probes.check_domain_condition(effects, check.condition, made.base)
             made.checks[_check_name(made, check)] = True
     else:
         effects.not_modelled("a base or range type")
@@ -54,6 +57,7 @@ def alter_enum(effects: Effects, command: AlterEnum) -> None:
     for label in command.old_label, command.neighbour:
         if label is not None and label not in enum.labels:
             raise Missing("value", (label,), enum)
+    schema.note_change(enum)
     enum.labels.append(command.new_label)
     if command.old_label is not None:
         enum.labels.remove(command.old_label)
@@ -98,6 +102,7 @@ def alter_domain(effects: Effects, command: AlterTable) -> None:
     match action:
         case OtherAction(["set" | "drop" as verb, "default", *_]):
             domain.default_calls = action.expression.calls if verb == "set" else None
+            probes.check(effects, "a default", action.expression, None, domain.base)
         case OtherAction(["drop", "not", "null"]):
             domain.is_not_null = False
         case OtherAction(["set", "not", "null"]) | AddConstraint(Constraint(kind="not")):
@@ -105,6 +110,7 @@ def alter_domain(effects: Effects, command: AlterTable) -> None:
                 foretell.nulls(effects, column.table, [column.table], column.name)
             domain.is_not_null = True
         case AddConstraint(check):
+            probes.check_domain_condition(effects, check.condition, domain.base)
             _add_check(effects, domain, check)
         case OtherAction([verb, "constraint", *words], name, new_name):
             if name[-1] not in domain.checks and words[:2] != ["if", "exists"]:
