@@ -36,6 +36,11 @@ class Statement:
     def start(self) -> int:
         return self.tokens[0].start
 
+    @property
+    def verb(self) -> str:
+        """Its first word, in lower case."""
+        return self.tokens[0].key
+
     def place(self, position: int = 0) -> str:
         """Shows a reader where a position in `text` lies."""
         return place_in(self.script, self.start + position)

@@ -35,6 +35,19 @@ SELECT
   ARRAY(SELECT spcname FROM pg_catalog.pg_tablespace) AS tablespaces,
   ARRAY(SELECT rolname FROM pg_catalog.pg_roles WHERE rolname IN (SELECT pg_catalog.unnest($1::name[]))) AS roles
 
+-- name: privileges
+SELECT
+  (SELECT rolsuper FROM pg_catalog.pg_roles WHERE rolname = current_user) AS is_superuser,
+  pg_catalog.has_database_privilege(pg_catalog.current_database(), 'CREATE') AS may_create_schemas,
+  ARRAY(SELECT nspname FROM pg_catalog.pg_namespace WHERE pg_catalog.pg_has_role(nspowner, 'USAGE')) AS owned,
+  ARRAY(SELECT nspname FROM pg_catalog.pg_namespace WHERE NOT pg_catalog.has_schema_privilege(oid, 'USAGE')) AS unusable,
+  ARRAY(SELECT nspname FROM pg_catalog.pg_namespace WHERE NOT pg_catalog.has_schema_privilege(oid, 'CREATE')) AS closed
+
+-- name: event_triggers
+SELECT evtname, evtevent, coalesce(evttags, '{}') FROM pg_catalog.pg_event_trigger
+WHERE evtenabled IN ('O', 'A') AND evtevent <> 'login'
+ORDER BY evtname
+
 -- name: operator_classes
 SELECT amname, opcname, opcintype, opcdefault FROM pg_catalog.pg_opclass JOIN pg_catalog.pg_am am ON am.oid = opcmethod
 
@@ -59,7 +72,7 @@ FROM pg_catalog.pg_cast
 -- A table's row type is left out unless something uses it.
 SELECT
   t.oid, t.typarray, n.nspname, t.typname, t.typcategory::text, t.typrelid, t.typbasetype, t.typnotnull,
-  t.typstorage <> 'p' AS is_toastable,
+  t.typstorage <> 'p' AS is_toastable, pg_catalog.pg_has_role(t.typowner, 'USAGE') AS is_owned,
   pg_catalog.format_type(t.typbasetype, t.typtypmod) AS base_text,
   CASE WHEN t.typdefaultbin IS NOT NULL THEN ARRAY(
     SELECT proname FROM pg_catalog.regexp_matches(t.typdefaultbin::text, ':funcid ([0-9]+)', 'g') AS found
@@ -82,6 +95,7 @@ WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_type element WHERE element.oid = t.t
 -- Those in $1 or in a domain's default, and with $2 all that users have written, with their bodies.
 SELECT
   p.oid, n.nspname, p.proname, p.proargtypes::oid[] AS arguments, l.lanname,
+  pg_catalog.pg_has_role(p.proowner, 'USAGE') AS is_owned,
   CASE p.provolatile WHEN 'i' THEN 'immutable' WHEN 's' THEN 'stable' ELSE 'volatile' END AS volatility,
   CASE WHEN is_wanted THEN p.prosrc ELSE '' END AS body
 FROM pg_catalog.pg_proc p
@@ -101,6 +115,14 @@ SELECT
   c.oid, n.nspname, c.relname, c.relkind::text, c.relpersistence = 'u' AS is_unlogged, c.relispopulated,
   c.relrowsecurity, c.reloftype <> 0 AS is_typed, pg_catalog.pg_table_is_visible(c.oid) AS is_visible,
   EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = c.oid AND seqmax <= 2147483647) AS is_narrow,
+  pg_catalog.pg_has_role(c.relowner, 'USAGE') AS is_owned,
+  ARRAY(
+    SELECT privilege FROM pg_catalog.unnest(ARRAY['SELECT', 'TRIGGER', 'TRUNCATE', 'REFERENCES']) AS privilege
+    WHERE NOT CASE privilege
+      WHEN 'REFERENCES' THEN pg_catalog.has_any_column_privilege(c.oid, privilege)
+      ELSE pg_catalog.has_table_privilege(c.oid, privilege)
+    END
+  ) AS denied,
   -- The second count is fresher for a table that has filled since it was last analysed.
   CASE WHEN c.reltuples > 0 THEN c.reltuples::int8
     ELSE coalesce(nullif(pg_catalog.pg_stat_get_live_tuples(c.oid), 0), nullif(c.reltuples::int8, -1))

@@ -66,6 +66,8 @@ class Effects:
     work: dict[Relation, dict[Work, Reason]] = field(default_factory=lambda: defaultdict(dict))
     findings: list[Finding] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    lacks: list[tuple[str, str]] = field(default_factory=list)
+    """Each privilege that it needs and the connected role has not, with what that is on."""
     probes: list[Probe] = field(default_factory=list)
     narrow_sequences: list[Relation] = field(default_factory=list)
     """Those whose column it makes a bigint."""

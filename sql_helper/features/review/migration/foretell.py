@@ -38,6 +38,9 @@ _ROUNDING = 1e-6
 def nulls(effects: Effects, table: Relation, members: Sequence[Relation], column: str) -> None:
     name = quote.identifier(column)
     for member, statistics in _statistics(effects, members, [column], f"whether {table}.{name} holds NULLs"):
+        if statistics[0] is ALL_NULL:
+            effects.may_fail(f"{table}.{name} is new, and NULL in every row", "Fill it in first.")
+            return
         if statistics[0].null_share > 0:
             share = f"About {statistics[0].null_share:.2%} of the rows of {member} are NULL there. Fill those in first."
             effects.may_fail(f"{table}.{name} holds NULLs, by the statistics", share)
@@ -51,6 +54,9 @@ def repeats(effects: Effects, table: Relation, columns: Sequence[str]) -> None:
         rows = member.own_rows or 0
         most_values = math.prod(one.distinct if one.distinct > 0 else -one.distinct * rows for one in statistics)
         least_filled = rows * (1 - sum(one.null_share for one in statistics))
+        if rows > 1 and all(one is ALL_THE_SAME for one in statistics):
+            effects.may_fail(f"({listed}) is new, and has the same default in every row of {table}")
+            return
         if most_values < least_filled - rows * _ROUNDING:
             look = f"SELECT {listed} FROM {table} GROUP BY {listed} HAVING count(*) > 1"
             evidence = f"About {most_values:.0f} values fill {least_filled:.0f} rows of {member}. To see them: {look}"
@@ -87,7 +93,8 @@ def breaks_check(effects: Effects, members: Sequence[Relation], check: Part) -> 
 def strays(effects: Effects, table: Relation, key: Sequence[str], bound: Bound, *, must_be_inside: bool) -> None:
     """A new partition's rows must be inside its bounds, and those of the default partition outside."""
     where = "outside" if must_be_inside else "inside"
-    for member, value in _samples(table.family(), key[0]) if len(key) == 1 else ():
+    samples = _samples(table.family(), key[0]) if len(key) == 1 else ()
+    for member, value in samples:
         if holds(bound, value) is (not must_be_inside):
             effects.may_fail(f"{member} holds rows {where} the new bounds, by the statistics")
             return
@@ -96,8 +103,11 @@ def strays(effects: Effects, table: Relation, key: Sequence[str], bound: Bound, 
 
 def _samples(members: Sequence[Relation], column: str) -> Iterator[tuple[Relation, str]]:
     for member in members:
-        statistics = member.columns[column].statistics if column in member.columns and member.own_rows else None
-        yield from ((member, value) for value in (statistics.samples if statistics else ()))
+        if column not in member.columns or not member.own_rows:
+            continue
+        statistics = member.columns[column].statistics
+        if statistics:
+            yield from ((member, value) for value in statistics.samples)
 
 
 def unknown(effects: Effects, members: Sequence[Relation], question: str) -> None:

@@ -14,6 +14,7 @@ from sql_helper.features.review.migration.model import (
     Column,
     ColumnType,
     DataType,
+    EventTrigger,
     Object,
     Part,
     Relation,
@@ -51,6 +52,8 @@ class Catalog(NamedTuple):
     """The rows of each part of catalog.sql."""
 
     settings: list[Record]
+    privileges: list[Record]
+    event_triggers: list[Record]
     extensions: list[Record]
     default_grants: list[Record]
     casts: list[Record]
@@ -86,6 +89,10 @@ def build_schema(catalog: Catalog, version: int) -> Schema:
     [(role, path, time_zone, schemas, tablespaces, roles)] = catalog.settings
     schema = Schema(version, role, mentions.listed_names(path), time_zone, set(schemas))
     schema.tablespaces, schema.roles = set(tablespaces), set(roles)
+    [(is_superuser, schema.may_create_schemas, owned, unusable, closed)] = catalog.privileges
+    schema.checks_privileges = not is_superuser
+    schema.owned_schemas, schema.unusable_schemas, schema.closed_schemas = set(owned), set(unusable), set(closed)
+    schema.event_triggers = [EventTrigger(*row) for row in catalog.event_triggers]
     schema.extensions = {row["name"]: row["is_installed"] for row in catalog.extensions}
     for schema_name, grantee in catalog.default_grants:
         schema.default_grants[schema_name].add(grantee)
@@ -117,7 +124,7 @@ class _Builder:
             made.category, made.labels = row["typcategory"], row["labels"]
             made.checks = row["checks"] or {}
             made.is_not_null, made.default_calls = row["typnotnull"], row["default_calls"]
-            made.is_toastable = row["is_toastable"]
+            made.is_toastable, made.is_owned = row["is_toastable"], row["is_owned"]
             self._add("pg_type", row["oid"], made)
             self._objects["pg_type", row["typarray"]] = made
             self._types[row["oid"]] = ColumnType(made)
@@ -137,6 +144,7 @@ class _Builder:
             made = Routine("function", row["proname"], row["nspname"])
             made.arguments = tuple((found.type, found.is_array) for found in map(self._type, row["arguments"]))
             made.volatility, made.language, made.body = row["volatility"], row["lanname"], row["body"]
+            made.is_owned = row["is_owned"]
             self._add("pg_proc", row["oid"], made)
 
     def add_relations(self, rows: Sequence[Record], types: Sequence[Record]) -> None:
@@ -171,6 +179,8 @@ class _Builder:
             open_to=set(row["open_to"]),
             has_row_security=row["relrowsecurity"],
             is_narrow=row["is_narrow"],
+            is_owned=row["is_owned"],
+            denied=set(row["denied"]),
             is_live=True,
         )
         self._add("pg_class", oid, made)

@@ -26,6 +26,8 @@ class Object:
     is_new: bool = True
     """The transaction under way made it, so nobody else knows of it."""
     is_dropped: bool = False
+    is_owned: bool = True
+    """By the connected role, or one whose privileges it has."""
 
     def __str__(self) -> str:
         return quote.identifier(self.name)
@@ -95,6 +97,13 @@ class ColumnType(NamedTuple):
 
 
 UNKNOWN_TYPE = ColumnType(DataType("type", "unknown"))
+
+
+class EventTrigger(NamedTuple):
+    name: str
+    event: str
+    tags: list[str]
+    """None at all if it fires for every command."""
 
 
 class Statistics(NamedTuple):
@@ -210,6 +219,8 @@ class Relation(Object):
     tablespace: str = ""
     access_method: str = "heap"
     open_to: set[str] = field(default_factory=set)
+    denied: set[str] = field(default_factory=set)
+    """The privileges on it that the connected role lacks."""
     has_row_security: bool = False
     is_live: bool = False
     """It is there before the script."""

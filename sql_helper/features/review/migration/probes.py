@@ -32,7 +32,9 @@ def check(
     columns = {}
     if table:
         columns = {name: table.columns[name].type for name in sorted(expression.names & table.columns.keys())}
-        if {table.name, *SYSTEM_COLUMNS}.intersection(expression.columns) - columns.keys():
+        # The row of NULLs has no schema, no system columns and no row type.
+        whole_row_or_system = {table.name, *SYSTEM_COLUMNS}.intersection(expression.columns) - columns.keys()
+        if whole_row_or_system or {table.schema, table.name} <= expression.names:
             effects.not_checked(f"the types in {what}")
             return
     _ask(effects, what, expression, table.name if table else "none", columns, wanted)

@@ -13,6 +13,7 @@ from sql_helper.features.review.migration.model import (
     Column,
     ColumnType,
     DataType,
+    EventTrigger,
     Object,
     Part,
     Relation,
@@ -71,6 +72,14 @@ class Schema:
     operator_class_names: set[tuple[str, str]] = field(default_factory=set)
     """Each kind of index, with each class that it has."""
     roles: set[str] = field(default_factory=set)
+    checks_privileges: bool = True
+    """False for a superuser, and once the script turns to another role."""
+    may_create_schemas: bool = True
+    owned_schemas: set[str] = field(default_factory=set)
+    unusable_schemas: set[str] = field(default_factory=set)
+    closed_schemas: set[str] = field(default_factory=set)
+    """The connected role may create nothing in these."""
+    event_triggers: list[EventTrigger] = field(default_factory=list)
     tablespaces: set[str] = field(default_factory=set)
     statistics: dict[str, Part] = field(default_factory=dict)
     is_in_doubt: bool = False

@@ -8,7 +8,7 @@ from dataclasses import replace
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.db.query import Answer
 from sql_helper.db.session import Session
-from sql_helper.features.review.migration import probes
+from sql_helper.features.review.migration import privileges, probes
 from sql_helper.features.review.migration.calls import with_safe_version
 from sql_helper.features.review.migration.exposure import exposed
 from sql_helper.features.review.migration.load import Catalog, Wanted, build_schema, read_catalog
@@ -50,6 +50,7 @@ class Migration:
         tables = (table for table in schema.relations.values() if isinstance(table, Relation))
         self._partitions = {table: list(table.children) for table in tables if table.is_partitioned}
         self._steps = steps
+        self._role = schema.user
         self._sizes = Sizes(schema)
         self._walk = Walk(schema, snapshot, self._sizes)
         self._walk.follow(steps)
@@ -69,6 +70,7 @@ class Migration:
 
         for line, finding in with_safe_version(self._steps):
             notes.findings.append(replace(finding, title=placed([line], finding.title)))
+        notes.findings += privileges.lacking((step.effects for step in self._steps), self._role)
         notes.findings += exposed(step.effects for step in self._steps)
         if self._walk.waits_without_limit:
             notes.findings.append(_NO_LOCK_TIMEOUT)

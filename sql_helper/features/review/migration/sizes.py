@@ -5,7 +5,7 @@ from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.schema import Schema
 from sql_helper.features.review.scans import TINY_ROWS
 from sql_helper.results.findings import Severity
-from sql_helper.text.wording import size
+from sql_helper.text.wording import plural, size
 
 _FROM_HEAVIEST = list(Work)
 
@@ -22,7 +22,7 @@ class Sizes:
         rows = self._rows.get(table)
         if rows is None:
             return "an unknown size, as it was never analysed"
-        return f"~{rows} rows, {size(self._bytes[table])}"
+        return f"~{rows} {plural(rows, 'row')}, {size(self._bytes[table])}"
 
     def severity(self, table: Relation) -> Severity:
         """Of holding a lock while all of it is gone through."""

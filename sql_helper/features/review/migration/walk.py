@@ -6,6 +6,7 @@ from itertools import islice
 
 from sql_helper.catalog.names import near_relations
 from sql_helper.catalog.snapshot import Snapshot
+from sql_helper.features.review.migration import event_triggers, privileges
 from sql_helper.features.review.migration.breakage import Breakage
 from sql_helper.features.review.migration.effects import Effects, Work
 from sql_helper.features.review.migration.locks import Lock
@@ -80,12 +81,14 @@ class Walk:
     def _apply(self, step: Step) -> None:
         effects, text = step.effects, ddl.whole(step.statement)
         try:
+            privileges.check(effects, step.command)
             apply(effects, step.command, step.statement)
         except Refused as refusal:
             self._refuse(effects, refusal)
         except (LookupError, RecursionError):
             # After a failure or code that it cannot see, the model may lack what a rule counts on.
             effects.not_modelled("a statement that the review could not follow")
+        event_triggers.check(effects, step.statement.verb, text.names)
         for name in text.names:
             if ddl.cut_name(name) != name:
                 effects.note(f"PostgreSQL cuts the name {quote.identifier(name)} to {ddl.MAX_NAME_BYTES} bytes")
@@ -117,6 +120,8 @@ class Walk:
         for table, (work, reason) in long_work.items():
             lock = effects.locks.get(table, Lock.ACCESS_SHARE)
             if lock.blocks_writes and work is not Work.ROWS:
+                if table in self._held:
+                    lock = max(lock, self._held[table][0])
                 title = f"{table} {_UNDERGOES[work]} under the {lock}: {reason.why}"
                 evidence = f"It has {self._sizes.of(table)}. {reason.advice}".strip()
                 finding = effects.report(self._sizes.severity(table), title, evidence)
@@ -145,8 +150,9 @@ class Walk:
 
     def _commit(self) -> None:
         """A statement that runs outside a transaction must be alone, but for SETs."""
-        for step in self._transaction if self._has_begin or self._transaction[1:] else ():
-            if step.effects.outside:
+        is_a_block = self._has_begin or len(self._transaction) > 1
+        for step in self._transaction:
+            if is_a_block and step.effects.outside:
                 why = f"{step.effects.outside} cannot run in a transaction, and a script is one"
                 step.effects.mendable.append(step.effects.would_fail(why))
         self._transaction, self._held, self._has_begin = [], {}, False

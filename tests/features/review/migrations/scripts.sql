@@ -501,6 +501,9 @@ CREATE TABLE n (id int DEFAULT nextval('no_such_sequence'))
 CREATE TYPE e AS ENUM ('x'); CREATE TABLE n (v e DEFAULT 'x' CHECK (v = 'x'))
 CREATE FUNCTION lower(int) RETURNS int LANGUAGE sql AS 'SELECT 1'; ALTER TABLE t ADD CHECK (lower(i) > 0) NOT VALID
 ALTER TYPE mood RENAME VALUE 'b' TO 'c'; ALTER TABLE t ADD CHECK (m <> 'c') NOT VALID
+CREATE TABLE n (id int CHECK (public.n.id > 0))
+ALTER TABLE t ADD x mood DEFAULT 'a'::text
+ALTER TABLE t ALTER digits TYPE int USING length(digits), ALTER dup TYPE bigint USING length(digits)
 CREATE DOMAIN d AS text CHECK (VALUE > 0)
 CREATE DOMAIN d AS boolean DEFAULT 1
 ALTER DOMAIN plain ADD CHECK (VALUE LIKE 'a%')

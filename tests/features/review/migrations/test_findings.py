@@ -46,6 +46,9 @@ async def review_with_a_timeout(review, sql):
         ("ALTER TABLE t ALTER ser TYPE bigint", r"will still run out.*fix: ALTER SEQUENCE public.t_ser_seq AS bigint;"),
         ("ALTER TABLE big ALTER id ADD GENERATED ALWAYS AS IDENTITY", r"identity of big.id starts at 1"),
         ("ALTER TABLE lone ADD x int; INSERT INTO lone (x) VALUES ('a')", r"^no problems found in what was checked"),
+        ("ALTER TABLE big ADD x int; ALTER TABLE big ALTER x SET NOT NULL", r"big.x is new, and NULL in every row"),
+        ("ALTER TABLE big ADD x text DEFAULT '' UNIQUE", r"\(x\) is new, and has the same default in every row"),
+        ("ALTER TABLE big ADD x int; CREATE INDEX ON big (x)", r"index built under the ACCESS EXCLUSIVE"),
         ("LOCK big", r"warning: .*until the transaction ends"),
         ("CREATE TABLE n (at timestamp)", r"note: .*timestamptz"),
         (f"CREATE TABLE {'n' * 64} ()", r"note: .*63 bytes"),
@@ -84,6 +87,8 @@ async def test_a_sound_migration_is_clear(review, sql):
         "CREATE FUNCTION bad() RETURNS int LANGUAGE plpgsql AS 'BEGIN SELEC 1; END'",
         "DO 'BEGIN NULL; END'",
         "CALL tidy()",
+        "SET ROLE reporting",
+        "SET SESSION AUTHORIZATION reporting",
         "CREATE TYPE e AS ENUM ('x'); CREATE TABLE n (v e CHECK (v > 0))",
         "SET search_path = sales; CREATE TABLE n (v int DEFAULT now())",
         "CREATE TRIGGER w BEFORE UPDATE ON t FOR EACH ROW WHEN (new.tx > 0) EXECUTE FUNCTION touch()",
@@ -114,6 +119,23 @@ async def test_checking_an_expression_does_not_run_it(review, live):
     await review("ALTER TABLE lone ADD x int DEFAULT nextval('t_ser_seq') CHECK (setval('t_ser_seq', 7) > 0)")
     async with live.connect() as connection:
         assert await connection.fetchval("SELECT last_value FROM t_ser_seq") == 200
+
+
+async def test_an_event_trigger_is_named_where_it_may_fire(db):
+    await db.execute("""
+        CREATE TABLE t (i int);
+        CREATE FUNCTION veto() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN NULL; END';
+        CREATE EVENT TRIGGER on_index ON ddl_command_start WHEN TAG IN ('CREATE INDEX') EXECUTE FUNCTION veto();
+        CREATE EVENT TRIGGER on_drop ON sql_drop EXECUTE FUNCTION veto();
+        CREATE EVENT TRIGGER on_rewrite ON table_rewrite EXECUTE FUNCTION veto();
+        CREATE EVENT TRIGGER on_all ON ddl_command_end EXECUTE FUNCTION veto();
+        CREATE EVENT TRIGGER asleep ON ddl_command_end EXECUTE FUNCTION veto();
+        ALTER EVENT TRIGGER asleep DISABLE""")
+    script = "CREATE UNIQUE INDEX ON t (i);\nALTER TABLE t ALTER i TYPE bigint;\nTRUNCATE t;\nDROP TABLE t"
+    async with serve(db.url) as server:
+        text = (await server.call("review_sql", sql=script)).text
+    named = re.findall(r"not checked: lines? ([\d, ]+): what the event trigger (\w+) does", text)
+    assert named == [("1, 2, 4", "on_all"), ("1", "on_index"), ("2", "on_rewrite"), ("4", "on_drop")]
 
 
 async def test_a_review_waits_for_no_lock(review, live):

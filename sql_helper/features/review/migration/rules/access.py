@@ -17,9 +17,11 @@ def grant(effects: Effects, command: Grant) -> None:
     tables = [schema.relation(name) for name in command.tables]
     require_roles(effects, command.roles)
     roles = _everyone(command.roles)
-    for name in command.schemas if roles else ():
+    if not roles:
+        return
+    for name in command.schemas:
         tables += (member for member in schema.members(name) if isinstance(member, Relation))
-    for table in tables if roles else ():
+    for table in tables:
         if command.is_revoke:
             table.open_to -= roles
         else:

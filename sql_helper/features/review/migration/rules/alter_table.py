@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from sql_helper.features.review.migration.effects import Call, Effects
 from sql_helper.features.review.migration.model import Part, Relation
-from sql_helper.features.review.migration.rules import indexes
+from sql_helper.features.review.migration.rules import indexes, retype
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.rules.creations import own_sequence
 from sql_helper.features.review.migration.rules.forms import Form, Pass, Reach, form_of
-from sql_helper.sql.actions import OtherAction, RenameTable, TableAction
+from sql_helper.sql.actions import ChangeType, OtherAction, RenameTable, TableAction
 from sql_helper.sql.commands import AlterTable
 
 
@@ -31,6 +31,9 @@ def alter_table(effects: Effects, command: AlterTable) -> None:
         advice = "Put SET CONSTRAINTS ALL IMMEDIATE before it, or change the rows in another call."
         effects.may_fail(f"the rows that changed earlier leave deferred checks pending on {table}", advice)
 
+    for action in command.actions:
+        if isinstance(action, ChangeType):
+            retype.check_using(effects, table, action)
     lock = max(form.lock for form in forms)
     alterations = [Alteration(effects, table, lock, command.only, text) for text in command.texts]
     steps = sorted(zip(forms, command.actions, alterations, strict=True), key=lambda step: step[0].order)

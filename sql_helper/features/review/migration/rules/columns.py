@@ -78,8 +78,7 @@ def add(alteration: Alteration, action: AddColumn) -> None:
 def _fill_rows(alteration: Alteration, members: list[Relation], definition: ColumnDefinition) -> None:
     effects, table = alteration.effects, alteration.table
     column = table.columns[definition.name]
-    defaults = (domain.default_calls for domain in column.type.domains if domain.default_calls is not None)
-    calls = definition.default.calls if definition.default else next(defaults, None)
+    calls = _calls_of_default(column, definition.default)
     is_null = calls is None or definition.default.is_null
     volatile = expressions.volatile_call(effects, calls or ())
     statistics = None
@@ -105,6 +104,16 @@ def _fill_rows(alteration: Alteration, members: list[Relation], definition: Colu
             rows = f"~{table.rows} rows" if table.rows else "rows, unless it is empty"
             why = f"{quote.identifier(column.name)} is NOT NULL with no default, and {table} has {rows}"
             effects.may_fail(why, "Give it a constant DEFAULT, or add it as nullable.")
+
+
+def _calls_of_default(column: Column, default: Expression) -> list[str] | None:
+    """None if neither the column nor a domain of its type has a default."""
+    if default:
+        return default.calls
+    for domain in column.type.domains:
+        if domain.default_calls is not None:
+            return domain.default_calls
+    return None
 
 
 def _require_short_default(effects: Effects, column: Column, default: Expression) -> None:
@@ -229,7 +238,6 @@ def _give_default(effects: Effects, column: Column, expression: Expression, *, r
     literal = expression.literal
     if literal is not None and not foretell.fits(literal.strip(), column.type.stored, is_text=True):
         raise Refused(f"{quote.shown(literal)} is not a value of {column.type}", is_sure=False)
-    is_label = literal is not None and column.type.stored.type.category == "E" and not column.type.is_array
     default = column.table.add_part("default", column.name)
     default.columns = {column.name}
     expressions.use_functions(effects.schema, default, expression)
@@ -237,8 +245,14 @@ def _give_default(effects: Effects, column: Column, expression: Expression, *, r
         expressions.require_immutable(effects, column.table, expression, "a generated column")
         default.depend_on(column.table, *expressions.columns_in(column.table, expression))
         probes.check(effects, "a generated column", expression, column.table, column.type)
-    elif not is_label:
+    elif not _is_label(column.type.stored, expression):
         probes.check(effects, "a default", expression, None, column.type)
+
+
+def _is_label(enum: ColumnType, default: Expression) -> bool:
+    """Bare, or cast to that enum. The model can tell, even of an enum that the script makes."""
+    is_cast_to_it = enum.type.name in default.names
+    return not enum.is_array and default.literal in enum.type.labels and (default.is_untyped or is_cast_to_it)
 
 
 def drop_not_null(alteration: Alteration, action: AlterColumn) -> None:

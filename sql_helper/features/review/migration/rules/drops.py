@@ -18,14 +18,14 @@ _MOST_NAMED = 20
 
 
 def drop_statement(effects: Effects, command: Drop) -> None:
-    if command.noun not in _MODELLED:
+    if not is_modelled(command):
         _drop_unmodelled(effects, command)
         return
     effects.outside = "DROP INDEX CONCURRENTLY" if command.concurrently else ""
     targets = []
     for signature in command.signatures:
         try:
-            targets.append(_find(effects.schema, command, signature))
+            targets.append(find_target(effects.schema, command, signature))
         except Missing:
             if not command.if_exists:
                 raise
@@ -39,6 +39,10 @@ def drop_statement(effects: Effects, command: Drop) -> None:
         _drop_indexes(effects, command, [target for target in targets if isinstance(target, Part)])
 
 
+def is_modelled(command: Drop) -> bool:
+    return command.noun in _MODELLED
+
+
 def _drop_unmodelled(effects: Effects, command: Drop) -> None:
     if command.noun in ("database", "tablespace"):
         effects.outside = f"DROP {command.noun.upper()}"
@@ -47,7 +51,7 @@ def _drop_unmodelled(effects: Effects, command: Drop) -> None:
     effects.not_modelled(f"DROP {command.noun.upper()}")
 
 
-def _find(schema: Schema, command: Drop, signature: Signature) -> Object:
+def find_target(schema: Schema, command: Drop, signature: Signature) -> Object:
     noun, name = command.noun, signature.name
     found: Object | None = None
     if noun in _RELATIONS:

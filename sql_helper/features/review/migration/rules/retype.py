@@ -4,9 +4,9 @@ from itertools import pairwise
 
 from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.casts import cast_between
-from sql_helper.features.review.migration.effects import Work
+from sql_helper.features.review.migration.effects import Effects, Work
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, ColumnType, Part
+from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, ColumnType, Part, Relation
 from sql_helper.features.review.migration.rules import columns, constraints, drops, expressions
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused, Schema
@@ -37,8 +37,6 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
     drops.refuse_for(effects, f"changing the type of {column}", users)
     casts = [columns.type_of(effects, cast) for cast in action.casts or ()]
     is_plain = action.casts is not None and all(cast == new for cast in casts)
-    if not is_plain:
-        probes.check(effects, "USING", action.using, table, new)
     if UNKNOWN_TYPE in (old, new):
         effects.not_checked(f"whether {column} can be converted, as its type is not known")
     else:
@@ -52,7 +50,7 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
         effects.does(Work.REWRITE, alteration.family, why, advice)
     if table.row_type and table.row_type.dependents:
         effects.would_fail(f"{next(iter(table.row_type.dependents)).title} uses the row type of {table}")
-    _warn_of_narrow_sequence(alteration, column, new)
+    _record_narrow_sequences(alteration, column, new)
     keeps_order = _index_type(old) == _index_type(new) and column.collation == _collation(action)
     for member in family:
         member.forget_needs()
@@ -62,7 +60,14 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
         _renew_parts(alteration, member, is_rewritten=is_rewritten, keeps_order=keeps_order)
 
 
-def _warn_of_narrow_sequence(alteration: Alteration, column: Column, new: ColumnType) -> None:
+def check_using(effects: Effects, table: Relation, action: ChangeType) -> None:
+    """USING sees the columns as they are before any action of its statement."""
+    new = effects.schema.find_column_type(action.type)
+    if new and not action.is_plain_cast:
+        probes.check(effects, "USING", action.using, table, new)
+
+
+def _record_narrow_sequences(alteration: Alteration, column: Column, new: ColumnType) -> None:
     """An identity's sequence is widened with its column, and a serial's is not."""
     if column.generated or column.type.type.name not in ("int2", "int4") or new.type.name != "int8":
         return

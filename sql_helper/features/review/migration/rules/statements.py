@@ -33,7 +33,7 @@ def apply(effects: Effects, command: ddl.Ddl, statement: Statement) -> None:
     elif type(command) in _RULES:
         _RULES[type(command)](effects, command)
     else:
-        effects.not_modelled(statement.text.split(maxsplit=1)[0].upper())
+        effects.not_modelled(statement.verb.upper())
 
 
 def _alter(effects: Effects, command: commands.AlterTable) -> None:
@@ -89,9 +89,10 @@ def _transaction(effects: Effects, command: ddl.Transaction) -> None:
 
 def check_new_labels(effects: Effects, command: ddl.Ddl, text: Expression) -> str | None:
     """The enum's value that the statement uses before it has been committed, if any."""
-    if isinstance(command, ddl.AlterEnum | ddl.Comment | ddl.CreateType | commands.CreateRoutine):
+    only_spells_it = isinstance(command, ddl.AlterEnum | ddl.Comment | ddl.CreateType | commands.CreateRoutine)
+    if only_spells_it or not effects.schema.new_labels:
         return None
-    for label in text.strings if effects.schema.new_labels else ():
+    for label in text.strings:
         enum = effects.schema.new_labels.get(label)
         if not enum:
             continue
