@@ -22,7 +22,7 @@ async def borrow(job: Job, purpose: Purpose, limits: Limits) -> AsyncIterator[Se
         job.session, job.waits_for = session, None
         watch = LockWatch(job.database, session)
         # In the diagnosis lane it would need the slot that this session holds.
-        if limits.lane is Lane.DIAGNOSIS or limits.lock.seconds < _TOO_SHORT_TO_WATCH:
+        if limits.lane is Lane.DIAGNOSIS or limits.lock.seconds <= _TOO_SHORT_TO_WATCH:
             watch.cancel()
         try:
             yield session
