@@ -34,19 +34,17 @@ def check(frame: Frame) -> Iterator[Found]:
     # Under a CASE, its author has made their own arrangement for no match.
     calls = [call for call in calls if not isinstance(call.find_ancestor(exp.Case, exp.Select), exp.Case)]
     counted = _what_is_counted(frame) if calls and frame.groups else None
-    if not counted:
-        return
-    cells = frame.query.cells(frame, calls[0])
-    is_one_parent = one_for_each_group(frame, frame.groups).issuperset(s for s in frame.sources if not s.is_optional)
-    if (
-        cells is not None
-        and is_one_parent
-        and "1" not in cells
-        and frame.query.returned
-        and frame.query.returned.is_whole
-    ):
-        return
-    yield _counts_one_too_many(frame, calls, counted)
+    if counted and not _rows_show_a_match_for_all(frame, calls[0]):
+        yield _counts_one_too_many(frame, calls, counted)
+
+
+def _rows_show_a_match_for_all(frame: Frame, call: Node) -> bool:
+    """A parent with no match would have been returned with a count of 1."""
+    returned, cells = frame.query.returned, frame.query.cells(frame, call)
+    if not returned or not returned.is_whole or cells is None:
+        return False
+    parents = [source for source in frame.sources if not source.is_optional]
+    return "1" not in cells and one_for_each_group(frame, frame.groups).issuperset(parents)
 
 
 def _what_is_counted(frame: Frame) -> Ref | None:

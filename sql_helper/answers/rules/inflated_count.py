@@ -38,20 +38,44 @@ _COUNT_WORDS = {"n", "nb", "num", "no", "number", "count", "cnt", "total", "of",
 
 
 def check(frame: Frame) -> Iterator[Found]:
-    for call in filter(is_aggregate, frame.own(exp.Count, exp.Sum)):
-        if not call.this or isinstance(call.this, exp.Distinct):
+    for call in frame.own(exp.Count, exp.Sum):
+        if not _counts_rows(frame, call):
             continue
-        ref = frame.ref(call.this)
-        if isinstance(call, exp.Sum) and valued_refs(frame, call.this):
-            continue
-        named = _sources_named_by(frame, call)
-        repeat = _repeat_of_named(frame, named) if named else ref and _repeat_of_key(frame, ref)
+        repeat = _repeat_under(frame, call)
         if repeat:
             yield _inflated(frame, call, repeat, _key_to_count(frame, call, repeat))
-        elif repeat := frame.query.once(_crossed_branches, frame):
-            own = find_repeat(frame, [ref.source], frame.groups) if ref and ref.source.frame is frame else None
-            own = own and replace(own, provided=[repeat, *repeat.provided])
-            yield _inflated(frame, call, own or repeat, _key_to_count(frame, call, own) if own else None)
+        else:
+            yield from _count_of_pairs(frame, call)
+
+
+def _counts_rows(frame: Frame, call: Node) -> bool:
+    """A sum does if it adds up only constants."""
+    if not is_aggregate(call) or not call.this or isinstance(call.this, exp.Distinct):
+        return False
+    return isinstance(call, exp.Count) or not valued_refs(frame, call.this)
+
+
+def _repeat_under(frame: Frame, call: Node) -> Repeat | None:
+    """Of what its alias, or else its argument, says that it counts."""
+    named = _sources_named_by(frame, call)
+    if named:
+        return _repeat_of_named(frame, named)
+    ref = frame.ref(call.this)
+    return _repeat_of_key(frame, ref) if ref else None
+
+
+def _count_of_pairs(frame: Frame, call: Node) -> Iterator[Found]:
+    """Where the join repeats the rows of every table, it is a count of none of them."""
+    crossed = frame.query.once(_crossed_branches, frame)
+    if not crossed:
+        return
+    ref = frame.ref(call.this)
+    own = find_repeat(frame, [ref.source], frame.groups) if ref and ref.source.frame is frame else None
+    if own:
+        own = replace(own, provided=[crossed, *crossed.provided])
+        yield _inflated(frame, call, own, _key_to_count(frame, call, own))
+    else:
+        yield _inflated(frame, call, crossed, None)
 
 
 def _key_to_count(frame: Frame, call: Node, repeat: Repeat) -> Ref | None:
@@ -71,9 +95,8 @@ def _inflated(frame: Frame, call: Node, repeat: Repeat, key: Ref | None) -> Foun
     fault = Fault(Severity.CRITICAL, what, repeat.evidence, advice, edits)
     if repeat.frame is not frame:
         return repeat.confirmed(fault)
-    return repeat.confirmed(
-        fault, text.of(with_filter(call)), counts_all=call is with_filter(call) and not call.find(exp.Case)
-    )
+    counts_all = call is with_filter(call) and not call.find(exp.Case)
+    return repeat.confirmed(fault, text.of(with_filter(call)), counts_all=counts_all)
 
 
 def _sources_named_by(frame: Frame, call: Node) -> list[Source]:

@@ -32,17 +32,23 @@ def check(frame: Frame) -> Iterator[Found]:
         matched = [pair for pair in frame.merged if pair[1].source is source]
         if not source.join or source.join.method != "NATURAL" or not matched:
             continue
-        earlier = frame.sources[: frame.sources.index(source)]
-        links = [link for other in earlier for link in links_between(other, source)]
-        named = {ref.name for link in links for pair in link.pairs for ref in pair if pair[0].name == pair[1].name}
-        named.update(ref.name for key in keys_of(source) if len(key) > 1 for ref in key)
-        extra = [pair for pair in matched if pair[0].name not in named and not identified_by(pair[0].name)]
-        extra += (pair for pair in matched if named and pair[0].name not in named and pair not in extra)
-        meant: Sequence[Pair] = [pair for pair in matched if pair not in extra]
-        if links and not named:  # the key between them has two names
-            meant, extra = links[0].pairs, matched
+        meant = _pairs_meant(frame, source, matched)
+        extra = [pair for pair in matched if pair not in meant]
         if extra and meant:
             yield _matches_too_much(frame, source, meant, extra)
+
+
+def _pairs_meant(frame: Frame, source: Source, matched: Sequence[Pair]) -> Sequence[Pair]:
+    """Those of a key between the tables, or else those that are named like one."""
+    earlier = frame.sources[: frame.sources.index(source)]
+    links = [link for other in earlier for link in links_between(other, source)]
+    in_keys = {one.name for link in links for one, other in link.pairs if one.name == other.name}
+    in_keys.update(ref.name for key in keys_of(source) if len(key) > 1 for ref in key)
+    if in_keys:
+        return [pair for pair in matched if pair[0].name in in_keys]
+    if links:  # the key between them has two names
+        return links[0].pairs
+    return [pair for pair in matched if identified_by(pair[0].name)]
 
 
 def _matches_too_much(frame: Frame, source: Source, meant: Sequence[Pair], extra: Sequence[Pair]) -> Found:
