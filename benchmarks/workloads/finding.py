@@ -15,7 +15,7 @@ Calls = Mapping[str, tuple[str, dict[str, Any]]]
 _QUESTION = "Which vendors had late shipments in each region, and what did their claims cost?"
 _AMONG_MANY: Calls = {
     "search_schema, a question and 200 notes": ("search_schema", {"search": _QUESTION}),
-    "describe_tables, a path of five": ("describe_tables", {"tables": ["s3.claim_owner", "s3.account_owner"]}),
+    "describe_tables, two and their path": ("describe_tables", {"tables": ["s3.claim_owner", "s3.account_owner"]}),
     "find_value": ("find_value", {"value": "Label 77"}),
     "save_note": ("save_note", {"name": "late", "text": "Late means after the due date."}),
 }

@@ -74,21 +74,11 @@ def _fault(frame: Frame, node: Node, severity: Severity) -> Fault:
 
 def _keeps_its_place(node: Node) -> bool:
     """A subscript, a LIMIT or a function such as repeat() takes no numeric, and nor does a changed GROUP BY fit."""
-    takers = (
-        exp.Alias,
-        exp.Select,
-        exp.AggFunc,
-        exp.Round,
-        exp.Binary,
-        exp.Paren,
-        exp.Where,
-        exp.Having,
-        exp.Ordered,
-        exp.Order,
-    )
+    clauses = exp.Alias, exp.Where, exp.Having, exp.Ordered, exp.Order
+    calculations = exp.AggFunc, exp.Round, exp.Binary, exp.Paren, exp.Coalesce, exp.Case, exp.If, exp.Cast
     parent = node.parent
     while parent and not isinstance(parent, exp.Select):
-        if not isinstance(parent, (*takers, exp.Coalesce, exp.Case, exp.If, exp.Cast)):
+        if not isinstance(parent, (*clauses, *calculations)):
             return False
         parent = parent.parent
     return True

@@ -50,25 +50,29 @@ _FEW_KEYS = 25
 
 
 def check(frame: Frame) -> Iterator[Found]:
-    query = frame.query
-    is_blank = not query.returned or query.matched_nothing or query.returned.has_a_blank_column
     for node in frame.own(*JSON_STEPS, exp.JSONBContainsTopKey, exp.ArrayContainsAll):
         found = None if isinstance(around(node), JSON_STEPS) else _path_of(node)
-        ref = frame.ref(uncast(found[0])) if found else None
-        if (
-            not found
-            or not ref
-            or not ref.type.startswith("json")
-            or is_secret(ref)
-            or any(map(str.isdecimal, found[1]))
-        ):
+        if not found:
             continue
-        # These give an answer whether the key is there or not.
-        hides_it = isinstance(around(node), exp.Is | exp.Coalesce) and not is_negated(around(node) or node)
-        has_values = any(frame.query.cells(frame, node) or ())
-        is_proved = any(query.is_proved_by_the_rows(frame, test) for test in frame.required if _is_about(test, node))
-        if (is_blank or hides_it) and not has_values and (hides_it or not is_proved):
-            yield _suspect(frame, node, ref, tuple(found[1]))
+        document, keys = found
+        ref = frame.ref(uncast(document))
+        if not ref or not ref.type.startswith("json") or is_secret(ref):
+            continue
+        if not any(map(str.isdecimal, keys)) and _may_be_missing(frame, node):
+            yield _suspect(frame, node, ref, tuple(keys))
+
+
+def _may_be_missing(frame: Frame, node: Node) -> bool:
+    """As far as the returned rows tell."""
+    query = frame.query
+    if any(query.cells(frame, node) or ()):
+        return False
+    # These give an answer whether the key is there or not.
+    if isinstance(around(node), exp.Is | exp.Coalesce) and not is_negated(around(node) or node):
+        return True
+    if any(query.is_proved_by_the_rows(frame, test) for test in frame.required if _is_about(test, node)):
+        return False
+    return not query.returned or query.matched_nothing or query.returned.has_a_blank_column
 
 
 def _is_about(test: Node, node: Node) -> bool:
@@ -91,9 +95,8 @@ def _path_of(node: Node) -> tuple[Node, list[str]] | None:
 def _suspect(frame: Frame, node: Node, ref: Ref, path: Path) -> Suspicion:
     column = quote.identifier(ref.name)
     steps = "".join(f" -> {quote.literal(key)}" for key in path)
-    mentions_it = (
-        f"strpos(lower(document::text), {quote.literal(json.dumps(path[-1].lower(), ensure_ascii=False))}) > 0"
-    )
+    last_key = json.dumps(path[-1].lower(), ensure_ascii=False)
+    mentions_it = f"strpos(lower(document::text), {quote.literal(last_key)}) > 0"
     is_short = f"length(document::text) < {_LONGEST_DOCUMENT}"
     column_rows = probes.column_rows(frame, ref)
     look = (
@@ -121,24 +124,20 @@ def _explain(frame: Frame, node: Node, ref: Ref, path: Path, documents: Sequence
     same = [found for found in paths if words.split(found[-1]) == words.split(path[-1])]
     keys = near_values(path[-1], {found[-1] for found in paths})
     near = same or [found for found in paths if found[-1] in keys]
-    what = (
-        f"{'no row' if is_all else f'none of the first {_SCANNED_ROWS:,} rows'} has {quote.json_path(ref.title, path)}"
-    )
+    no_row = "no row" if is_all else f"none of the first {_SCANNED_ROWS:,} rows"
+    what = f"{no_row} has {quote.json_path(ref.title, path)}"
     tried = {tuple(found[1]) for found in map(json_path, frame.own(*JSON_STEPS)) if found}
     if tried.intersection(near) and node.find_ancestor(exp.Coalesce, exp.Or):
         return  # its author has covered both
     if near:
         mended = quote.json_path(str(ref), near[0], as_text=isinstance(node, JSON_TEXT))
-        edits = (
-            [frame.text.replace(node, mended)] if isinstance(node, JSON_STEPS) and ANY_ELEMENT not in near[0] else []
-        )
-        yield Fault(
-            Severity.CRITICAL, what, f"There is {quote.json_path(ref.title, near[0])}.", f"Write {mended}.", edits
-        )
+        can_be_spliced = isinstance(node, JSON_STEPS) and ANY_ELEMENT not in near[0]
+        edits = [frame.text.replace(node, mended)] if can_be_spliced else []
+        evidence = f"There is {quote.json_path(ref.title, near[0])}."
+        yield Fault(Severity.CRITICAL, what, evidence, f"Write {mended}.", edits)
     elif is_all and frame.query.returned and not isinstance(node, exp.JSONBContainsTopKey):
         parent = path[:-1] if path[:-1] in paths else ()
         beside = [found[-1] for found in paths if found[:-1] == parent]
         if 0 < len(beside) <= _FEW_KEYS:
-            yield Fault(
-                Severity.WARNING, what, f"The keys of {quote.json_path(ref.title, parent)} are {listed(beside)}."
-            )
+            evidence = f"The keys of {quote.json_path(ref.title, parent)} are {listed(beside)}."
+            yield Fault(Severity.WARNING, what, evidence)

@@ -1,7 +1,7 @@
 """Which of a column's values may be shown, and which are near one that matches nothing."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from glob import escape
 
@@ -40,25 +40,26 @@ def near_values(wanted: str, values: Collection[str], *, only_as_written: bool =
     same = [value for value, other in candidates.items() if other == plain]
     if same or only_as_written or not plain:
         return same[:_MOST_NEAR]
-    # Codes that differ in a digit are different things.
+    return (_typos_of(wanted, candidates) or _with_its_words(wanted, candidates))[:_MOST_NEAR]
+
+
+def _typos_of(wanted: str, folded: Mapping[str, str]) -> list[str]:
+    """The nearest first. Codes that differ in a digit are different things."""
+    plain = words.folded(wanted)
     digits = _NOT_A_DIGIT.sub("", plain)
-    distances = {
-        value: OSA.distance(plain, other)
-        for value, other in candidates.items()
-        if _NOT_A_DIGIT.sub("", other) == digits
-    }
+    alike = [value for value, other in folded.items() if _NOT_A_DIGIT.sub("", other) == digits]
+    distances = {value: OSA.distance(plain, folded[value]) for value in alike}
     allowed = 0 if len(plain) < 4 else 1 if len(plain) < 8 else 2
-    typos = [
-        value
-        for value, distance in distances.items()
-        if distance <= allowed or words.split(value) == words.split(wanted)
-    ]
-    if typos:
-        return sorted(typos, key=distances.__getitem__)[:_MOST_NEAR]
+    typos = [value for value in alike if distances[value] <= allowed or words.split(value) == words.split(wanted)]
+    return sorted(typos, key=distances.__getitem__)
+
+
+def _with_its_words(wanted: str, values: Collection[str]) -> list[str]:
+    """The shortest first."""
+    if len(words.folded(wanted)) < 4:
+        return []
     wanted_words = set(words.split(wanted))
-    return sorted(
-        (value for value in candidates if len(plain) > 3 and wanted_words < set(words.split(value))), key=len
-    )[:_MOST_NEAR]
+    return sorted((value for value in values if wanted_words < set(words.split(value))), key=len)
 
 
 def listed(values: Sequence[str]) -> str:
