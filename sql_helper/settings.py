@@ -4,7 +4,8 @@ import os
 import shlex
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from sql_helper import dsn
+from sql_helper.dsn import syntax, variables
 from sql_helper.errors import Code, Error
 from sql_helper.text.near import did_you_mean
 
@@ -20,6 +22,9 @@ _WHOLE_SERVER = "log_level", "log_file", "http_token", "http_hosts", "http_origi
 _PATHS = "log_file", "export_dir", "notes_dir"
 _SWITCHES = {"on": "on", "true": "on", "1": "on", "off": "off", "false": "off", "0": "off"}
 _WRITE_LEVELS = "off", "rows", "all"
+_URL_VARIABLES = "DB_URL", "DATABASE_URL"
+# Any one of these shows that libpq's variables are meant to say where to connect.
+_LIBPQ_TARGET = "PGDATABASE", "PGSERVICE", "PGUSER"
 
 
 def _split(value: object) -> object:
@@ -44,6 +49,10 @@ def _command(value: object) -> object:
     return shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value) if isinstance(value, str) else value
 
 
+def _jump_host(value: object) -> dsn.JumpHost | None:
+    return dsn.JumpHost.parse(str(value)) if value else None
+
+
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 Word = BeforeValidator(_fold)
 # PostgreSQL counts its timeouts in 32-bit milliseconds, and takes 0 for "none".
@@ -63,6 +72,8 @@ class Settings(BaseSettings):
     lock_timeout_seconds: Timeout = 10
     max_connections: int = Field(8, ge=1, le=1000)
     allow_functions: Names = ()
+    allow_settings: Names = ()
+    ssh: Annotated[dsn.JumpHost | None, NoDecode, BeforeValidator(_jump_host)] = None
     password_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_command)] = Field((), repr=False)
     export_dir: Path | None = None
     notes_dir: Path | None = None
@@ -92,6 +103,8 @@ class DatabaseConfig:
     description: str
     target: dsn.Target
     settings: Settings
+    others: tuple[str, ...] = ()
+    """The names of the databases that are served beside it."""
 
 
 @dataclass(frozen=True)
@@ -115,25 +128,55 @@ def unknown_variables(names: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def url_from_environment() -> str | None:
-    return os.environ.get("DB_URL") or os.environ.get("DATABASE_URL")
+    return next(filter(None, map(os.environ.get, _URL_VARIABLES)), None)
+
+
+def variables_in(file: Path) -> list[str]:
+    """The names of those that a TOML file takes from the environment."""
+    return variables.names_in(repr(_read(file)))
 
 
 def load(url: str | None = None, file: Path | None = None) -> Config:
     """`url` and `file` are from the command line."""
     for fault, advice in unknown_variables(map(str.upper, os.environ)):
         raise _invalid(fault, advice)
+    for field in Settings.model_fields.keys() - {"password_command"}:
+        variables.check_variable(variable(field))
     shared = _read(file) if file else {}
     _check_keys(shared, [*Settings.model_fields, "db_url", "databases"], str(file))
     tables, file_url = shared.pop("databases", {}), shared.pop("db_url", "")
+    with _about(str(file)):
+        shared = _filled_in(shared)
     settings = _settings(shared, file, "")
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise _invalid(f"{file}: write each database as a table, [databases.NAME]")
     if tables and url:
         raise _invalid(f"{file} names its own databases, so no URL can be given beside it")
     if file and tables:
-        return Config(settings, [_database(name, table, shared, file) for name, table in tables.items()])
-    url = url or url_from_environment() or str(file_url)
-    return Config(settings, [DatabaseConfig("default", "", dsn.parse(url), settings)])
+        databases = [_database(name, table, shared, file) for name, table in tables.items()]
+        return Config(settings, [replace(one, others=tuple(tables.keys() - {one.name})) for one in databases])
+    url = url or url_from_environment()
+    if not url and file_url:
+        with _about(f"{file}, db_url"):
+            url = variables.fill_connection_string(str(file_url))
+    if not url:
+        _check_for_a_lost_url()
+    return Config(settings, [DatabaseConfig("default", "", dsn.parse(url or "", settings.ssh), settings)])
+
+
+def _check_for_a_lost_url() -> None:
+    """Otherwise we would try libpq's defaults, and the error would be about a login that nobody chose."""
+    if any(map(os.environ.get, _LIBPQ_TARGET)):
+        return
+    for name, value in sorted(os.environ.items()):
+        if syntax.is_url(value):
+            raise _invalid(
+                f"DB_URL is not set, and {name}, which holds a URL, is not read", f"Rename {name} to DB_URL."
+            )
+    for name in _URL_VARIABLES:
+        if name in os.environ and not os.environ.get("PGHOST"):
+            advice = "Give it the database's URL. If the host fills it from a variable, that one is not set."
+            raise _invalid(f"{name} is empty", advice)
 
 
 def _database(name: str, table: dict[str, Any], shared: Mapping[str, Any], file: Path) -> DatabaseConfig:
@@ -141,13 +184,34 @@ def _database(name: str, table: dict[str, Any], shared: Mapping[str, Any], file:
     _check_keys(table, [*(f for f in Settings.model_fields if f not in _WHOLE_SERVER), "url", "description"], where)
     if not isinstance(url := table.pop("url", None), str):
         raise _invalid(f"{where} needs a url")
+    with _about(where):
+        table = _filled_in(table)
     description = " ".join(str(table.pop("description", "")).split())
     settings = _settings({**shared, **table}, file, f"databases.{name}.")
     # A variable that is meant for all must not open a database that the file closes.
     if (own := _fold(table.get("writes"))) in _WRITE_LEVELS:
         settings = settings.model_copy(update={"writes": min(own, settings.writes, key=_WRITE_LEVELS.index)})
+    with _about(where):
+        target = dsn.parse(variables.fill_connection_string(url), settings.ssh)
+    return DatabaseConfig(name, description, target, settings)
+
+
+def _filled_in(values: Mapping[str, Any]) -> dict[str, Any]:
+    filled = {}
+    for key, value in values.items():
+        if key == "password_command":
+            with suppress(ValueError):  # `Settings` will report it
+                value = _command(value)  # first, so that a variable's value stays one word
+        if isinstance(value, list):
+            value = [variables.fill(item) if isinstance(item, str) else item for item in value]
+        filled[key] = variables.fill(value) if isinstance(value, str) else value
+    return filled
+
+
+@contextmanager
+def _about(where: str) -> Iterator[None]:
     try:
-        return DatabaseConfig(name, description, dsn.parse(url), settings)
+        yield
     except Error as error:
         error.message = f"{where}: {error.message}"
         raise

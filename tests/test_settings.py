@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sql_helper.settings import Settings, variable
+from sql_helper.errors import Error
+from sql_helper.settings import Settings, load, variable
 
 
 @pytest.mark.parametrize(
@@ -31,3 +32,56 @@ def test_a_bad_setting_stops_start_up_by_name(name, value, said):
 def test_every_setting_is_documented():
     page = (Path(__file__).parent.parent / "docs" / "settings.md").read_text(encoding="utf-8")
     assert [name for name in map(variable, Settings.model_fields) if name not in page] == []
+
+
+@pytest.fixture
+def environment(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("PG") or "postgres" in os.environ[name][:9]]:
+        monkeypatch.delenv(name)
+    return monkeypatch
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://u:${SECRET}@h/d",
+        "password=${SECRET} host=h",
+        "host=h password='${SECRET}'",
+        "${BASE}?password=${SECRET}",
+    ],
+)
+@pytest.mark.parametrize("secret", ["a@b/c?host=x&d#%41", "it's \\ host=x", "a;b=c", "$x ${Y}"])
+def test_a_variable_in_the_file_stays_one_value(environment, tmp_path, url, secret):
+    environment.setenv("SECRET", secret)
+    environment.setenv("BASE", "postgresql://h/d")
+    (tmp_path / "a.toml").write_text(f'password_command = "get ${{SECRET}} $${{X}}"\n[databases.a]\nurl = "{url}"')
+    [database] = load(None, tmp_path / "a.toml").databases
+    assert (database.target.place, database.target.options["password"]) == ("h:5432", secret)
+    assert database.settings.password_command == ("get", secret, "${X}")
+
+
+@pytest.mark.parametrize(
+    ("env", "toml", "said"),
+    [
+        ({}, 'db_url = "postgresql://u:${DB_SECRET}@h/d"', "DB_SECRET is not set"),
+        ({}, '[databases.a]\nurl = ""\nwrites = "${LEVEL}"', "LEVEL is not set"),
+        ({"DB_URL": "postgresql://u:${env:DB_SECRET}@h/d"}, "", "${env:DB_SECRET}, which was not expanded"),
+        ({"DB_URL": "postgresql://u:${DB_SECRET:-s3cret}@h/d"}, "", "${DB_SECRET}"),
+        ({"DB_URL": "postgresql://u:%DB_SECRET%@h/d"}, "", "%DB_SECRET%"),
+        ({"DB_URL": "$DATABASE_URL"}, "", "$DATABASE_URL"),
+        ({"PGPASSWORD": "${input:secret}"}, "", "PGPASSWORD holds the variable"),
+        ({"SQL_HELPER_HTTP_TOKEN": "${TOKEN}"}, "", "SQL_HELPER_HTTP_TOKEN holds the variable"),
+        ({"DB_URL": ""}, "", "DB_URL is empty"),
+        ({"DATABASE_URI": "postgresql://u:s3cret@h/d"}, "", "Rename DATABASE_URI to DB_URL"),
+        ({"SQL_HELPER_SSH": "-oProxyCommand=x"}, "", "[user@]host[:port]"),
+        ({"SQL_HELPER_SSH": "jump", "DB_URL": "host=/run"}, "", "socket"),
+    ],
+)
+def test_a_variable_that_went_astray_is_named(environment, tmp_path, env, toml, said):
+    for name, value in env.items():
+        environment.setenv(name, value)
+    (tmp_path / "a.toml").write_text(toml)
+    with pytest.raises(Error) as raised:
+        load(None, tmp_path / "a.toml")
+    assert said in str(raised.value)
+    assert "s3cret" not in str(raised.value)

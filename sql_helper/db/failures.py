@@ -1,6 +1,5 @@
 """Turns what PostgreSQL, the network and the driver report into errors that name the cause."""
 
-import os
 import socket
 import ssl
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ import asyncpg
 
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.errors import Code, Error, SqlState
+from sql_helper.text.system import socket_fault
 
 DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
@@ -91,6 +91,15 @@ def silent(place: str, seconds: float) -> Silence:
     )
 
 
+def is_about_tls(failure: BaseException) -> bool:
+    return isinstance(failure, ssl.SSLError) or "rejected SSL upgrade" in str(failure)
+
+
+def is_about_the_login(failure: BaseException) -> bool:
+    """PgBouncer gives every refusal as a violation of the protocol."""
+    return isinstance(failure, asyncpg.InvalidAuthorizationSpecificationError | asyncpg.ProtocolViolationError)
+
+
 def cannot_connect(failure: BaseException, place: str, *, has_password: bool) -> Error:
     """The driver is never given a string with the password in it, so what it says can be shown."""
     said = str(failure.args[0]) if failure.args else type(failure).__name__
@@ -126,14 +135,17 @@ def _cause_and_advice(failure: BaseException, said: str, place: str) -> tuple[st
     if isinstance(failure, ssl.SSLError):
         return f"TLS failed: {failure.reason or failure}", "Check sslrootcert, sslcert, sslkey and sslpassword."
     is_socket = place.startswith("/")
-    if isinstance(failure, FileNotFoundError | PermissionError) and not is_socket:
+    if isinstance(failure, IsADirectoryError | PermissionError) and not is_socket:
         return f"a TLS file cannot be read: {failure.strerror}", "Check sslrootcert, sslcert and sslkey."
     if isinstance(failure, OSError) and failure.errno:
-        return os.strerror(failure.errno).lower(), _CHECK_THE_ADDRESS
-    if "root certificate" in said:
-        return said, "Set sslrootcert to the file of the server's CA, or to `system` for a public one."
-    if "SSL" in said:
-        return said, "The server offers no TLS. Turn it on there, or lower sslmode if the network is trusted."
+        return socket_fault(failure), _CHECK_THE_ADDRESS
+    if "gssapi" in said or "sspi" in said:
+        return "it asks for a GSS or SSPI (Kerberos) login, which this server cannot do", "Use a role with a password."
+    if is_about_tls(failure):
+        return (
+            "it refused TLS",
+            "The server offers no TLS. Turn it on there, or lower sslmode if the network is trusted.",
+        )
     if isinstance(failure, asyncpg.TargetServerAttributeNotMatched):
         return "it is not what target_session_attrs asks for", "Check which host is the primary."
     return said, _CHECK_THE_ADDRESS

@@ -42,6 +42,7 @@ class Pool:
         if self._winding_up:
             await asyncio.wait(self._winding_up, timeout=seconds)
         self._close_idle()
+        self._connect.close()
 
     def is_full(self, lane: Lane) -> bool:
         return any(gate.locked() for gate in self._gates[lane])

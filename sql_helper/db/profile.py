@@ -37,8 +37,9 @@ class Profile:
     """The role's own limits, or 0."""
     checks_for_lost_client: bool
     is_sql_ascii: bool
+    is_read_only: bool
     search_path: Sequence[str]
-    """From the URL. A pooler would refuse it at start-up."""
+    """These two are from the URL. A pooler would refuse them at start-up."""
     session_settings: Mapping[str, str]
     """Those that a pooler keeps for each of its clients, as they were when we connected."""
     _openings: dict[tuple[Purpose, Limits], list[Query]] = field(default_factory=dict)
@@ -79,7 +80,9 @@ class Profile:
         return [clean_up(sql, name, value) for name, value in self.session_settings.items()]
 
     def _opening(self, purpose: Purpose, limits: Limits) -> list[Query]:
-        if purpose is Purpose.WRITE:
+        if self.is_read_only:
+            queries = [set_up("BEGIN READ ONLY"), *_local(["default_transaction_read_only = on"])]
+        elif purpose is Purpose.WRITE:
             queries = [set_up("BEGIN"), *_local(["client_min_messages = notice"])]
         elif purpose is Purpose.LEDGER:
             # At a higher level it could not read what a transaction that it has waited for has done.

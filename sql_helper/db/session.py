@@ -7,6 +7,7 @@ from contextlib import suppress
 from enum import IntEnum, auto
 
 from sql_helper.db import failures
+from sql_helper.db.cancel import cancel_by_query
 from sql_helper.db.connect import Connection
 from sql_helper.db.limits import Limits
 from sql_helper.db.pipeline import DISCARD_ALL
@@ -22,6 +23,9 @@ _GRACE_SECONDS = 2
 # Most results that are no longer wanted end by themselves in this time, which is cheaper than a cancel request.
 _DRAIN_SECONDS = 0.02
 _CANCEL_AGAIN_SECONDS = 0.05
+_REQUEST_SECONDS = 2
+# A cancel request that has had no effect in this time may have been dropped, as RDS Proxy does.
+_SECOND_WAY_SECONDS = 0.4
 _STOP_SECONDS = 5
 
 _ROLLBACK = Query("ROLLBACK", action=Action.SET_UP)
@@ -58,6 +62,7 @@ class Session:
         self._use(connection)
         self._purpose = purpose
         self._reconnect: Callable[[], Awaitable[Connection]] | None = reconnect
+        self._callers_settings: Sequence[Query] = ()
         self._in_transaction = False
         self._sink_is_full = False
         self._leftovers = Leftovers.NONE
@@ -93,7 +98,7 @@ class Session:
         steps: list[Step] = []
         for query in queries:
             if steps:
-                steps += Mark.SYNC, _ROLLBACK, *self.profile.opening(self._purpose, self.limits)
+                steps += Mark.SYNC, _ROLLBACK, *self._opening()
             steps.append(query)
         answers = await self.try_send(*steps, last=True)
         self.roll_back()  # if the last one failed
@@ -136,6 +141,10 @@ class Session:
         limits = set_up(f"SET LOCAL statement_timeout = {milliseconds}"), set_up("SET LOCAL lock_timeout = 50")
         return undone(*self.profile.catalog_settings(), *limits, query)
 
+    def begin_with(self, settings: Sequence[Query]) -> None:
+        """Call this before the first query. They follow our own settings, in every transaction of this session."""
+        self._callers_settings = settings
+
     def may_leave(self, leftovers: Leftovers) -> None:
         """Call this before sending the statement. The clean-up goes out with the end of the transaction."""
         self._leftovers = max(self._leftovers, leftovers)
@@ -173,16 +182,31 @@ class Session:
         self.roll_back()
 
     async def _stop_statement(self) -> None:
-        wait = _DRAIN_SECONDS if self._sink_is_full else 0
-        # PostgreSQL ignores a cancel request that comes between two statements, so it may take several.
-        while not await self._drain(wait):
-            # A pooler may deliver the request late, to whatever the connection runs next.
-            if self.profile.is_pooled:
-                self.is_reusable = False
-            await self.connection.request_cancel()
-            wait = _CANCEL_AGAIN_SECONDS
+        if not await self._drain(_DRAIN_SECONDS if self._sink_is_full else 0):
+            await self._cancel()
         self.is_running = self._sink_is_full = False
         self._in_transaction = self._pipeline.in_transaction
+
+    async def _cancel(self) -> None:
+        # A pooler may deliver the request late, to whatever the connection runs next.
+        if self.profile.is_pooled:
+            self.is_reusable = False
+        second_way = asyncio.create_task(self._cancel_by_query_soon())
+        try:
+            # PostgreSQL ignores a cancel request that comes between two statements, so it may take several.
+            await self.connection.request_cancel(_REQUEST_SECONDS)
+            while not await self._drain(_CANCEL_AGAIN_SECONDS):
+                await self.connection.request_cancel(_REQUEST_SECONDS)
+        except Error:
+            await second_way  # behind a proxy, the statement can outlive our connection
+            raise
+        finally:
+            second_way.cancel()
+
+    async def _cancel_by_query_soon(self) -> None:
+        await asyncio.sleep(_SECOND_WAY_SECONDS)
+        self.is_reusable = False  # either way of cancelling may now arrive late
+        await cancel_by_query(self.connection)
 
     async def _drain(self, seconds: float) -> bool:
         with suppress(TimeoutError):
@@ -198,7 +222,7 @@ class Session:
             return await self._land(self._pipeline.send(steps), started)
         reconnect, self._reconnect = self._reconnect, None
         # The flush brings BEGIN's answer at once, which tells a slow statement from a dead connection.
-        answers = self._pipeline.send([*self.profile.opening(self._purpose, self.limits), Mark.FLUSH, *steps])
+        answers = self._pipeline.send([*self._opening(), Mark.FLUSH, *steps])
         self.is_running = True
         try:
             await self._pipeline.receive(_BEGIN_SECONDS, until=answers[0])
@@ -225,6 +249,9 @@ class Session:
             if answer.error:
                 failures.name_the_limit(answer.error, self.limits, time.monotonic() - started)
         return answers
+
+    def _opening(self) -> list[Query]:
+        return [*self.profile.opening(self._purpose, self.limits), *self._callers_settings]
 
     def _ending(self, last_word: Query) -> list[Query]:
         """With no Sync before the clean-up, a pooler cannot hand the backend to another client first."""

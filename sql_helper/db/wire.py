@@ -81,9 +81,14 @@ class WiredConnection(asyncpg.Connection):
         _keep_alive(transport.get_extra_info("socket"))
         return wire
 
-    async def request_cancel(self) -> None:
+    async def request_cancel(self, seconds: float) -> None:
         """Asks over a connection of its own, which takes no slot. If that fails, asyncpg closes this one."""
-        await self._cancel(asyncio.get_running_loop().create_future())  # type: ignore[attr-defined]
+        # In a task, since it swallows a cancellation.
+        request = asyncio.create_task(self._cancel(asyncio.get_running_loop().create_future()))  # type: ignore[attr-defined]
+        try:
+            await asyncio.wait([request], timeout=seconds)
+        finally:
+            request.cancel()
 
 
 def _keep_alive(link: socket.socket) -> None:

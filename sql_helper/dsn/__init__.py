@@ -1,5 +1,5 @@
 """Connection strings: where to connect, with the password kept apart from anything that is shown."""
 
-from sql_helper.dsn.target import Host, Target, parse
+from sql_helper.dsn.target import Host, JumpHost, Target, parse
 
-__all__ = ["Host", "Target", "parse"]
+__all__ = ["Host", "JumpHost", "Target", "parse"]

@@ -1,4 +1,4 @@
-"""libpq's service file and password file."""
+"""libpq's own files: services, passwords and certificates."""
 
 import logging
 import os
@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 _FIELD = r"((?:[^:\\]|\\.)*)"
 _PASSWORD_LINE = re.compile(":".join([_FIELD] * 5))
+_UNDECODED = re.compile("[\0\ufffd]")
 
 
 def service(name: str) -> list[tuple[str, str]]:
@@ -21,17 +22,20 @@ def service(name: str) -> list[tuple[str, str]]:
     for place in places:
         section = None
         found: list[tuple[str, str]] | None = None
-        for line in map(str.strip, _lines(place)):
+        lines = _lines(place)
+        for line in map(str.strip, lines):
             if line.startswith("["):
                 section = line[1:].partition("]")[0]
                 found = [] if section == name and found is None else found
             elif section == name and found is not None and line and not line.startswith("#"):
+                _check_decoded(place, [line])
                 key, equals, value = line.partition("=")
                 if not equals:
                     raise Error(Code.INVALID_SETTING, f"service {name} in {place} has a line with no =")
                 found.append((key.strip(), value.strip()))
         if found is not None:
             return found
+        _check_decoded(place, lines)
     raise Error(
         Code.INVALID_SETTING, f"no service named {name} in {places[0]}", next_step="Check it and PGSERVICEFILE."
     )
@@ -45,20 +49,34 @@ def password(file: str | None, host: str, port: int, database: str, user: str) -
             log.warning("%s is ignored, as others can read it: chmod 600 it", path)
             return None
     wanted = [{host, "localhost"} if host.startswith("/") else {host}, {str(port)}, {database}, {user}]
-    for line in _lines(path):
+    lines = _lines(path)
+    for line in lines:
         if (found := _PASSWORD_LINE.match(line)) and not line.startswith("#"):
             *fields, secret = (re.sub(r"\\(.)", r"\1", field) for field in found.groups())
             if all(
                 raw == "*" or field in names for raw, field, names in zip(found.groups(), fields, wanted, strict=False)
             ):
+                _check_decoded(path, [line])
                 return secret
+    _check_decoded(path, lines)
     return None
+
+
+def tls_file(name: str) -> Path:
+    """Where libpq looks for it, if no option names another."""
+    return _own_file(f".postgresql/{name}", name)
 
 
 def _own_file(on_unix: str, on_windows: str) -> Path:
     if sys.platform == "win32":
         return Path(os.environ.get("APPDATA", ""), "postgresql", on_windows)
     return Path(os.path.expanduser("~"), on_unix)  # noqa: PTH111 - Path.home() raises for a user with no home
+
+
+def _check_decoded(path: Path, lines: list[str]) -> None:
+    """Only for the lines that matter, since libpq reads past a comment in any encoding."""
+    if any(_UNDECODED.search(line) for line in lines if not line.lstrip().startswith("#")):
+        raise Error(Code.INVALID_SETTING, f"{path} is not in UTF-8", next_step="Save it as UTF-8.")
 
 
 def _lines(path: Path) -> list[str]:

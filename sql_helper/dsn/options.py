@@ -2,22 +2,19 @@
 
 from collections.abc import Iterable
 
+from sql_helper.dsn import files
 from sql_helper.errors import Code, Error
 from sql_helper.text.near import did_you_mean
 
 _TLS_VERSIONS = "ssl_min_protocol_version", "ssl_max_protocol_version"
-FOR_DRIVER = (
-    *("sslmode", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslpassword", "sslnegotiation"),
-    *(*_TLS_VERSIONS, "krbsrvname", "gsslib"),
-)
 _HONOURED = (
     *("host", "hostaddr", "port", "dbname", "user", "password", "passfile", "service", "connect_timeout", "options"),
     *("application_name", "fallback_application_name", "target_session_attrs", "load_balance_hosts", "search_path"),
-    *FOR_DRIVER,
+    *("sslmode", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslpassword", "sslnegotiation", *_TLS_VERSIONS),
+    *("channel_binding", "client_encoding"),
 )
 # The driver can do none of these, so only the values that ask for nothing are accepted.
 _CANNOT_BE_MET = {
-    "channel_binding": ("prefer", "disable"),
     "gssencmode": ("prefer", "disable", "allow"),
     "sslcertmode": ("allow",),
     "sslsni": ("1",),
@@ -25,11 +22,12 @@ _CANNOT_BE_MET = {
     "min_protocol_version": ("3.0",),
     "replication": ("0", "false", "off", "no"),
     **dict.fromkeys(["require_auth", "requirepeer", "sslcrldir", "sslidentity", "oauth_issuer", "oauth_client_id"], ()),
+    **dict.fromkeys(["krbsrvname", "gsslib", "sslkeylogfile", "oauth_client_secret", "oauth_scope"], ()),
 }
 # Tuning of another driver or of its pool.
 _NO_EFFECT = (
     *("keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout"),
-    *("client_encoding", "sslcompression", "max_protocol_version", "uselibpqcompat", "supa", "workaround"),
+    *("serverversion", "charset", "sslcompression", "max_protocol_version", "uselibpqcompat", "supa", "workaround"),
     *("pgbouncer", "connection_limit", "pool_timeout", "socket_timeout", "statement_cache_size"),
     *("prepared_statement_cache_size", "async_fallback", "preparethreshold", "preparedstatementcachequeries"),
     *("rewritebatchedinserts", "sockettimeout", "tcpkeepalive", "stringtype", "binarytransfer", "loggerlevel"),
@@ -51,6 +49,8 @@ _SSL_MODES = "disable", "allow", "prefer", "require", "verify-ca", "verify-full"
 _CHOICES = {
     "sslmode": _SSL_MODES,
     "target_session_attrs": ("any", "read-write", "read-only", "primary", "standby", "prefer-standby"),
+    "channel_binding": ("prefer", "require", "disable"),
+    "sslnegotiation": ("postgres", "direct"),
     "load_balance_hosts": ("disable", "random"),
     **dict.fromkeys(_TLS_VERSIONS, ("TLSv1.2", "TLSv1.3", "TLSv1.1", "TLSv1")),
 }
@@ -89,28 +89,37 @@ def in_libpq_terms(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 def settle(options: dict[str, str]) -> None:
     """Checks the options of all sources together, and adds what must not displace an option of another source."""
     if (read_only := options.pop("readonly", "false")) in _TRUE:
-        options["options"] = options.get("options", "") + " -c default_transaction_read_only=on"
+        options["readonly"] = "true"
     elif read_only not in _FALSE:
         raise _invalid("readOnly must be true or false", "")
-    if fallback := options.pop("fallback_sslrootcert", ""):
-        options.setdefault("sslrootcert", fallback)
     if not options.get("connect_timeout", "0").removeprefix("-").isdecimal():
         raise _invalid("connect_timeout must be a whole number of seconds", "")
     for key, harmless in _CANNOT_BE_MET.items():
         if key in options and options[key].lower() not in harmless:
-            advice = "Remove it only if you can do without it."
-            if key == "channel_binding":
-                advice = "Put sslmode=verify-full&sslrootcert=system in its place, which also proves who the server is."
-            raise _invalid(
-                f"{key} (or {VARIABLES[key]}) asks for something that this server's driver cannot do", advice
-            )
+            fault = f"{key} (or {VARIABLES[key]}) asks for something that this server's driver cannot do"
+            raise _invalid(fault, "Remove it only if you can do without it.")
     for key, choices in _CHOICES.items():
         if options.get(key, choices[0]) not in choices:
             raise _invalid(f"{key} must be one of: {', '.join(choices)}", did_you_mean(options[key], choices))
+    _settle_tls(options)
+
+
+def _settle_tls(options: dict[str, str]) -> None:
+    if options.get("channel_binding") == "require":
+        # The driver cannot bind the login to the channel. A verified certificate keeps out the same man in the middle.
+        if options.get("sslmode") == "disable":
+            raise _invalid("channel_binding=require needs TLS, which sslmode=disable turns off", "Remove one of them.")
+        options["sslmode"] = "verify-full"
+        if not files.tls_file("root.crt").exists():
+            options.setdefault("sslrootcert", "system")
+    if fallback := options.pop("fallback_sslrootcert", ""):
+        options.setdefault("sslrootcert", fallback)
     if options.get("sslrootcert") == "system" and options.setdefault("sslmode", "verify-full") != "verify-full":
         raise _invalid(
             "sslrootcert=system needs sslmode=verify-full", "Any weaker mode would trust any public certificate."
         )
+    if options.get("sslnegotiation") == "direct" and options.get("sslmode", "prefer") in ("disable", "allow", "prefer"):
+        raise _invalid("sslnegotiation=direct needs sslmode=require or stricter", "")
 
 
 def _translate_tls(options: dict[str, str]) -> None:

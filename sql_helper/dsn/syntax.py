@@ -7,8 +7,17 @@ from urllib.parse import unquote
 from sql_helper.dsn.options import is_known
 from sql_helper.errors import Code, Error
 
-_PASTED = re.compile(r"""(?:psql\s+(?:-d\s+)?|(?:export\s+)?[A-Z_]+_UR[LI]\s*=\s*)?(["']?)(.*)\1""", re.DOTALL)
 _SCHEME = re.compile(r"(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://|jdbc:postgresql:", re.IGNORECASE)
+_ASSIGNMENT = r"(?:export\s+|set\s+|\$env:)?"
+_LEAD_IN = (
+    r"psql\s+(?:-d\s+|--dbname[= ])?"
+    rf"|{_ASSIGNMENT}[A-Z_]+_UR[LI]\s*=\s*"
+    rf"""|{_ASSIGNMENT}[\w.-]+\s*=\s*(?=["']?(?i:{_SCHEME.pattern}))"""
+)
+_PASTED = re.compile(rf"""(?:{_LEAD_IN})?(["']?)(.*)\1""", re.DOTALL)
+_PSQL = re.compile(r"(?:PG\w+=\S*\s+)*(?:\S*[/\\])?psql(?:\.exe)?\s")
+_PSQL_OPTION = re.compile(r"(?:^|\s)--?[A-Za-z]")
+_VARIABLE_LINE = re.compile(rf"(?:^|\s){_ASSIGNMENT}([A-Z][A-Z0-9_]+)=")
 _HOST = r"(?:\[[0-9A-Fa-f:.%\w]+\]|[\w.%~-]*)(?::[0-9]*)?"
 _ADDRESS = re.compile(rf"({_HOST}(?:,{_HOST})*)(?:/([^?@]*))?(?:\?(.*))?", re.DOTALL)
 _KEYWORD = re.compile(r"\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'(?!\S)|((?!')(?:[^\s\\]|\\.)*))", re.DOTALL)
@@ -19,8 +28,7 @@ Pairs = list[tuple[str, str]]
 
 def pairs(text: str) -> Pairs:
     """Each option as it was written, in order."""
-    pasted = _PASTED.fullmatch(text.strip().removeprefix("\ufeff"))
-    text = pasted[2].strip() if pasted else ""
+    text = _unwrapped(text.strip().removeprefix("\ufeff"))
     if scheme := _SCHEME.match(text):
         return _url(("" if scheme[0].endswith("//") else "/") + text[scheme.end() :])
     if re.match(r"\w+\s*=", text) and not re.match(r"(?i)(?!password=')\w+=[^\s;]*;\s*[\w ]+=", text):
@@ -28,6 +36,24 @@ def pairs(text: str) -> Pairs:
     if text:
         raise _invalid("is neither a postgresql:// URL nor a list such as host=… dbname=…")
     return []
+
+
+def is_url(text: str) -> bool:
+    return bool(_SCHEME.match(text))
+
+
+def _unwrapped(text: str) -> str:
+    """Without what comes along when it is copied from a shell or a .env file."""
+    pasted = _PASTED.fullmatch(text)
+    assert pasted
+    inner = pasted[2].strip()
+    is_one_argument = bool(pasted[1]) or (is_url(inner) and not _PSQL_OPTION.search(inner))
+    if _PSQL.match(text) and not is_one_argument:
+        raise _invalid("is a psql command line", f"Give its -h, -p, -U and -d as one URL. {_EXAMPLE}")
+    names = [name for name in _VARIABLE_LINE.findall(text) if not is_known(name)]
+    if names[1:] or ("\n" in inner and (names or is_url(inner))):
+        raise _invalid("holds several lines or variables, as from a .env file", "Give it one URL, and nothing else.")
+    return inner
 
 
 def _url(text: str) -> Pairs:

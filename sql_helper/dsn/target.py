@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from sql_helper.dsn import files, syntax
-from sql_helper.dsn.options import FOR_DRIVER, VARIABLES, in_libpq_terms, settle
+from sql_helper.dsn import files, syntax, variables
+from sql_helper.dsn.options import VARIABLES, in_libpq_terms, settle
 from sql_helper.errors import Code, Error
 
 APPLICATION_NAME = "sql-helper"
@@ -20,6 +20,9 @@ _CONNECT_SECONDS = 10
 _SOCKET_FOLDERS = "/run/postgresql", "/var/run/postgresql", "/tmp"
 SESSION_VARIABLES = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle", "PGGEQO": "geqo"}
 TLS_FILES = "sslcert", "sslkey", "sslrootcert", "sslcrl"
+_JUMP_HOST = re.compile(
+    r"(?:ssh://)?(?P<user>\w[\w.@\\-]*@)?(?P<host>\w[\w.-]*|\[[\w:.%]+\])(?::(?P<port>[0-9]{1,5}))?"
+)
 
 
 class Host(NamedTuple):
@@ -29,8 +32,29 @@ class Host(NamedTuple):
     address: str
     """What is connected to: `hostaddr` if given, else the name."""
 
+    @property
+    def is_socket(self) -> bool:
+        return self.address.startswith("/")
+
     def __str__(self) -> str:
         return f"[{self.address}]:{self.port}" if ":" in self.address else f"{self.address}:{self.port}"
+
+
+class JumpHost(NamedTuple):
+    destination: str
+    """As ssh takes it: `[user@]host`, or a name from its configuration."""
+    port: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> "JumpHost":
+        found = _JUMP_HOST.fullmatch(text.strip())
+        if not found or not 0 < int(found["port"] or 22) < 65536:
+            raise ValueError("write it as [user@]host[:port]; keys and other options go in your SSH configuration")
+        port = int(found["port"]) if found["port"] else None
+        return cls((found["user"] or "") + found["host"].strip("[]"), port)
+
+    def __str__(self) -> str:
+        return f"{self.destination}:{self.port}" if self.port else self.destination
 
 
 @dataclass(frozen=True)
@@ -40,11 +64,17 @@ class Target:
     database: str
     options: Mapping[str, str] = field(repr=False)
     """In libpq's terms. Holds the password, if one was given."""
+    jump_host: JumpHost | None = None
 
     @cached_property
     def place(self) -> str:
         """Safe to show."""
-        return ", ".join(map(str, self.hosts))
+        hosts = ", ".join(map(str, self.hosts))
+        return f"{hosts} through {self.jump_host}" if self.jump_host else hosts
+
+    @property
+    def is_read_only(self) -> bool:
+        return "readonly" in self.options
 
     @property
     def connect_seconds(self) -> float:
@@ -62,11 +92,6 @@ class Target:
         return [quoted.replace('""', '"') or bare.strip().lower() for quoted, bare in names]
 
     @property
-    def driver_options(self) -> dict[str, str]:
-        given = {key: self.options[key] for key in FOR_DRIVER if key in self.options}
-        return given | {key: str(Path(given[key]).expanduser()) for key in TLS_FILES if key in given}
-
-    @property
     def startup_settings(self) -> dict[str, str]:
         settings = {
             name: os.environ[variable] for variable, name in SESSION_VARIABLES.items() if os.environ.get(variable)
@@ -81,16 +106,28 @@ class Target:
         return self.options.get("password") or files.password(*stored)
 
 
-def parse(text: str) -> Target:
+def parse(text: str, jump_host: JumpHost | None = None) -> Target:
+    variables.check_connection_string(text)
     options = in_libpq_terms(syntax.pairs(text))
     if service := options.get("service") or os.environ.get("PGSERVICE"):
         options = in_libpq_terms(files.service(service)) | options
+    for key, name in VARIABLES.items():
+        if key not in options:
+            variables.check_variable(name)
     options = (
         in_libpq_terms((key, os.environ[name]) for key, name in VARIABLES.items() if os.environ.get(name)) | options
     )
     settle(options)
     user = options.get("user") or _login_name()
-    return Target(_hosts(options), user, options.get("dbname") or user, options)
+    if jump_host and "hostaddr" not in options:
+        options.setdefault("host", "localhost")  # this machine's sockets say nothing about that one
+    hosts = _hosts(options)
+    if jump_host and any(host.is_socket for host in hosts):
+        message = "SQL_HELPER_SSH cannot reach a socket"
+        raise Error(
+            Code.INVALID_SETTING, message, next_step="Give the host as the jump host sees it, such as localhost."
+        )
+    return Target(hosts, user, options.get("dbname") or user, options, jump_host)
 
 
 def _hosts(options: Mapping[str, str]) -> tuple[Host, ...]:
@@ -102,9 +139,6 @@ def _hosts(options: Mapping[str, str]) -> tuple[Host, ...]:
     for name, port, address in zip(*(given * (count // len(given)) for given in lists), strict=True):
         if not (port or "1").isdecimal() or not 0 < int(port or 1) < 65536:
             raise Error(Code.INVALID_SETTING, "a port must be a number from 1 to 65535")
-        if name and address not in ("", name) and options.get("sslmode") == "verify-full":
-            message = "with hostaddr, this server's driver cannot check the certificate's name, as verify-full asks"
-            raise Error(Code.INVALID_SETTING, message, next_step="Leave out hostaddr, or use sslmode=verify-ca.")
         name = name or address or _default_host(int(port or 5432))
         hosts.append(Host(name, int(port or 5432), address or name))
     return tuple(hosts)

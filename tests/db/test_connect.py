@@ -1,13 +1,12 @@
 import asyncio
 import shlex
-import shutil
-import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
 
-from tests.support.bouncer import free_port
+from tests.support.bouncer import bounced, free_port
+from tests.support.certificates import Authority
 from tests.support.client import serve
 from tests.support.standby import follow
 from tests.support.waiting import eventually
@@ -76,6 +75,33 @@ async def test_a_database_that_is_not_utf8(db, encoding):
         assert (await server.read("SELECT '😀'")).code == (None if encoding == "SQL_ASCII" else "invalid_value")
 
 
+async def test_client_encoding_is_refused_where_it_would_change_the_text(db):
+    name = f"{db.name}_bytes"
+    await db.execute(f"CREATE DATABASE {name} ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
+    url = db.url + "?client_encoding=LATIN1"
+    assert await outcome(url, "SELECT chr(233)") == "é"
+    assert "client_encoding=LATIN1" in await outcome(url.replace(db.name, name))
+
+
+async def test_a_password_file_that_is_not_utf8_is_named(db, tmp_path):
+    (tmp_path / "pgpass").write_text(f"*:*:*:*:{db.postgres.password}", encoding="utf-16")
+    (tmp_path / "pgpass").chmod(0o600)
+    assert "pgpass is not in UTF-8" in await outcome(
+        db.url_for("postgres", ""), env={"PGPASSFILE": tmp_path / "pgpass"}
+    )
+
+
+@pytest.mark.external
+async def test_read_only_in_the_url_holds_behind_a_pooler(db):
+    await db.execute("CREATE TABLE t (x int)")
+    async with bounced(db.url, pool_size=1) as url:
+        async with serve(url + "?readOnly=true", writes="all") as server:
+            assert (await server.read("SHOW default_transaction_read_only")).rows == [["on"]]
+            for sql in "INSERT INTO t VALUES (1)", "CREATE INDEX CONCURRENTLY ON t (x)", "VACUUM t":
+                assert "read-only" in (await server.call("execute_write", sql=sql, idempotency_key="k")).text
+        assert await outcome(url, "SHOW default_transaction_read_only") == "off"
+
+
 async def test_a_stray_byte_in_sql_ascii_breaks_no_tool(db):
     name = f"{db.name}_stray"
     await db.execute(f"CREATE DATABASE {name} ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
@@ -121,24 +147,12 @@ async def test_a_hot_standby(hosting, cluster):
 
 @pytest.mark.external
 async def test_tls_with_a_private_ca_and_a_client_certificate(cluster, tmp_path):
-    def certificate(name, *more):
-        files = "-keyout", tmp_path / f"{name}.key", "-out", tmp_path / f"{name}.crt"
-        new_key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"
-        subprocess.run(
-            ["openssl", "req", "-x509", *new_key, "-subj", f"/CN={name}", *files, *more],
-            check=True,
-            capture_output=True,
-        )
-
-    signed = "-CA", tmp_path / "ca.crt", "-CAkey", tmp_path / "ca.key", "-addext", "basicConstraints=CA:FALSE"
-    certificate("ca", "-addext", "keyUsage=keyCertSign")
-    certificate("stranger")
-    certificate("server", *signed, "-addext", "subjectAltName=DNS:localhost")
-    certificate("holder", *signed)
+    ca = Authority(tmp_path)
+    Authority(tmp_path, "stranger")
+    ca.issue("holder", name="holder")
     assert "offers no TLS" in await outcome(cluster.url() + "?sslmode=require")
-    cluster.run_script("CREATE ROLE holder LOGIN; ALTER SYSTEM SET ssl = on; ALTER SYSTEM SET ssl_ca_file = 'ca.crt'")
-    for name in "server.crt", "server.key", "ca.crt":
-        shutil.chown(shutil.copy(tmp_path / name, cluster.data_dir), cluster.data_dir.stat().st_uid)
+    cluster.run_script("CREATE ROLE holder LOGIN")
+    ca.secure(cluster, "server", "DNS:localhost")
     (cluster.data_dir / "pg_hba.conf").write_text("hostssl all holder all cert\nhostssl all all all scram-sha-256\n")
     cluster.restart()
     by_name, trusting = (
@@ -156,7 +170,7 @@ async def test_tls_with_a_private_ca_and_a_client_certificate(cluster, tmp_path)
         (holder, "client certificate"),
         (cluster.url() + trusting, "mismatch"),
         (by_name + trusting.replace("ca.crt", "stranger.crt"), "verification failed"),
-        (by_name + trusting.replace("ca.crt", "missing.crt"), "TLS file cannot be read"),
+        (by_name + trusting.replace("ca.crt", "missing.crt"), "missing.crt does not exist"),
         (by_name + "?sslrootcert=system", "verification failed"),
         (by_name + "?sslmode=verify-ca", "sslrootcert"),
         (by_name + "?sslmode=disable", "pg_hba.conf"),

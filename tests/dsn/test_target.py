@@ -37,6 +37,8 @@ def summary(text):
         (" psql 'postgresql://u:p@h/d?options=endpoint%3Dx'\n", "u|p|h:5432|d", {"options": "endpoint=x"}),
         ('export DATABASE_URL="postgresql+psycopg2://u:p@h"', "u|p|h:5432|u", {}),
         (r"host = h port=1 user=u dbname='a b' password='it\'s \\' sslmode=''", "u|it's \\|h:1|a b", {}),
+        ("$env:neon_2 = 'postgresql://u:$ecret@h/d?serverVersion=16&charset=utf8'", "u|$ecret|h:5432|d", {}),
+        ("host=h\nuser=u", "u|None|h:5432|u", {}),
         ("password='a;b=c' host=h user=u", "u|a;b=c|h:5432|u", {}),
         ("host=h hostaddr=127.0.0.2 user=u keepalives=1", "u|None|127.0.0.2:5432|u", {"hostaddr": "127.0.0.2"}),
         (
@@ -72,7 +74,12 @@ def test_any_password_is_read_rightly_or_refused_without_being_shown():
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("postgresql://u:s3c@h/d?channel_binding=require", "channel_binding"),
+        ("postgresql://u:s3c@h/d?channel_binding=require&sslmode=disable", "channel_binding"),
+        ("postgresql://u:s3c@h/d?krbsrvname=postgres", "krbsrvname"),
+        ("PGPASSWORD=s3c psql -h h -U u d", "psql command line"),
+        ("psql 'postgresql://u:s3c@h/d' -c 'SELECT 1'", "psql command line"),
+        ("A=postgresql://u:s3c@h/d\nB=postgresql://u:s3c@h/e", "several lines"),
+        ("PGHOST=h PGPASSWORD=s3c", "several lines"),
         ("postgresql://u:s3c@h/d?require_auth=scram-sha-256", "require_auth"),
         ("postgresql://u:s3c@h/d?gssencmode=require", "gssencmode"),
         ("postgresql://u:s3c@h/d?sslmod=require", "Did you mean sslmode?"),
@@ -107,7 +114,8 @@ def test_options_of_other_drivers_add_to_the_variables(monkeypatch):
     monkeypatch.setenv("PGOPTIONS", "-c role=limited")
     monkeypatch.setenv("PGSSLROOTCERT", "/ours.pem")
     target = dsn.parse('jdbc:postgresql://h/d?ssl=true&readOnly=true&currentSchema=my-Schema, $user,"A,""b"')
-    assert target.options["options"] == "-c role=limited -c default_transaction_read_only=on"
+    assert target.options["options"] == "-c role=limited"
+    assert target.is_read_only
     assert target.options["sslrootcert"] == "/ours.pem"
     assert target.search_path == ["my-schema", "$user", 'A,"b']
 
@@ -120,6 +128,6 @@ def test_the_string_then_the_service_then_the_variables_then_the_password_file(h
         monkeypatch.setenv(name, value)
     assert summary("user=u")[0] == "u|a:b\\|h:1|d"
     assert dsn.parse("").application_name == "mine"
-    monkeypatch.setenv("PGCHANNELBINDING", "require")
-    with pytest.raises(Error, match="PGCHANNELBINDING"):
+    monkeypatch.setenv("PGGSSENCMODE", "require")
+    with pytest.raises(Error, match="PGGSSENCMODE"):
         dsn.parse("")

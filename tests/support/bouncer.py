@@ -33,7 +33,7 @@ async def bounced(url, pool_size):
             f"pool_mode = transaction\ndefault_pool_size = {pool_size}\n"
         )
         as_user = ["--user=nobody"] if os.geteuid() == 0 else []
-        async with _listening(port, "pgbouncer", *as_user, f"{folder}/ini"):
+        async with listening(port, "pgbouncer", *as_user, f"{folder}/ini"):
             yield url.replace(f"{postgres.hostname}:{postgres.port}", f"127.0.0.1:{port}")
 
 
@@ -61,12 +61,12 @@ async def pgpooled(primary, standby, **settings):
             settings |= {f"backend_{name}{number}": value for name, value in backend.items()}
         Path(folder, "conf").write_text("".join(f"{name} = '{value}'\n" for name, value in settings.items()))
         Path(folder, "passwords").write_text(f"postgres:TEXT{primary.password}\n")
-        async with _listening(port, "pgpool", "-n", "-f", f"{folder}/conf"):
+        async with listening(port, "pgpool", "-n", "-f", f"{folder}/conf"):
             yield primary.url().replace(f":{primary.port}/", f":{port}/")
 
 
 @asynccontextmanager
-async def _listening(port, name, *arguments):
+async def listening(port, name, *arguments):
     def listens():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0

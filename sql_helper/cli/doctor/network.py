@@ -18,7 +18,11 @@ class Route(NamedTuple):
 
 
 async def resolve(target: Target) -> Route:
-    named = [host for host in target.hosts if not host.address.startswith("/")]
+    if target.jump_host:
+        # Names are the jump host's to resolve, and ssh protects the way only that far.
+        goes_further = any(host.address not in ("localhost", "127.0.0.1", "::1") for host in target.hosts)
+        return Route([], exists=True, remote=goes_further)
+    named = [host for host in target.hosts if not host.is_socket]
     found = await asyncio.gather(*(_addresses(host, target.connect_seconds) for host in named))
     exists = any(found) or len(named) < len(target.hosts)
     findings = []
@@ -36,7 +40,7 @@ def encryption(sslmode: str, version: str | None, *, remote: bool, pooled: bool)
     version = None if pooled else version
     if not version and sslmode not in ("require", "verify-ca", "verify-full"):
         if not remote:
-            return ok("TLS", "not needed, as the connection is to this machine")
+            return ok("TLS", "not needed, as the connection crosses no network in clear")
         state = "may not be encrypted, as sslmode does not demand it" if pooled else "is not encrypted"
         return warn("TLS", f"the connection to another machine {state}", _VERIFY)
     text = f"sslmode={sslmode}" + (f", {version}" if version else "")

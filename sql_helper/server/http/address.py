@@ -2,12 +2,12 @@
 
 import errno
 import ipaddress
-import os
 import re
 import socket
 from dataclasses import dataclass
 
 from sql_helper.errors import Code, Error
+from sql_helper.text.system import socket_fault
 
 _FORM = re.compile(r"(?:(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:/\[\]]*)):)?(?P<port>[0-9]{1,5})")
 _ADVICE = {
@@ -50,7 +50,7 @@ def listen(address: Address) -> socket.socket:
     except (socket.gaierror, UnicodeError):
         raise _cannot_listen(address, "the name does not resolve") from None
     except OSError as failure:
-        raise _cannot_listen(address, os.strerror(failure.errno or 0), _ADVICE.get(failure.errno or 0)) from None
+        raise _cannot_listen(address, socket_fault(failure), _ADVICE.get(failure.errno or 0)) from None
     # Connections inherit this. Without it a reply's body waits some 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
