@@ -113,7 +113,8 @@ class Check:
     async def _look(self, texts: Sequence[str]) -> dict[str, Seen]:
         try:
             looks = await _in_thread(lambda: [reads.as_read(with_values_bound(sql)) for sql in texts])
-            return dict(zip(texts, await look(self._job, looks, LOOK_SECONDS), strict=True))
+            seen = await look(self._job, looks, LOOK_SECONDS, self._statement.settings)
+            return dict(zip(texts, seen, strict=True))
         except Error as error:
             return dict.fromkeys(texts, error)
 

@@ -16,6 +16,7 @@ from sql_helper.db.session import Session
 from sql_helper.errors import Error
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.own_settings import adopt_settings
 from sql_helper.jobs.read import run_read
 from sql_helper.jobs.spool import Quota
 from sql_helper.results import copy_text
@@ -60,6 +61,7 @@ class ReadCheck:
     def __init__(self, job: Job, read: Read) -> None:
         self._job = job
         self._read = read
+        self._known_tables = job.database.scope(read.statement.settings).tables
         self._risk = risk_of(read.statement)
         self._check = Check(job, read.statement)
         self._request: TableRequest | None = None
@@ -77,10 +79,10 @@ class ReadCheck:
             return ()
         if self._is_always_needed:
             self._check.begin()
-        elif (tables := database.tables.recall(names, _RETEST_SECONDS)) is not None:
+        elif (tables := self._known_tables.recall(names, _RETEST_SECONDS)) is not None:
             self._tables = tables
             return ()
-        self._request = database.tables.request(names)
+        self._request = self._known_tables.request(names)
         return session.aside(self._request.query, _SECONDS)
 
     def take(self, answers: Sequence[Answer]) -> None:
@@ -100,7 +102,7 @@ class ReadCheck:
         report = await self._report(returned)
         has_found_something = report.faults or report.suspicions or report.not_checked
         if has_found_something:
-            self._job.database.tables.doubt(self._read.relation_names)
+            self._known_tables.doubt(self._read.relation_names)
         elif self._verdict_on_views:
             self._remember_as_sound(self._verdict_on_views)
         return _lines(report, self._job.database.settings.max_reply_bytes)
@@ -129,8 +131,9 @@ class ReadCheck:
 
 
 async def read_tables(job: Job, read: Read) -> list[Table]:
-    request = job.database.tables.request(read.relation_names)
+    request = job.database.scope(read.statement.settings).tables.request(read.relation_names)
     async with borrow(job, Purpose.CATALOG, job.database.limits()) as session:
+        adopt_settings(session, read.statement.settings)
         return request.read(await session.fetch(request.query, last=True))
 
 

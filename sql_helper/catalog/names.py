@@ -1,14 +1,17 @@
 """Finds a relation or a function from its name as a person would type it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sql_helper.catalog.model import Function, Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error
-from sql_helper.sql import mentions
+from sql_helper.sql import mentions, quote
 from sql_helper.text.near import nearest, offer
 
+_DEFAULT_SCHEMAS_ELSEWHERE = "dbo", "main"
+# Out of 100, and above what a name scores for only containing another, as sales_eu does sales.
+_A_TYPO = 81
 _OTHER_QUOTES = re.compile(r"`([^`]*)`|\[([^\]]*)\]|^'(.*)'$")
 
 
@@ -41,7 +44,9 @@ def resolve(snapshot: Snapshot, typed: str) -> tuple[Relation, list[Relation]]:
         raise Error(
             Code.UNKNOWN_TABLE,
             f"no table or view that this role may read is named {typed[:200]}",
-            next_step=offer(near_relations(snapshot, parts[-1])) or "Find it with search_schema.",
+            next_step=about_another_database(snapshot, parts)
+            or offer(near_relations(snapshot, parts[-1]))
+            or "Find it with search_schema.",
         )
     if not snapshot.named(parts):
         found = [relation for relation in found if not relation.internal] or found
@@ -49,6 +54,22 @@ def resolve(snapshot: Snapshot, typed: str) -> tuple[Relation, list[Relation]]:
             listed = ", ".join(map(str, found[:20])) + (f" and {len(found) - 20} more" if found[20:] else "")
             raise Error(Code.AMBIGUOUS_NAME, f"{typed[:200]} could be {listed}", next_step="Give one of these names.")
     return found[0], [relation for relation in found[1:] if not relation.internal]
+
+
+def about_another_database(snapshot: Snapshot, parts: Sequence[str], others: Collection[str] = ()) -> str | None:
+    """In `staging.orders` the first part may be a database. This one's `orders` is then the wrong table to offer."""
+    if len(parts) < 2 or parts[-2] in snapshot.schemas:
+        return None
+    qualifier = parts[-2]
+    for name in others:
+        if name.lower() == qualifier.lower():
+            return f'{name} is another database, not a schema. Send the call with database="{name}", and leave that prefix out.'
+    if qualifier in _DEFAULT_SCHEMAS_ELSEWHERE or nearest(qualifier, snapshot.schemas, least=_A_TYPO):
+        return None
+    return (
+        f"This database has no schema {quote.identifier(qualifier)} with tables that this role may read, and a query "
+        "cannot reach another database. search_schema lists what is in this one."
+    )
 
 
 def near_relations(snapshot: Snapshot, name: str) -> list[Relation]:

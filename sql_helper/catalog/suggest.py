@@ -1,10 +1,10 @@
 """Adds the fix to an error about a name that does not exist."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sql_helper.catalog.model import Relation
-from sql_helper.catalog.names import near_relations
+from sql_helper.catalog.names import about_another_database, near_relations
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.sql import mentions, quote
@@ -37,8 +37,8 @@ def can_help(error: Error) -> bool:
     return error.code in about_a_name or error.code is Code.PERMISSION_DENIED or about_a_label
 
 
-def add_advice(error: Error, statement: Statement, snapshot: Snapshot) -> None:
-    advice = _advice(error, statement, snapshot)
+def add_advice(error: Error, statement: Statement, snapshot: Snapshot, other_databases: Collection[str] = ()) -> None:
+    advice = _advice(error, statement, snapshot, other_databases)
     if advice:
         error.next_step = advice
         # PostgreSQL's own guess ignores grants and quoting, and ours covers it.
@@ -46,7 +46,7 @@ def add_advice(error: Error, statement: Statement, snapshot: Snapshot) -> None:
             error.hint = None
 
 
-def _advice(error: Error, statement: Statement, snapshot: Snapshot) -> str | None:
+def _advice(error: Error, statement: Statement, snapshot: Snapshot, other_databases: Collection[str]) -> str | None:
     quoted = re.findall(r'"(.*?)"', error.message)
     if error.code is Code.PERMISSION_DENIED:
         return _readable_columns(error, statement, snapshot)
@@ -66,7 +66,9 @@ def _advice(error: Error, statement: Statement, snapshot: Snapshot) -> str | Non
     if error.code is Code.UNKNOWN_SCHEMA:
         return offer(map(quote.identifier, nearest(name.parts[0], snapshot.schemas)))
     is_about_an_alias = "FROM" in error.message.split('"')[0]
-    return None if is_about_an_alias else _table(name.parts, snapshot)
+    if is_about_an_alias:
+        return None
+    return about_another_database(snapshot, name.parts, other_databases) or _table(name.parts, snapshot)
 
 
 def _readable_columns(error: Error, statement: Statement, snapshot: Snapshot) -> str | None:

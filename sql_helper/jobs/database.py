@@ -1,7 +1,9 @@
 """One configured database, with everything that is kept about it between calls."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar, cast
 
 from sql_helper.catalog.cache import SnapshotCache
@@ -11,10 +13,20 @@ from sql_helper.db.limits import Lane, Limits, Timeout
 from sql_helper.db.pool import Pool
 from sql_helper.jobs.verdicts import VerdictCache
 from sql_helper.settings import DatabaseConfig, variable
+from sql_helper.sql.local_settings import Setting, naming
 
 T = TypeVar("T")
 
 _CLOSE_SECONDS = 0.3
+_MOST_SCOPES = 8
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What is known of names under one role and search path."""
+
+    verdicts: VerdictCache
+    tables: TableCache
 
 
 class Database:
@@ -22,11 +34,13 @@ class Database:
         self.name = config.name
         self.description = config.description
         self.settings = config.settings
+        self.others = config.others
         self.target = config.target
         self.pool = Pool(config.target, self.settings.password_command, self.settings.max_connections)
         self.verdicts = VerdictCache(self.settings.allow_functions)
         self.schema = SnapshotCache()
         self.tables = TableCache()
+        self._other_scope = lru_cache(_MOST_SCOPES)(self._new_scope)
         self.built_in_types: dict[int, TypeName] = {}
         self._memories: dict[type, object] = {}
         short = self._timeout("query_timeout_seconds")
@@ -37,11 +51,19 @@ class Database:
     def limits(self, lane: Lane = Lane.SHORT) -> Limits:
         return self._limits[lane]
 
+    def scope(self, settings: Sequence[Setting]) -> Scope:
+        """What a read learns under a role or a search path of its own is kept from all others."""
+        key = naming(settings)
+        return self._other_scope(key) if key else Scope(self.verdicts, self.tables)
+
     def memory(self, kind: type[T]) -> T:
         """What a feature keeps about this database between calls. It is made on first need."""
         if kind not in self._memories:
             self._memories[kind] = kind()
         return cast(T, self._memories[kind])
+
+    def _new_scope(self, _key: object) -> Scope:
+        return Scope(VerdictCache(self.settings.allow_functions), TableCache())
 
     def _timeout(self, setting: str) -> Timeout:
         return Timeout(getattr(self.settings, setting), variable(setting))

@@ -9,10 +9,12 @@ from sql_helper.db.session import Session, undone
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.own_settings import adopt_settings
 from sql_helper.jobs.read import running, tests_of
 from sql_helper.jobs.verdicts import CachedPass, VerdictCache, leftovers_of
 from sql_helper.sql.binding import bind
 from sql_helper.sql.guard import Policy
+from sql_helper.sql.local_settings import Setting
 from sql_helper.sql.reads import Read
 
 Seen = list[Record] | Error
@@ -31,10 +33,11 @@ SELECT pg_catalog.set_config('statement_timeout', greatest(
 """
 
 
-async def look(job: Job, reads: Sequence[Read], seconds: float) -> list[Seen]:
+async def look(job: Job, reads: Sequence[Read], seconds: float, settings: Sequence[Setting] = ()) -> list[Seen]:
     """The rows of each, or what kept it from giving any. With names that the guard knows, it is one round trip."""
-    verdicts = job.database.verdicts
+    verdicts = job.database.scope(settings).verdicts
     async with borrow(job, Purpose.CATALOG, job.database.limits().with_short_lock_wait(_LOCK_SECONDS)) as session:
+        adopt_settings(session, settings)
         milliseconds = min(round(seconds * 1000), session.limits.statement.milliseconds)
         seen = await _send(session, await _judge(session, verdicts, reads, afresh=False), milliseconds)
         if None in seen.values():

@@ -1,6 +1,6 @@
 """The one path by which a caller's read reaches PostgreSQL. Three things keep it from having a side effect:
 
-1. `sql/reads.py` has checked that it is one statement, and a query.
+1. `sql/reads.py` has checked that it is one statement, and a query. `sql/local_settings.py` limits its SETs.
 2. `sql/guard.py` judges all that its names lead to, on facts that `jobs/verdicts.py` keeps fresh.
 3. Its transaction is read-only (`db/profile.py`) and is rolled back.
 """
@@ -19,11 +19,13 @@ from sql_helper.errors import Error
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.own_settings import adopt_settings, tuning
 from sql_helper.jobs.schema import with_advice
 from sql_helper.jobs.spool import Quota
 from sql_helper.jobs.verdicts import CachedPass, leftovers_of
 from sql_helper.results.copy_text import Column
 from sql_helper.results.page import KeptRows
+from sql_helper.sql import local_settings
 from sql_helper.sql.binding import Binding, bind
 from sql_helper.sql.guard import Verdict
 from sql_helper.sql.reads import Read
@@ -99,6 +101,8 @@ async def send_read(
     With names that the guard knows, all this is one round trip: BEGIN, the settings, the test of the guard's facts,
     the steps and, if they are the `last`, ROLLBACK.
     """
+    local_settings.check(read.statement.settings, database.settings.allow_settings)
+    adopt_settings(session, read.statement.settings)
     sender = _GuardedSender(database, session, read, steps, last, rider)
     binding = bind(read.statement)
     verdict, answers = await sender.send(binding)
@@ -119,7 +123,7 @@ class _GuardedSender:
     def __init__(
         self, database: Database, session: Session, read: Read, steps: Steps, last: bool, rider: Rider | None
     ) -> None:
-        self._verdicts = database.verdicts
+        self._verdicts = database.scope(read.statement.settings).verdicts
         self._session = session
         self._read = read
         self._steps = steps
@@ -161,7 +165,8 @@ class _GuardedSender:
         self._session.may_leave(leftovers_of(verdict))
         naming = self.type_names.queries(verdict.types)
         riding = self._rider.steps(self._session, verdict) if self._rider else ()
-        answers = await self._session.try_send(*riding, *naming, *checks, *self._steps(binding), last=self._last)
+        steps = *tuning(self._read.statement.settings), *self._steps(binding)
+        answers = await self._session.try_send(*riding, *naming, *checks, *steps, last=self._last)
         if self._rider and riding:
             riders = sum(isinstance(step, Query) and not step.is_quiet for step in riding)
             self._rider.take(answers[:riders])

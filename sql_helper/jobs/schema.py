@@ -9,6 +9,7 @@ from sql_helper.db.profile import Purpose
 from sql_helper.errors import Error
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
+from sql_helper.sql.local_settings import naming
 from sql_helper.sql.statement import Statement
 
 
@@ -21,8 +22,9 @@ async def current_schema(job: Job) -> Snapshot:
 
 async def with_advice(job: Job, error: Error, statement: Statement) -> Error:
     """An error about a caller's statement, with its place and the nearest real names. The job must hold no session."""
-    if suggest.can_help(error):
+    # The snapshot is of our own role and search path, and would mislead under others.
+    if suggest.can_help(error) and not naming(statement.settings):
         with suppress(Error):
             snapshot = await current_schema(job)
-            await asyncio.to_thread(suggest.add_advice, error, statement, snapshot)
+            await asyncio.to_thread(suggest.add_advice, error, statement, snapshot, job.database.others)
     return statement.locate(error)

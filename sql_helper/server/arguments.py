@@ -9,9 +9,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sql_helper.errors import Code, Error
+from sql_helper.sql.lists import ListValue
 from sql_helper.text.near import did_you_mean
 
 _BETWEEN_COMMAS = re.compile(r'(?:"[^"]*"|[^,])+')
+# n8n adds these to every call.
+_ADDED_BY_HOSTS = "toolCallId", "sessionId", "action", "chatInput"
 
 
 class WrittenNumber(float):
@@ -38,6 +41,10 @@ class Argument:
     def decode(self, value: object) -> object:
         raise NotImplementedError
 
+    def is_absent(self, value: object) -> bool:
+        """Hosts and models fill an optional argument with null, with its name as text, or with an empty string."""
+        return value is None or value == "null" or (value == "" and not self.required)
+
     def invalid(self, expected: str) -> Error:
         return Error(Code.INVALID_ARGUMENT, f"{self.name} must be {expected}")
 
@@ -50,6 +57,10 @@ class Text(Argument):
         if self.choices:
             return {"type": "string", "enum": list(self.choices)}
         return {"type": "string"}
+
+    def is_absent(self, value: object) -> bool:
+        could_be_meant = value == "null" and (not self.choices or value in self.choices)
+        return super().is_absent(value) and not could_be_meant
 
     def decode(self, value: object) -> str:
         if isinstance(value, bool) or not isinstance(value, str | int):
@@ -100,7 +111,7 @@ class Flag(Argument):
 
 @dataclass(frozen=True)
 class Values(Argument):
-    """Values for placeholders, each as text or NULL."""
+    """Values for placeholders, each as text or NULL. An object becomes JSON."""
 
     def schema(self) -> dict[str, Any]:
         return {"type": "array", "items": {"type": "string"}}
@@ -108,17 +119,13 @@ class Values(Argument):
     def decode(self, value: object) -> list[str | None]:
         if isinstance(value, str):
             with suppress(ValueError, RecursionError):
-                value = json.loads(value, parse_float=str, parse_int=str)
+                value = json.loads(value, parse_float=WrittenNumber, parse_int=WrittenNumber)
         if not isinstance(value, list):
             raise self.invalid('an array, such as ["42", "2025-01-31"]')
-        return [self._text(item) for item in value]
-
-    def _text(self, item: object) -> str | None:
-        if item is None or isinstance(item, str):
-            return item
-        if isinstance(item, list | dict):
-            raise self.invalid('flat: write an array as the string "{1,2}", and JSON as a string too')
-        return item.text if isinstance(item, WrittenNumber) else json.dumps(item)
+        try:
+            return [ListValue(_json(item), _array(item)) if isinstance(item, list) else _text(item) for item in value]
+        except RecursionError:
+            raise self.invalid("less deeply nested") from None
 
 
 @dataclass(frozen=True)
@@ -128,9 +135,31 @@ class Names(Values):
             without_brackets = value.strip().removeprefix("[").removesuffix("]")
             value = _BETWEEN_COMMAS.findall(without_brackets)
         names = super().decode(value)
-        if not all(name and name.strip() for name in names):
+        is_nested = isinstance(value, list) and any(isinstance(item, list | dict) for item in value)
+        if is_nested or not all(name and name.strip() for name in names):
             raise self.invalid("an array of names")
         return names
+
+
+def _text(item: object) -> str | None:
+    return item if item is None or isinstance(item, str) else _json(item)
+
+
+def _json(item: object) -> str:
+    """json.dumps would round a number."""
+    if isinstance(item, list):
+        return "[" + ", ".join(map(_json, item)) + "]"
+    if isinstance(item, dict):
+        return "{" + ", ".join(f"{_json(key)}: {_json(value)}" for key, value in item.items()) + "}"
+    return item.text if isinstance(item, WrittenNumber) else json.dumps(item, ensure_ascii=False)
+
+
+def _array(item: object) -> str:
+    """As PostgreSQL writes an array, or an element of one."""
+    if isinstance(item, list):
+        return "{" + ",".join(map(_array, item)) + "}"
+    text = _text(item)
+    return "NULL" if text is None else '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def object_schema(arguments: Sequence[Argument]) -> dict[str, Any]:
@@ -147,7 +176,7 @@ def object_schema(arguments: Sequence[Argument]) -> dict[str, Any]:
 def decode(arguments: Sequence[Argument], given: Mapping[str, object]) -> dict[str, object]:
     known = {argument.name: argument for argument in arguments}
     for name in given:
-        if name not in known:
+        if name not in known and name not in _ADDED_BY_HOSTS:
             raise Error(
                 Code.INVALID_ARGUMENT,
                 f"unknown argument {name[:100]}",
@@ -156,8 +185,7 @@ def decode(arguments: Sequence[Argument], given: Mapping[str, object]) -> dict[s
     values = {}
     for name, argument in known.items():
         value = given.get(name)
-        # Hosts and models fill an optional argument with null or an empty string.
-        if value is not None and (value != "" or argument.required):
+        if not argument.is_absent(value):
             values[name] = argument.decode(value)
         elif argument.required:
             raise Error(Code.INVALID_ARGUMENT, f"{name} is required")

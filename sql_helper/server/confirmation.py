@@ -16,6 +16,10 @@ from sql_helper.server.context import Context, is_modern
 _ANSWER_SECONDS = 600
 # Hosts may cut a longer one.
 _LONGEST_QUESTION = 8000
+_IF_DECLINED = (
+    "Ask what they want. If they saw no question, the host answered by itself, as Codex does with "
+    "approval_policy=never: they can change that, or run the SQL themselves."
+)
 _ASKED = "confirm"
 # With a field, since some hosts accept an empty form without showing it.
 _FORM = {
@@ -47,7 +51,11 @@ async def run(
                 raise _ask_in_a_terminal(unconfirmed, "It is too long to be shown whole in this host.") from None
             if is_modern(context):
                 return _ask_in_the_result(unconfirmed)
-            call = _approved(call, unconfirmed.digest, await _ask_and_wait(context, unconfirmed))
+            answer = await _ask_and_wait(context, unconfirmed)
+            if isinstance(answer, types.ElicitResult) and answer.action == "accept" and not answer.content:
+                why = "The host accepted the form without filling it in, as when it approves by itself."
+                raise _ask_in_a_terminal(unconfirmed, why) from None
+            call = _approved(call, unconfirmed.digest, answer)
 
 
 def _ask_in_the_result(unconfirmed: Unconfirmed) -> types.InputRequiredResult:
@@ -71,7 +79,7 @@ def _approved(call: Call, digest: str, answer: object) -> Call:
         approve = answer.content.get("approve")
         if approve is True or approve == "true":
             return replace(call, approved=digest)
-    raise Error(Code.DECLINED, "the person did not approve, and nothing was changed", next_step="Ask what they want.")
+    raise Error(Code.DECLINED, "the person did not approve, and nothing was changed", next_step=_IF_DECLINED)
 
 
 def _can_ask(context: Context) -> bool:

@@ -12,9 +12,10 @@ from sql_helper.features.schema.notes.tools import note_text, read_notes
 from sql_helper.features.schema.search.tool import search_schema
 from sql_helper.jobs.call import Call
 from sql_helper.results.reply import Reply
-from sql_helper.server.context import Context
+from sql_helper.server.context import Context, is_modern
 from sql_helper.sql.quote import qualified
 
+_RESOURCE_NOT_FOUND = -32002
 _PAGE = 200
 _MOST_COMPLETIONS = 100
 _TEMPLATES = [
@@ -50,11 +51,12 @@ class Resources:
         ]
         return types.ListResourcesResult(resources=resources, next_cursor=str(end) if end < len(listed) else None)
 
-    async def read(self, _: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    async def read(self, context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         try:
             reply = await self._read(params.uri)
         except Error as error:
-            code = types.INVALID_PARAMS if error.code.startswith("unknown") else types.INTERNAL_ERROR
+            missing = types.INVALID_PARAMS if is_modern(context) else _RESOURCE_NOT_FOUND
+            code = missing if error.code.startswith("unknown") else types.INTERNAL_ERROR
             raise MCPError(code, str(error)) from None
         content = types.TextResourceContents(uri=params.uri, text=reply.render(), mime_type="text/plain")
         return types.ReadResourceResult(contents=[content])

@@ -101,7 +101,7 @@ TOOLS = [
     ),
     Tool(
         "run_read_query",
-        "Run one PostgreSQL read: SELECT, WITH, VALUES, TABLE, SHOW or EXPLAIN. Changes nothing; side effects are "
+        "Run one PostgreSQL read: SELECT, WITH, VALUES, TABLE, SHOW or EXPLAIN, after any SETs. Changes nothing; side effects are "
         "refused. Returns status lines, a blank line, a name:type header, then rows in COPY text format: tabs between "
         r"cells, \N for NULL, backslash escapes (\t \n \\). Keeps up to 10,000 rows; the status gives the call for the "
         "next page, and a 'warning:' if the answer is probably wrong. A slow query answers 'running' with a task_id and goes on.",

@@ -1,7 +1,8 @@
 """How a statement's values go to PostgreSQL: beside its text, for PostgreSQL to type from their context.
 
 Where it cannot, as in `$1 IS NULL` or `name = $1 OR id = $1`, `Binding.after` gives another way to try. Then each
-use of a value is typed on its own, as a quoted literal in its place would be.
+use of a value is typed on its own, as a quoted literal in its place would be. A list goes as jsonb first, and
+where that does not fit, as whatever does.
 """
 
 import re
@@ -13,12 +14,13 @@ from functools import cached_property
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.sql import parameters
 from sql_helper.sql.keywords import words
+from sql_helper.sql.lists import ListValue
 from sql_helper.sql.parameters import Placeholder
 from sql_helper.sql.splice import Edit, Spliced, check_size, splice, with_literals
 from sql_helper.sql.statement import Statement
 from sql_helper.sql.surroundings import Surroundings, word_before
 
-_INFERRED, _TEXT = 0, 25
+_INFERRED, _TEXT, _JSONB = 0, 25, 3802
 _MOST_PARAMETERS = 65_535
 _MOST_TRIES = 20
 
@@ -38,6 +40,7 @@ _CLASHING_TYPES = (
     SqlState.CANNOT_COERCE,
 )
 _NOT_THE_SAME_EXPRESSION = SqlState.GROUPING_ERROR, SqlState.INVALID_COLUMN_REFERENCE
+_READS_JSON_TEXT = re.compile(r"\b(vector|halfvec|json)(\b|_)")
 _BAD_VALUE = re.compile(r"[^\n$]*\$(\d+)( = '.*)?", re.DOTALL)
 
 
@@ -57,6 +60,8 @@ class Binding:
     """One for each use of a value, and numbered by that value."""
     sharing: Sharing = Sharing.BY_NUMBER
     as_text: frozenset[Placeholder] = frozenset()
+    retyped_lists: tuple[tuple[int, str], ...] = ()
+    """The number and the text of each list that did not fit as jsonb."""
     has_literals: bool = False
     tries: int = 1
 
@@ -68,7 +73,7 @@ class Binding:
     def values(self) -> list[str | None]:
         if not self.placeholders:
             return []
-        values = [self.statement.params[uses[0].number - 1] for uses in self._parameters]
+        values = [self._value(uses[0]) for uses in self._parameters]
         check_size(sum(len(value or "") for value in values))
         if len(values) > _MOST_PARAMETERS:
             raise Error(Code.TOO_LARGE, f"a statement takes {_MOST_PARAMETERS:,} values", next_step="Pass an array.")
@@ -76,16 +81,18 @@ class Binding:
 
     @property
     def types(self) -> list[int]:
-        if not self.as_text:
+        if not self.as_text and not self._lists:
             return []
-        return [_TEXT if uses[0] in self.as_text else _INFERRED for uses in self._parameters]
+        return [self._type(uses[0]) for uses in self._parameters]
 
     def after(self, error: Error) -> "Binding | None":
         """Another way to bind, for an error that PostgreSQL gave as it parsed `sql`. None if none would help."""
         if not self.placeholders or self.tries >= _MOST_TRIES:
             return None
         other = self
-        if error.sqlstate in _NO_TYPE:
+        if error.sqlstate in _CLASHING_TYPES and self._lists and "jsonb" in error.message:
+            other = self._with_a_list_retyped(error)
+        elif error.sqlstate in _NO_TYPE:
             other = self._with_a_type(error)
         elif error.sqlstate in _CLASHING_TYPES and len(self._parameters) < len(self.placeholders):
             other = self.parted()
@@ -107,6 +114,28 @@ class Binding:
         """With a parameter for each use. All that plainly lack a type get one now, since each try is a round trip."""
         untyped = filter(Surroundings(self.statement).give_no_type, self.placeholders)
         return replace(self, sharing=max(self.sharing, Sharing.NONE), as_text=self.as_text.union(untyped))
+
+    def _value(self, use: Placeholder) -> str | None:
+        value = self.statement.params[use.number - 1]
+        return dict(self.retyped_lists).get(use.number, value) if isinstance(value, ListValue) else value
+
+    def _type(self, use: Placeholder) -> int:
+        if use in self._lists:
+            return _JSONB
+        return _TEXT if use in self.as_text else _INFERRED
+
+    @cached_property
+    def _lists(self) -> dict[Placeholder, ListValue]:
+        """Those that go as jsonb."""
+        values = {use: self._value(use) for use in self.placeholders}
+        return {use: value for use, value in values.items() if isinstance(value, ListValue)}
+
+    def _with_a_list_retyped(self, error: Error) -> "Binding":
+        position = self._spliced.original_position(error.position or 0)
+        nearest = min(self._lists, key=lambda use: abs(self._position(use) - position))
+        value = self._lists[nearest]
+        text = str(value) if _READS_JSON_TEXT.search(error.message) else value.as_array
+        return replace(self, retyped_lists=(*self.retyped_lists, (nearest.number, text)))
 
     def _with_a_type(self, error: Error) -> "Binding":
         if self.sharing is Sharing.BY_NUMBER:

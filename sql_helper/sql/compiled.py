@@ -37,10 +37,9 @@ _HARMLESS_VOLATILE = words("""
     st_clusterkmeans st_generatepoints _postgis_stats _postgis_selectivity _postgis_join_selectivity
 """)
 
-# Labelled stable, though they run SQL that is given as text or by name, or use up a transaction id.
-_HARMFUL_STABLE = re.compile(
-    r"(table|schema|database)_to_xml(_and_xmlschema)?|crosstab\d*|connectby|xpath_table|txid_current|pg_current_xact_id"
-)
+# These are labelled stable all the same.
+RUNS_GIVEN_SQL = re.compile(r"(table|schema|database)_to_xml(_and_xmlschema)?|crosstab\d*|connectby|xpath_table")
+_USE_UP_A_TRANSACTION_ID = "txid_current", "pg_current_xact_id"
 
 # Their effects end with the transaction, or are the use of a sequence.
 FINE_IN_WRITES = words("""
@@ -52,5 +51,5 @@ FINE_IN_WRITES = words("""
 def is_harmless(name: str, *, volatile: bool, shipped: bool) -> bool:
     """`shipped` functions come with PostgreSQL or an extension; another function could borrow a good name."""
     if not volatile:
-        return not _HARMFUL_STABLE.fullmatch(name)
+        return not RUNS_GIVEN_SQL.fullmatch(name) and name not in _USE_UP_A_TRANSACTION_ID
     return shipped and (name in _HARMLESS_VOLATILE or name.startswith("pg_stat_get_"))

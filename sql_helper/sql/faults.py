@@ -16,6 +16,9 @@ Path = tuple[Fact, ...]
 
 _UNDONE_BY_ROLLBACK = ROW_CHANGES | {"notify", "lock"}
 _NEVER_THE_OWNERS_CHOICE = {"truncate", "alter", "copy", "load"}
+_PIVOT = (
+    "Pivot with one aggregate for each column: SELECT name, sum(value) FILTER (WHERE kind = 'a') AS a, … GROUP BY name."
+)
 
 
 class Policy(Flag):
@@ -80,9 +83,8 @@ def refusal(path: Path, fault: str, policy: Policy) -> Error:
     if wrappers:
         function = wrappers[-1]
         name = function.name if function.schema == "pg_catalog" else f"{function.schema}.{function.name}"
-        error.next_step = (
-            f"Leave it out. If it is safe, the server's owner can add {name} to SQL_HELPER_ALLOW_FUNCTIONS."
-        )
+        instead = _PIVOT if function.name.startswith("crosstab") else "Leave it out."
+        error.next_step = f"{instead} If it is safe, the server's owner can add {name} to SQL_HELPER_ALLOW_FUNCTIONS."
     elif isinstance(culprit, BackslashFact):
         error.code = Code.INVALID_ARGUMENT
         error.next_step = r"Pass the text in params, or write it as E'…' with \\ for each backslash."
@@ -97,6 +99,8 @@ def _of_compiled_function(function: FunctionFact, policy: Policy) -> str | None:
         return "is not undone by a rollback" if outlasts_dry_run else None
     if compiled.is_harmless(function.name, volatile=function.is_volatile, shipped=function.is_shipped):
         return None
+    if compiled.RUNS_GIVEN_SQL.fullmatch(function.name):
+        return "runs SQL that it is given as text or by name, which cannot be checked"
     if policy is Policy.READ:
         return "may change data, settings or locks, or reach the server's files or other sessions"
     return "may have an effect that the transaction does not cover"

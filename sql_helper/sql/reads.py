@@ -1,7 +1,7 @@
 """Tells a read from every other kind of statement."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.sql.guard import Policy
@@ -12,6 +12,7 @@ from sql_helper.sql.splice import with_literals
 from sql_helper.sql.statement import Params, Statement
 from sql_helper.sql.tokens import at, tokenize
 from sql_helper.sql.uses import Name, Use, changes, scan
+from sql_helper.sql.wrapping import unwrap
 from sql_helper.text.near import did_you_mean
 
 OTHER_COMMANDS = ROW_CHANGES | words("""
@@ -45,8 +46,12 @@ class Read:
 
 
 def parse_read(sql: str, params: Params) -> Read:
-    """Raises unless it is one statement, and a read."""
-    reads = [as_read(statement) for statement in parse(sql, params)]
+    """Raises unless it is one statement, and a read. BEGIN, SETs and COMMIT may stand around it."""
+    statements = parse(sql, params)
+    if len(statements) > 1:
+        statements, settings = unwrap(statements)
+        statements[0] = replace(statements[0], settings=settings)
+    reads = [as_read(statement) for statement in statements]
     if len(reads) > 1:
         raise Error(
             Code.MULTIPLE_STATEMENTS,
@@ -110,6 +115,9 @@ def not_understood(statement: Statement, index: int, verbs: Iterable[str]) -> Er
 
 
 def _not_a_read(what: str) -> Error:
+    if what in ("SET", "RESET", "BEGIN", "START", "COMMIT", "END", "ROLLBACK"):
+        advice = "Nothing lasts from call to call, and each is read-only. Send all in one: SET name = value; SELECT …"
+        return Error(Code.NOT_READ_ONLY, f"this {what} is not a read, and cannot go with one", next_step=advice)
     return Error(
         Code.NOT_READ_ONLY,
         f"{what} is not a read",

@@ -4,15 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sql_helper.errors import Code, Error
-from sql_helper.sql.tokens import Token, at, tokenize
+from sql_helper.errors import Code, Error, SqlState
+from sql_helper.sql import habits
+from sql_helper.sql.local_settings import Setting
+from sql_helper.sql.tokens import Token, at, string_value, tokenize
 
 MAX_BYTES = 1_000_000
 
 Params = Sequence[str | None]
 
-_CODE_FENCE = re.compile(r"(```(?:\w*[ \t]*\r?\n)?)(.*)```", re.DOTALL)
-_LOOKALIKES = re.compile("[\u00a0\u2002-\u200b\u202f\u3000\ufeff‘’“”，（）；]")
+_CODE_FENCE = re.compile(r"(```(?:\w*[ \t]*\r?\n|(?i:\w*sql|postgres)[ \t]+)?)(.*)```", re.DOTALL)
+_LOOKALIKES = re.compile("[，（）；]")
+_NOT_UNDERSTOOD = SqlState.SYNTAX_ERROR, SqlState.UNDEFINED_FUNCTION, SqlState.UNDEFINED_OBJECT
 _RESTRICT_LINE = re.compile(r"\\(?:un)?restrict \w+")
 _EXCERPT = 50
 
@@ -24,6 +27,8 @@ class Statement:
     tokens: Sequence[Token]
     params: Params = ()
     """All of the call's values. Other statements of the script may use some of them."""
+    settings: tuple[Setting, ...] = ()
+    """Those that a read's script makes before it."""
 
     @property
     def text(self) -> str:
@@ -43,7 +48,9 @@ class Statement:
         return place_in(self.script, self.start + position)
 
     def locate(self, error: Error) -> Error:
-        """Adds the place to an error whose position is in `text`."""
+        """Adds the place to an error whose position is in `text`, and the fix for a habit from elsewhere."""
+        if error.sqlstate in _NOT_UNDERSTOOD and (fix := habits.fix_for(self.tokens)):
+            error.hint, error.next_step = None, fix
         if error.position is not None and error.place is None:
             error.place = self.place(error.position)
             words = "".join(token.value for token in self.tokens if token.kind == "word")
@@ -61,6 +68,7 @@ def split_script(sql: str, params: Params = ()) -> list[Statement]:
     sql = _without_wrapping(sql)
     try:
         tokens = tokenize(sql)
+        _check_pasting(sql, tokens)
     except Error as error:
         error.place = place_in(sql, error.position or 0)
         if r"\'" in sql:
@@ -113,6 +121,21 @@ def check_text(name: str, text: str) -> None:
             f"{name} is not valid Unicode: character {error.start + 1} is a lone surrogate",
             next_step="Send the whole character, or leave it out.",
         ) from None
+
+
+def _check_pasting(sql: str, tokens: Sequence[Token]) -> None:
+    if "--" in sql:
+        habits.check_last_comment(sql, tokens)
+    if sql.isascii():
+        return
+    habits.check_names(tokens)
+    for place, token in enumerate(tokens):
+        if token.kind == "string" and at(tokens, place - 1).key == "do":
+            try:
+                habits.check_names(tokenize(string_value(token) or ""))
+            except Error as error:
+                error.position = token.start
+                raise
 
 
 def _without_restrict_lines(sql: str, tokens: Sequence[Token]) -> list[Token]:

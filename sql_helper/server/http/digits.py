@@ -10,9 +10,9 @@ from sql_helper.server.context import Context
 
 
 async def restore(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """Middleware. Only a call with a fraction among its `params` has its body parsed again."""
+    """Middleware. Only a call that may have a fraction among its `params` has its body parsed again."""
     match ctx.params:
-        case {"arguments": {"params": list(values)}} if ctx.request and float in map(type, values):
+        case {"arguments": {"params": list(values)}} if ctx.request and {float, list, dict} & set(map(type, values)):
             frame = json.loads(await ctx.request.body(), parse_float=WrittenNumber)
             ctx = replace(ctx, params=frame["params"])
     return await call_next(ctx)
