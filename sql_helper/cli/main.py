@@ -1,5 +1,7 @@
 """The entry point: picks a command, and reports its errors without a traceback."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any, cast
 
@@ -37,3 +39,6 @@ def main() -> None:
 
     With no command, `sql-helper [URL]` serves a host on stdio.
     """
+    # On Windows a pipe has the system's code page, which lacks most of the letters that a name may have.
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")

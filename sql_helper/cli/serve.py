@@ -44,6 +44,7 @@ def serve(url: str | None, file: Path | None, demo: bool, http: str | None) -> N
             from sql_helper.demo.shop import sample_database
 
             url = stack.enter_context(sample_database())
+            os.environ.pop(settings.variable("ssh"), None)  # it is on this machine
         config = settings.load(url, file)
         stack.enter_context(logging_to(config.settings))
         transport = partial(_serve_stdio, config) if http is None else partial(_serve_http, config, http)

@@ -101,7 +101,9 @@ class Cluster:
 
 def neutral_environment() -> dict[str, str]:
     """Ours, less what would point PostgreSQL's programs at the user's own server or change their language."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(("PG", "LC_", "LANG"))}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("PG", "LC_", "LANG"))}
+    # With no locale at all, macOS starts a thread to find one, and PostgreSQL stops: "postmaster became multithreaded".
+    return kept | {"LC_ALL": "C"}
 
 
 def _spawn_keeper() -> subprocess.Popen[bytes]:

@@ -13,7 +13,7 @@ from sql_helper import dsn
 from sql_helper.cli.hosts import install
 from sql_helper.cli.hosts.table import HOSTS
 from sql_helper.cli.main import main
-from tests.support.client import executable, serve
+from tests.support.client import clean_environment, executable, serve
 
 SECRET = "zq7Xw9Kp"
 REMOTE = "https://mcp.example.com/mcp"
@@ -152,3 +152,21 @@ def test_a_url_with_a_secret_is_refused(url):
     done = run("config", "cursor", "--url", url)
     assert (done.exit_code, done.stdout) == (1, "")
     assert "--url" in done.stderr and SECRET not in done.stderr
+
+
+def test_a_packaged_claude_desktop_has_its_own_file(tmp_path):
+    own = tmp_path / "Packages/Claude_abc/LocalCache/Roaming/Claude"
+    own.mkdir(parents=True)
+    env = clean_environment() | {"LOCALAPPDATA": str(tmp_path), "APPDATA": str(tmp_path)}
+    done = subprocess.run([executable(), "config", "claude-desktop"], env=env, capture_output=True, text=True)
+    assert str(own) in done.stderr
+    unread = tmp_path / "Claude/claude_desktop_config.json"
+    unread.parent.mkdir()
+    unread.write_text("{}")
+    assert str(own) in run("doctor", "--host-config", unread, **env).stdout
+
+
+def test_an_entry_passes_on_the_variables_of_its_file(tmp_path):
+    (tmp_path / "a.toml").write_text('db_url = "postgresql://u:${DB_SECRET}@h/d"')
+    env = printed("vscode", "--config", tmp_path / "a.toml", DB_SECRET=SECRET)["env"]
+    assert (env["DB_SECRET"], env["SQL_HELPER_MAX_REPLY_BYTES"]) == ("<password>", "8000")

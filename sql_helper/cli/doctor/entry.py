@@ -95,8 +95,8 @@ def own_faults(entry: Listed) -> Iterator[Diagnostic]:
         yield fail("env", "it has no PATH, and a host passes on a short one or none", fix)
     if "--http" in words(fields):
         yield fail("args", "with --http the server does not answer on stdio", f"Remove it. {_REMOTE_ENTRY}")
-    if entry.host is table.TRAE and " " in str(fields["command"]):
-        yield fail("command", "Trae splits it at its spaces", "`sql-helper config trae` prints one that has none.")
+    if table.splits_at_spaces(entry.host) and " " in str(fields["command"]):
+        yield fail("command", "this host splits it at its spaces", "`sql-helper config HOST` prints one that has none.")
 
 
 def _remote_faults(entry: Listed) -> Iterator[Diagnostic]:

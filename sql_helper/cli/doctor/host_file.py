@@ -1,6 +1,7 @@
 """Reads a host's file into its entries."""
 
 import json
+import os
 import re
 import tomllib
 from collections import Counter
@@ -51,6 +52,10 @@ def read(file: Path) -> tuple[list[Diagnostic], list[Listed]]:
     if encoding != "utf-8":
         fix = "If the host cannot read it, save it as UTF-8 without BOM."
         findings.append(warn("file", "it is UTF-16 or has a byte order mark, which some hosts refuse", fix))
+    packaged = table.packaged_claude_folder()
+    if packaged and file == Path(os.environ.get("APPDATA", ""), "Claude", table.CLAUDE_DESKTOP.file):
+        fix = f"Put the entry in {packaged / file.name}."
+        findings.append(fail("file", "Claude Desktop is installed as a package, which does not read this file", fix))
 
     top = _table(document)
     # VS Code's settings.json has them under "mcp".

@@ -20,6 +20,7 @@ _INHERITED = (
     *("PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
 )
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}")
+_NAME = re.compile(r"[A-Z][A-Z0-9_]*|input:[\w-]+")
 _LONGEST_START_SECONDS = 60
 _ABSOLUTE = "Give the program's absolute path, as `sql-helper config HOST` does, and put any other word in args."
 
@@ -34,7 +35,8 @@ def prepare(entry: Listed, anywhere: Path) -> tuple[Launch | None, list[Diagnost
 
     def value(found: re.Match[str]) -> str:
         if (filled := known.get(found[1], found[2])) is None:
-            unknown[found[0]] = None
+            # Any other text might be part of a password that only looks like a variable.
+            unknown[found[0] if _NAME.fullmatch(found[1]) else "${…}"] = None
         return filled or ""
 
     def fill(text: object) -> str:
@@ -48,12 +50,12 @@ def prepare(entry: Listed, anywhere: Path) -> tuple[Launch | None, list[Diagnost
         [*map(fill, [fields["command"], *fields.get("args", [])])], env, folder / fill(fields.get("cwd") or "")
     )
     if unknown or "envFile" in fields:
-        # The text of a variable is not shown: it might be part of a password that only looks like one.
-        fix = "Set any variable that it names in this shell, or check the database with `sql-helper doctor URL`."
-        return None, [warn("entry", "not started, as it needs a ${variable} or envFile that only the host has", fix)]
+        needs = f"the variable {', '.join(unknown)}, which is not set here" if unknown else "its envFile"
+        fix = "If the host has it, set it in this shell too, or check the database with `sql-helper doctor URL`."
+        return None, [warn("entry", f"not started, as it needs {needs}", fix)]
     if entry.host is table.CODEX:
         seconds = fields.get("startup_timeout_sec")
-        seconds = seconds if isinstance(seconds, int | float) else 10
+        seconds = seconds if isinstance(seconds, int | float) else 30
         launch = replace(launch, start_seconds=min(seconds, _LONGEST_START_SECONDS))
     return _locate(launch)
 

@@ -15,6 +15,8 @@ from sql_helper.cli.hosts.table import NAME, PASSWORD, PASSWORD_COMMAND, TOKEN, 
 from sql_helper.errors import Code, Error
 
 _SAMPLE_URL = f"postgresql://USER:{PASSWORD}@HOST:5432/DATABASE"
+_ANY_URL = "postgresql://localhost"
+_AGENT = "If your SSH key is in an agent, name that with IdentityAgent in ~/.ssh/config: a host may not pass SSH_AUTH_SOCK on."
 _LOOPBACK = "localhost", "127.0.0.1", "::1"
 
 
@@ -35,7 +37,7 @@ class Entry:
 
 
 def local(host: HostApp, file: Path | None, *, demo: bool, show_secrets: bool) -> Entry:
-    databases = settings.load(None, file).databases
+    databases = settings.load(_ANY_URL if demo else None, file).databases
     words = install.command() + (["--config", str(file.expanduser().absolute())] if file else [])
     env = environment.settings(show_secrets=show_secrets)
     if demo:
@@ -44,14 +46,18 @@ def local(host: HostApp, file: Path | None, *, demo: bool, show_secrets: bool) -
         env = environment.connection(with_url=databases[0].name == "default", show_secrets=show_secrets) | env
         if not file and not env.keys() & {"DB_URL", "PGHOST", "PGHOSTADDR", "PGDATABASE", "PGSERVICE", "PGUSER"}:
             env = {"DB_URL": _SAMPLE_URL} | env
+    if file:
+        env |= environment.named_in(file, show_secrets=show_secrets)
     notes = [note for name, value in env.items() if (note := _to_fill_in(name, value))]
+    if any(database.settings.ssh for database in databases):
+        notes.append(_AGENT)
     caps = [database.settings.max_reply_bytes for database in databases]
     if host.reply_bytes and max(caps) > host.reply_bytes:
         cap = env[settings.variable("max_reply_bytes")] = str(min(*caps, host.reply_bytes))
         notes.append(f"Replies are capped at {cap} bytes, so that this host does not cut them.")
     server = _started(host, words, env)
     if host is table.CODEX:
-        server["startup_timeout_sec"] = 60  # its own 10 s is too little for uvx to build
+        server["startup_timeout_sec"] = 60  # its own 30 s is too little for uvx to build
     return Entry(host, server, notes)
 
 
@@ -74,11 +80,12 @@ def remote(host: HostApp, url: str, *, show_secrets: bool) -> Entry:
         entry.server |= (
             {"http_headers": {"Authorization": bearer}} if token else {"bearer_token_env_var": TOKEN_VARIABLE}
         )
-        cap = f"{settings.variable('max_reply_bytes')}={host.reply_bytes}"
-        entry.notes.append(f"Run the server with {cap}, so that this host does not cut replies.")
     else:
         kind = {"type": "sse" if old else "http"} if host.typed else {}
         entry.server = {**kind, "url": url, "headers": {"Authorization": bearer}}
+    if host in (table.CODEX, table.VSCODE):
+        cap = f"{settings.variable('max_reply_bytes')}={host.reply_bytes}"
+        entry.notes.append(f"Run the server with {cap}, so that this host does not cut replies.")
     if token:
         return entry
     if host is table.VSCODE:
@@ -93,7 +100,7 @@ def remote(host: HostApp, url: str, *, show_secrets: bool) -> Entry:
 
 
 def _started(host: HostApp, words: list[str], env: dict[str, str]) -> dict[str, Any]:
-    if host is table.TRAE and " " in words[0]:  # it splits `command` at spaces
+    if table.splits_at_spaces(host) and " " in words[0]:
         shell = [os.environ.get("COMSPEC", "cmd"), "/c", "call"] if sys.platform == "win32" else ["/usr/bin/env"]
         words = shell + words
     kind = {"type": "stdio"} if host.typed else {}

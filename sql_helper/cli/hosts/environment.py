@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from sql_helper.cli.hosts.table import PASSWORD, PASSWORD_COMMAND
 from sql_helper.dsn import options, syntax
 from sql_helper.dsn.target import SESSION_VARIABLES, TLS_FILES
-from sql_helper.settings import PREFIX, url_from_environment, variable
+from sql_helper.settings import PREFIX, url_from_environment, variable, variables_in
 
 _FILE_OPTIONS = *TLS_FILES, "passfile"
 _PATH_VARIABLES = {
@@ -27,6 +27,11 @@ def connection(*, with_url: bool, show_secrets: bool) -> dict[str, str]:
 def settings(*, show_secrets: bool) -> dict[str, str]:
     ours = [name for name in os.environ if name.upper().startswith(PREFIX)]
     return _carried([name for name in ours if not name.upper().startswith(variable("http_"))], show_secrets)
+
+
+def named_in(file: Path, *, show_secrets: bool) -> dict[str, str]:
+    """The variables that a TOML file uses. Any of them could be a secret."""
+    return {name: os.environ.get(name, PASSWORD) if show_secrets else PASSWORD for name in variables_in(file)}
 
 
 def _carried(names: list[str], show_secrets: bool) -> dict[str, str]:

@@ -1,6 +1,9 @@
 """How the hosts differ."""
 
+import os
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 NAME = "sql-helper"
 TOKEN_VARIABLE = "SQL_HELPER_HTTP_TOKEN"
@@ -23,8 +26,20 @@ class HostApp:
     """How a header refers to a token that is kept outside the file."""
 
 
+def packaged_claude_folder() -> Path | None:
+    """Installed as a Windows package, Claude Desktop reads this in place of %APPDATA%\\Claude."""
+    local = os.environ.get("LOCALAPPDATA")
+    packages = sorted(Path(local, "Packages").glob("Claude_*")) if local else []
+    return packages[0] / "LocalCache" / "Roaming" / "Claude" if packages else None
+
+
+def _claude_desktop_place() -> str:
+    usual = "~/Library/Application Support/Claude on macOS or %APPDATA%\\Claude on Windows"
+    return f"claude_desktop_config.json, in {packaged_claude_folder() or usual}"
+
+
 CLAUDE_DESKTOP = HostApp(
-    "claude_desktop_config.json, in ~/Library/Application Support/Claude on macOS or %APPDATA%\\Claude on Windows",
+    _claude_desktop_place(),
     "claude_desktop_config.json",
 )
 CLAUDE_CODE = HostApp(
@@ -44,6 +59,7 @@ VSCODE = HostApp(
     ".vscode/mcp.json",
     key="servers",
     typed=True,
+    reply_bytes=8000,  # it puts a result over 8,192 bytes in a file, and shows the model only a notice
     token=f"${{input:{NAME}-token}}",
 )
 CODEX = HostApp(
@@ -62,3 +78,8 @@ HOSTS = {
     "codex": CODEX,
     "trae": TRAE,
 }
+
+
+def splits_at_spaces(host: HostApp | None) -> bool:
+    """Whether it cannot start a `command` that has one, such as any under Program Files."""
+    return host is TRAE or (host is CLAUDE_DESKTOP and sys.platform == "win32")
