@@ -7,11 +7,9 @@ from sql_helper.catalog.model import Function, Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error
 from sql_helper.sql import mentions, quote
-from sql_helper.text.near import nearest, offer
+from sql_helper.text.near import is_typo_of, nearest, offer
 
 _DEFAULT_SCHEMAS_ELSEWHERE = "dbo", "main"
-# Out of 100, and above what a name scores for only containing another, as sales_eu does sales.
-_A_TYPO = 81
 _OTHER_QUOTES = re.compile(r"`([^`]*)`|\[([^\]]*)\]|^'(.*)'$")
 
 
@@ -64,7 +62,7 @@ def about_another_database(snapshot: Snapshot, parts: Sequence[str], others: Col
     for name in others:
         if name.lower() == qualifier.lower():
             return f'{name} is another database, not a schema. Send the call with database="{name}", and leave that prefix out.'
-    if qualifier in _DEFAULT_SCHEMAS_ELSEWHERE or nearest(qualifier, snapshot.schemas, least=_A_TYPO):
+    if qualifier in _DEFAULT_SCHEMAS_ELSEWHERE or any(is_typo_of(qualifier, schema) for schema in snapshot.schemas):
         return None
     return (
         f"This database has no schema {quote.identifier(qualifier)} with tables that this role may read, and a query "

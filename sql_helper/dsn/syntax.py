@@ -16,7 +16,7 @@ _LEAD_IN = (
 )
 _PASTED = re.compile(rf"""(?:{_LEAD_IN})?(["']?)(.*)\1""", re.DOTALL)
 _PSQL = re.compile(r"(?:PG\w+=\S*\s+)*(?:\S*[/\\])?psql(?:\.exe)?\s")
-_PSQL_OPTION = re.compile(r"(?:^|\s)--?[A-Za-z]")
+_PSQL_OPTION = re.compile(r"""(?:^|["']\s+|^\w+://\S*\s+)--?[A-Za-z]""")
 _VARIABLE_LINE = re.compile(rf"(?:^|\s){_ASSIGNMENT}([A-Z][A-Z0-9_]+)=")
 _HOST = r"(?:\[[0-9A-Fa-f:.%\w]+\]|[\w.%~-]*)(?::[0-9]*)?"
 _ADDRESS = re.compile(rf"({_HOST}(?:,{_HOST})*)(?:/([^?@]*))?(?:\?(.*))?", re.DOTALL)
@@ -47,7 +47,7 @@ def _unwrapped(text: str) -> str:
     pasted = _PASTED.fullmatch(text)
     assert pasted
     inner = pasted[2].strip()
-    is_one_argument = bool(pasted[1]) or (is_url(inner) and not _PSQL_OPTION.search(inner))
+    is_one_argument = bool(pasted[1] or is_url(inner)) and not _PSQL_OPTION.search(inner)
     if _PSQL.match(text) and not is_one_argument:
         raise _invalid("is a psql command line", f"Give its -h, -p, -U and -d as one URL. {_EXAMPLE}")
     names = [name for name in _VARIABLE_LINE.findall(text) if not is_known(name)]

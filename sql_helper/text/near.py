@@ -28,6 +28,14 @@ def nearest(wrong: str, choices: Iterable[T], name_of: Callable[[T], str] = str,
     return [items[index] for _, score, index in found if score >= max(least, found[0][1] - _ABOUT_AS_GOOD)]
 
 
+def is_typo_of(wrong: str, right: str) -> bool:
+    """One slip of a finger. Another number makes another name, as in shard1 and shard2."""
+    from rapidfuzz.distance import OSA
+
+    has_same_digits = list(filter(str.isdigit, wrong)) == list(filter(str.isdigit, right))
+    return has_same_digits and OSA.distance(wrong.lower(), right.lower()) <= 1
+
+
 def offer(names: Iterable[object]) -> str:
     """A question that offers them, or nothing if there are none."""
     listed = " or ".join(dict.fromkeys(map(str, names)))

@@ -24,7 +24,7 @@ async def test_every_resource_is_listed_once_and_can_be_read(db):
         assert len(odd) == 3
         assert all("odd_column" in text for text in odd)
         for uri in "postgres://default/tables/public/t", "postgres://other/schema", "postgres://default/diagram/x":
-            assert (await server.request("resources/read", {"uri": uri}))["error"]["code"] == -32602
+            assert (await server.request("resources/read", {"uri": uri}))["error"]["code"] == -32002
 
 
 async def test_the_overview_is_listed_while_the_database_is_down(cluster):

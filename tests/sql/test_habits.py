@@ -54,7 +54,7 @@ async def test_no_hint_offers_this_databases_table_for_anothers(shop, tmp_path):
     (tmp_path / "a.toml").write_text(f'[databases.live]\nurl = "{shop.url}"\n[databases.staging]\nurl = "{shop.url}"')
     async with serve(None, args=["--config", tmp_path / "a.toml"]) as server:
         assert 'database="staging"' in (await server.read("TABLE staging.customers")).text
-        assert "public.customers" in (await server.read("TABLE pubic.customers")).text
+        assert "Did you mean customers?" in (await server.read("TABLE pubic.customers")).text
         assert "Did you mean" not in (await server.read("TABLE archive.customers")).text
         assert "Did you mean" not in (await server.call("describe_tables", tables=["archive.customers"])).text
 
