@@ -22,6 +22,13 @@ _WHOLE_SERVER = "log_level", "log_file", "http_token", "http_hosts", "http_origi
 _PATHS = "log_file", "export_dir", "notes_dir"
 _SWITCHES = {"on": "on", "true": "on", "1": "on", "off": "off", "false": "off", "0": "off"}
 _WRITE_LEVELS = "off", "rows", "all"
+_NEEDS_QUOTES = "Text needs quotes, and 'single' ones if it has a backslash."
+_PASTED_MARKS = {
+    "\0": "Save it as UTF-8.",
+    "```": "Remove the ``` lines of its Markdown fence.",
+    "\xa0": "It has non-breaking spaces. Retype them as plain ones.",
+    "“": "It has curly quotes. Retype them as straight ones.",
+}
 _URL_VARIABLES = "DB_URL", "DATABASE_URL"
 # Any one of these shows that libpq's variables are meant to say where to connect.
 _LIBPQ_TARGET = "PGDATABASE", "PGSERVICE", "PGUSER"
@@ -160,11 +167,11 @@ def load(url: str | None = None, file: Path | None = None) -> Config:
         with _about(f"{file}, db_url"):
             url = variables.fill_connection_string(str(file_url))
     if not url:
-        _check_for_a_lost_url()
+        _check_for_a_lost_url(empty_file=None if shared else file)
     return Config(settings, [DatabaseConfig("default", "", dsn.parse(url or "", settings.ssh), settings)])
 
 
-def _check_for_a_lost_url() -> None:
+def _check_for_a_lost_url(empty_file: Path | None) -> None:
     """Otherwise we would try libpq's defaults, and the error would be about a login that nobody chose."""
     if any(map(os.environ.get, _LIBPQ_TARGET)):
         return
@@ -173,8 +180,12 @@ def _check_for_a_lost_url() -> None:
             raise _invalid(
                 f"DB_URL is not set, and {name}, which holds a URL, is not read", f"Rename {name} to DB_URL."
             )
+    if os.environ.get("PGHOST"):
+        return
+    if empty_file:
+        raise _invalid(f"{empty_file} sets nothing, and DB_URL is not set", "Give the database's URL in one of them.")
     for name in _URL_VARIABLES:
-        if name in os.environ and not os.environ.get("PGHOST"):
+        if name in os.environ:
             advice = "Give it the database's URL. If the host fills it from a variable, that one is not set."
             raise _invalid(f"{name} is empty", advice)
 
@@ -233,13 +244,14 @@ def _settings(values: Mapping[str, Any], file: Path | None, table: str) -> Setti
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.expanduser().read_text(encoding="utf-8-sig"))
+        text = file.expanduser().read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as failure:
         raise _invalid(f"cannot read {file}: {failure.strerror}", "Give its absolute path.") from None
     except UnicodeDecodeError:
         raise _invalid(f"{file} is not in UTF-8", "Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as failure:
-        advice = "Text needs quotes, and 'single' ones if it has a backslash."
+        advice = next((fix for mark, fix in _PASTED_MARKS.items() if mark in text), _NEEDS_QUOTES)
         raise _invalid(f"{file} is not valid TOML: {failure}", advice) from None
 
 

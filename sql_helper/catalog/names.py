@@ -66,7 +66,7 @@ def about_another_database(snapshot: Snapshot, parts: Sequence[str], others: Col
         return None
     return (
         f"This database has no schema {quote.identifier(qualifier)} with tables that this role may read, and a query "
-        "cannot reach another database. search_schema lists what is in this one."
+        "cannot reach another database. If that is this one's name, leave it out. search_schema lists its tables."
     )
 
 

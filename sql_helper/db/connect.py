@@ -94,7 +94,7 @@ class Connector:
                 raise unreadable_file from None
             if tunnel and tunnel.failure:
                 raise tunnel.failure from None
-            error = failures.cannot_connect(failure, place, has_password=bool(password))
+            error = failures.cannot_connect(failure, place, password)
             if target.options.get("channel_binding") == "require" and failures.is_about_tls(failure):
                 error.hint = "channel_binding=require is met by verifying the server's certificate and name."
             raise error from None

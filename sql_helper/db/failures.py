@@ -1,5 +1,6 @@
 """Turns what PostgreSQL, the network and the driver report into errors that name the cause."""
 
+import re
 import socket
 import ssl
 from collections.abc import Mapping
@@ -36,6 +37,7 @@ _NEXT_STEPS = {
     Code.TRANSACTION_CONFLICT: "Another transaction got in the way and nothing was changed. Send the call again.",
     Code.CANCELLED: "The database stopped the statement, as when an administrator cancels it. It can be sent again.",
 }
+_STRAY_MARKS = re.compile(r"""^\s|\s$|\s#|^(["']).*\1$""")
 _CHECK_THE_ADDRESS = (
     "Check that PostgreSQL is running and that the URL names its host and port, then send the call again."
 )
@@ -100,23 +102,31 @@ def is_about_the_login(failure: BaseException) -> bool:
     return isinstance(failure, asyncpg.InvalidAuthorizationSpecificationError | asyncpg.ProtocolViolationError)
 
 
-def cannot_connect(failure: BaseException, place: str, *, has_password: bool) -> Error:
+def cannot_connect(failure: BaseException, place: str, password: str | None) -> Error:
     """The driver is never given a string with the password in it, so what it says can be shown."""
     said = str(failure.args[0]) if failure.args else type(failure).__name__
     if isinstance(failure, asyncpg.PostgresError):
         sqlstate = failure.sqlstate
-        cause, advice = said, _advice_on_refusal(sqlstate, said, has_password)
+        cause, advice = said, _advice_on_refusal(sqlstate, said, password)
     else:
         sqlstate = None
         cause, advice = _cause_and_advice(failure, said, place)
     return Error(Code.CONNECTION_FAILED, f"cannot connect to {place}: {cause}", sqlstate=sqlstate, next_step=advice)
 
 
-def _advice_on_refusal(sqlstate: str, said: str, has_password: bool) -> str:
+def _advice_on_refusal(sqlstate: str, said: str, password: str | None) -> str:
     if sqlstate == SqlState.TOO_MANY_CONNECTIONS:
         return "The database has no free connection. Try again soon, or lower SQL_HELPER_MAX_CONNECTIONS."
-    if not has_password and ("password" in said or "SASL" in said):
-        return "No password was given. Put it in the URL, PGPASSWORD or a password file that only you can read."
+    is_about_the_password = "password" in said or "SASL" in said
+    if is_about_the_password and not password:
+        return (
+            "No password was given. Put it in the URL, PGPASSWORD or a password file that only you can read, "
+            "on a line that matches: host:port:database:user:password, with no quotes."
+        )
+    if is_about_the_password and _STRAY_MARKS.search(password or ""):
+        return (
+            "Check where the password is kept: spaces or quotes around it, and a comment after it, count as part of it."
+        )
     if sqlstate.startswith(SqlState.CLASS_INVALID_AUTHORIZATION) or "authentication" in said:
         return "Check the user and password, and that pg_hba.conf admits this machine, with or without TLS."
     if sqlstate == SqlState.INVALID_CATALOG_NAME:

@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 _FIELD = r"((?:[^:\\]|\\.)*)"
 _PASSWORD_LINE = re.compile(":".join([_FIELD] * 5))
+_QUOTED_OR_COMMENTED = re.compile(r"""^(["']).*\1$|\s#""")
 _UNDECODED = re.compile("[\0\ufffd]")
 
 
@@ -28,17 +29,24 @@ def service(name: str) -> list[tuple[str, str]]:
                 section = line[1:].partition("]")[0]
                 found = [] if section == name and found is None else found
             elif section == name and found is not None and line and not line.startswith("#"):
-                _check_decoded(place, [line])
-                key, equals, value = line.partition("=")
-                if not equals:
-                    raise Error(Code.INVALID_SETTING, f"service {name} in {place} has a line with no =")
-                found.append((key.strip(), value.strip()))
+                found.append(_option(line, place))
         if found is not None:
             return found
         _check_decoded(place, lines)
     raise Error(
         Code.INVALID_SETTING, f"no service named {name} in {places[0]}", next_step="Check it and PGSERVICEFILE."
     )
+
+
+def _option(line: str, place: Path) -> tuple[str, str]:
+    _check_decoded(place, [line])
+    key, equals, value = (part.strip() for part in line.partition("="))
+    if not equals:
+        raise Error(Code.INVALID_SETTING, f"the service in {place} has a line with no =")
+    if key not in ("password", "sslpassword", "search_path") and _QUOTED_OR_COMMENTED.search(value):
+        advice = "They would be part of it. Leave quotes out, and give a comment its own line."
+        raise Error(Code.INVALID_SETTING, f"{key} in {place} has quotes or a comment in its value", next_step=advice)
+    return key, value
 
 
 def password(file: str | None, host: str, port: int, database: str, user: str) -> str | None:

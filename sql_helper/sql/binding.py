@@ -14,7 +14,7 @@ from functools import cached_property
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.sql import parameters
 from sql_helper.sql.keywords import words
-from sql_helper.sql.lists import ListValue
+from sql_helper.sql.lists import ListValue, use_any
 from sql_helper.sql.parameters import Placeholder
 from sql_helper.sql.splice import Edit, Spliced, check_size, splice, with_literals
 from sql_helper.sql.statement import Statement
@@ -41,6 +41,7 @@ _CLASHING_TYPES = (
 )
 _NOT_THE_SAME_EXPRESSION = SqlState.GROUPING_ERROR, SqlState.INVALID_COLUMN_REFERENCE
 _READS_JSON_TEXT = re.compile(r"\b(vector|halfvec|json)(\b|_)")
+_COMPARED_WITH_ONE_VALUE = re.compile(r"\w (=|<>|!?~~\*?) jsonb|jsonb (=|<>) [\w .]+$")
 _BAD_VALUE = re.compile(r"[^\n$]*\$(\d+)( = '.*)?", re.DOTALL)
 
 
@@ -135,6 +136,10 @@ class Binding:
         nearest = min(self._lists, key=lambda use: abs(self._position(use) - position))
         value = self._lists[nearest]
         text = str(value) if _READS_JSON_TEXT.search(error.message) else value.as_array
+        if text is value.as_array and _COMPARED_WITH_ONE_VALUE.search(error.message):
+            # As text it would be compared without an error, and match nothing.
+            error.hint, error.next_step = None, use_any(f"${nearest.number}")
+            return self
         return replace(self, retyped_lists=(*self.retyped_lists, (nearest.number, text)))
 
     def _with_a_type(self, error: Error) -> "Binding":

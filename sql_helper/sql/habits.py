@@ -63,6 +63,8 @@ def _fix_at(tokens: Sequence[Token], place: int, *, is_in_subscript: bool) -> st
         if place == 0 or "```" in token.key:
             return "Send the SQL alone, without the Markdown fence or backticks around it."
         return 'PostgreSQL has no backticks. Leave them out, or put the name in double quotes: "Name".'
+    if token.key == "[" and before.key in ("select", "from", "join", "where", "by") and after.is_name:
+        return 'Square brackets do not quote a name in PostgreSQL. Leave them out, or use double quotes: "Name".'
     if token.key == "\\" and touches_a_word and after.value[0] in "nrt" and place:
         return _REAL_LINE_BREAKS
     if (

@@ -18,6 +18,10 @@ class ListValue(str):
         return value
 
 
+def use_any(placeholder: str) -> str:
+    return f"To compare with a list, write = ANY ({placeholder}), or <> ALL ({placeholder}) for none of it."
+
+
 def in_plain_form(value: ListValue, tokens: Sequence[Token], place: int) -> str:
     """The text that the placeholder there plainly takes. If only PostgreSQL can tell, the value stays as it is."""
     if at(tokens, place + 1).key == "::":
@@ -31,6 +35,6 @@ def in_plain_form(value: ListValue, tokens: Sequence[Token], place: int) -> str:
         raise Error(
             Code.INVALID_ARGUMENT,
             f"{tokens[place].value} is a list, and IN takes one value for each placeholder",
-            next_step=f"Write = ANY ({tokens[place].value}), or <> ALL ({tokens[place].value}) for NOT IN.",
+            next_step=use_any(tokens[place].value),
         )
     return value.as_array if before in ("any", "all", "some") else value

@@ -117,7 +117,7 @@ def not_understood(statement: Statement, index: int, verbs: Iterable[str]) -> Er
 def _not_a_read(what: str) -> Error:
     if what in ("SET", "RESET", "BEGIN", "START", "COMMIT", "END", "ROLLBACK"):
         advice = "Nothing lasts from call to call, and each is read-only. Send all in one: SET name = value; SELECT …"
-        return Error(Code.NOT_READ_ONLY, f"this {what} is not a read, and cannot go with one", next_step=advice)
+        return Error(Code.NOT_READ_ONLY, f"this {what} is not part of a read", next_step=advice)
     return Error(
         Code.NOT_READ_ONLY,
         f"{what} is not a read",

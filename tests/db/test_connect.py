@@ -57,6 +57,7 @@ async def test_a_wrong_or_missing_password(db):
     wrong = await outcome(db.url_for("postgres", "s3cret"))
     assert "password authentication failed" in wrong
     assert "s3c" not in wrong
+    assert "count as part of it" in await outcome(db.url_for("postgres", "s3cret  # mine"))
     assert "No password was given" in await outcome(db.url_for("postgres", ""))
 
 

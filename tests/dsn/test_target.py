@@ -131,3 +131,18 @@ def test_the_string_then_the_service_then_the_variables_then_the_password_file(h
     monkeypatch.setenv("PGGSSENCMODE", "require")
     with pytest.raises(Error, match="PGGSSENCMODE"):
         dsn.parse("")
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"[a]\nhost=h  # ours", "a comment"),
+        (b"[a]\nhost='h'", "quotes"),
+        ("[a]\nhost=h".encode("utf-16"), "not in UTF-8"),
+        ("[a]\ndbname=café".encode("latin-1"), "not in UTF-8"),
+    ],
+)
+def test_a_service_file_is_never_misread(home, content, said):
+    (home / "services").write_bytes(content)
+    with pytest.raises(Error, match=said):
+        dsn.parse("service=a")

@@ -63,6 +63,11 @@ async def test_a_list_or_an_object_is_what_its_place_needs(server, expression, p
     assert (await server.read(f"SELECT {expression}", params=params)).rows == [[cell]]
 
 
+async def test_a_list_is_never_compared_as_one_text(server):
+    assert "= ANY ($1)" in (await server.read("SELECT id FROM customers WHERE email = $1", params=[["a"]])).text
+    assert (await server.read("SELECT ARRAY['a'] = $1, $2 = ARRAY[1]", params=[["a"], [1]])).rows == [["t", "t"]]
+
+
 async def test_lists_in_a_write(db):
     await db.execute("CREATE TABLE t (tags text[], a jsonb, b json, n int[])")
     async with serve(db.url, writes="rows") as server:

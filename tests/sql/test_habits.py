@@ -10,6 +10,7 @@ from tests.support.client import serve
         ("SELECT * FROM `customers`", "backticks"),
         ("SELECT TOP 5 email FROM customers", "LIMIT"),
         ("SELECT DISTINCT TOP (5) email FROM customers", "LIMIT"),
+        ("SELECT [email] FROM customers", "Square brackets"),
         ("SHOW TABLES", "search_schema"),
         ("SHOW CREATE TABLE customers", "describe_tables"),
         *[
