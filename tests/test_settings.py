@@ -69,7 +69,7 @@ def test_a_variable_in_the_file_stays_one_value(environment, tmp_path, url, secr
         ({"DB_URL": "postgresql://u:${DB_SECRET:-s3cret}@h/d"}, "", "${DB_SECRET}"),
         ({"DB_URL": "postgresql://u:%DB_SECRET%@h/d"}, "", "%DB_SECRET%"),
         ({"DB_URL": "$DATABASE_URL"}, "", "$DATABASE_URL"),
-        ({"PGPASSWORD": "${input:secret}"}, "", "PGPASSWORD holds the variable"),
+        ({"PGUSER": "u", "PGPASSWORD": "${input:secret}"}, "", "PGPASSWORD holds the variable"),
         ({"SQL_HELPER_HTTP_TOKEN": "${TOKEN}"}, "", "SQL_HELPER_HTTP_TOKEN holds the variable"),
         ({}, "", "sets nothing"),
         ({}, "```toml\nwrites = 'off'\n```", "Markdown fence"),

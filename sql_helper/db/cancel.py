@@ -17,8 +17,9 @@ WHERE state = 'active' AND usename = session_user AND pid <> pg_catalog.pg_backe
 """
 
 
-async def cancel_by_query(busy: Connection) -> None:
+async def cancel_by_query(busy: Connection, after_seconds: float) -> None:
     """Until its backend is idle, or nothing more can be done."""
+    await asyncio.sleep(after_seconds)
     with suppress(Error):
         other = await busy.open_another()
         try:

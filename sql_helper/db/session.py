@@ -191,22 +191,22 @@ class Session:
         # A pooler may deliver the request late, to whatever the connection runs next.
         if self.profile.is_pooled:
             self.is_reusable = False
-        second_way = asyncio.create_task(self._cancel_by_query_soon())
+        second_way_starts = time.monotonic() + _SECOND_WAY_SECONDS
+        second_way = asyncio.create_task(cancel_by_query(self.connection, after_seconds=_SECOND_WAY_SECONDS))
         try:
             # PostgreSQL ignores a cancel request that comes between two statements, so it may take several.
-            await self.connection.request_cancel(_REQUEST_SECONDS)
-            while not await self._drain(_CANCEL_AGAIN_SECONDS):
-                await self.connection.request_cancel(_REQUEST_SECONDS)
+            has_stopped = False
+            while not has_stopped:
+                if not await self.connection.request_cancel(_REQUEST_SECONDS):
+                    self.is_reusable = False  # it may yet arrive
+                has_stopped = await self._drain(_CANCEL_AGAIN_SECONDS)
+            if self.is_reusable and time.monotonic() > second_way_starts:
+                await second_way  # so that it cannot hit the next statement
         except Error:
             await second_way  # behind a proxy, the statement can outlive our connection
             raise
         finally:
             second_way.cancel()
-
-    async def _cancel_by_query_soon(self) -> None:
-        await asyncio.sleep(_SECOND_WAY_SECONDS)
-        self.is_reusable = False  # either way of cancelling may now arrive late
-        await cancel_by_query(self.connection)
 
     async def _drain(self, seconds: float) -> bool:
         with suppress(TimeoutError):

@@ -81,12 +81,16 @@ class WiredConnection(asyncpg.Connection):
         _keep_alive(transport.get_extra_info("socket"))
         return wire
 
-    async def request_cancel(self, seconds: float) -> None:
-        """Asks over a connection of its own, which takes no slot. If that fails, asyncpg closes this one."""
+    async def request_cancel(self, seconds: float) -> bool:
+        """Asks over a connection of its own, which takes no slot, and tells whether that ended in time.
+
+        If it fails, asyncpg closes this one.
+        """
         # In a task, since it swallows a cancellation.
         request = asyncio.create_task(self._cancel(asyncio.get_running_loop().create_future()))  # type: ignore[attr-defined]
         try:
             await asyncio.wait([request], timeout=seconds)
+            return request.done()
         finally:
             request.cancel()
 

@@ -40,11 +40,14 @@ def fill_connection_string(text: str) -> str:
     return start + fill(rest, lambda value: re.sub(r"(\W)", r"\\\1", value))
 
 
+def is_reference(text: str) -> bool:
+    return bool(_WHOLE.fullmatch(text.strip()))
+
+
 def check_variable(name: str) -> None:
     """Raises if this variable of the environment only refers to another."""
-    found = _WHOLE.fullmatch(os.environ.get(name, "").strip())
-    if found:
-        raise _unexpanded(name, found[0])
+    if is_reference(os.environ.get(name, "")):
+        raise _unexpanded(name, os.environ[name].strip())
 
 
 def check_connection_string(text: str) -> None:

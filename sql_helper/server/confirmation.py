@@ -51,11 +51,7 @@ async def run(
                 raise _ask_in_a_terminal(unconfirmed, "It is too long to be shown whole in this host.") from None
             if is_modern(context):
                 return _ask_in_the_result(unconfirmed)
-            answer = await _ask_and_wait(context, unconfirmed)
-            if isinstance(answer, types.ElicitResult) and answer.action == "accept" and not answer.content:
-                why = "The host accepted the form without filling it in, as when it approves by itself."
-                raise _ask_in_a_terminal(unconfirmed, why) from None
-            call = _approved(call, unconfirmed.digest, answer)
+            call = _approved(call, unconfirmed.digest, await _ask_and_wait(context, unconfirmed))
 
 
 def _ask_in_the_result(unconfirmed: Unconfirmed) -> types.InputRequiredResult:

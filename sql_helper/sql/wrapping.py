@@ -26,8 +26,6 @@ _OTHER_SPELLINGS = {
 def unwrap(statements: Sequence[Statement]) -> tuple[list[Statement], tuple[Setting, ...]]:
     """The statements in the middle, of which there is at least one, and the settings that are made before them."""
     first, last = 0, len(statements) - 1
-    while last > first and _CLOSING.fullmatch(_spelling(statements[last])):
-        last -= 1
     settings = []
     while first < last:
         statement = statements[first]
@@ -36,6 +34,8 @@ def unwrap(statements: Sequence[Statement]) -> tuple[list[Statement], tuple[Sett
                 break
             settings.append(_setting(statement))
         first += 1
+    while 0 < first < last and _CLOSING.fullmatch(_spelling(statements[last])):
+        last -= 1
     return list(statements[first : last + 1]), tuple(settings)
 
 

@@ -170,3 +170,10 @@ def test_an_entry_passes_on_the_variables_of_its_file(tmp_path):
     (tmp_path / "a.toml").write_text('db_url = "postgresql://u:${DB_SECRET}@h/d"')
     env = printed("vscode", "--config", tmp_path / "a.toml", DB_SECRET=SECRET)["env"]
     assert (env["DB_SECRET"], env["SQL_HELPER_MAX_REPLY_BYTES"]) == ("<password>", "8000")
+
+
+def test_doctor_names_a_variable_that_the_host_does_not_expand(tmp_path):
+    server = {"command": executable(), "env": {"PATH": os.defpath, "DB_URL": "postgresql://u:${DB_SECRET}@h/d"}}
+    file = tmp_path / "claude_desktop_config.json"
+    file.write_text(json.dumps({"mcpServers": {"sql-helper": server}}))
+    assert "${DB_SECRET}, which was not expanded" in run("doctor", "--host-config", file).stdout

@@ -64,7 +64,7 @@ async def test_a_list_or_an_object_is_what_its_place_needs(server, expression, p
 
 
 async def test_a_list_is_never_compared_as_one_text(server):
-    assert "= ANY ($1)" in (await server.read("SELECT id FROM customers WHERE email = $1", params=[["a"]])).text
+    assert "= ANY ($1)" in (await server.read("SELECT 1 FROM customers WHERE email = $1", params=[["a"]])).text
     assert (await server.read("SELECT ARRAY['a'] = $1, $2 = ARRAY[1]", params=[["a"], [1]])).rows == [["t", "t"]]
 
 

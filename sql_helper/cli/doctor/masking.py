@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from sql_helper.dsn import syntax
+from sql_helper.dsn import syntax, variables
 from sql_helper.errors import Error
 
 _SECRET_NAME = re.compile("PASS(?!FILE)|_PWD|TOKEN|SECRET|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
@@ -26,5 +26,7 @@ def masked(text: str, words: Iterable[str], env: Mapping[str, str]) -> str:
         with suppress(Error):
             secrets.update(secret for key, secret in syntax.pairs(value) if "password" in key.lower())
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        text = text.replace(secret, _MASK)
+        # A variable that stands where a secret should is the very thing to show, unless it has a default.
+        if ":-" in secret or not variables.is_reference(secret):
+            text = text.replace(secret, _MASK)
     return _SECRET_TEXT.sub(_MASK, text)
