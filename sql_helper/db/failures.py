@@ -1,6 +1,6 @@
 """Turns what PostgreSQL, the network and the driver report into errors that name the cause."""
 
-import os
+import re
 import socket
 import ssl
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ import asyncpg
 
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.errors import Code, Error, SqlState
+from sql_helper.text.system import socket_fault
 
 DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
@@ -36,6 +37,7 @@ _NEXT_STEPS = {
     Code.TRANSACTION_CONFLICT: "Another transaction got in the way and nothing was changed. Send the call again.",
     Code.CANCELLED: "The database stopped the statement, as when an administrator cancels it. It can be sent again.",
 }
+_STRAY_MARKS = re.compile(r"""^\s|\s$|\s#|^(["']).*\1$""")
 _CHECK_THE_ADDRESS = (
     "Check that PostgreSQL is running and that the URL names its host and port, then send the call again."
 )
@@ -91,23 +93,40 @@ def silent(place: str, seconds: float) -> Silence:
     )
 
 
-def cannot_connect(failure: BaseException, place: str, *, has_password: bool) -> Error:
+def is_about_tls(failure: BaseException) -> bool:
+    return isinstance(failure, ssl.SSLError) or "rejected SSL upgrade" in str(failure)
+
+
+def is_about_the_login(failure: BaseException) -> bool:
+    """PgBouncer gives every refusal as a violation of the protocol."""
+    return isinstance(failure, asyncpg.InvalidAuthorizationSpecificationError | asyncpg.ProtocolViolationError)
+
+
+def cannot_connect(failure: BaseException, place: str, password: str | None) -> Error:
     """The driver is never given a string with the password in it, so what it says can be shown."""
     said = str(failure.args[0]) if failure.args else type(failure).__name__
     if isinstance(failure, asyncpg.PostgresError):
         sqlstate = failure.sqlstate
-        cause, advice = said, _advice_on_refusal(sqlstate, said, has_password)
+        cause, advice = said, _advice_on_refusal(sqlstate, said, password)
     else:
         sqlstate = None
         cause, advice = _cause_and_advice(failure, said, place)
     return Error(Code.CONNECTION_FAILED, f"cannot connect to {place}: {cause}", sqlstate=sqlstate, next_step=advice)
 
 
-def _advice_on_refusal(sqlstate: str, said: str, has_password: bool) -> str:
+def _advice_on_refusal(sqlstate: str, said: str, password: str | None) -> str:
     if sqlstate == SqlState.TOO_MANY_CONNECTIONS:
         return "The database has no free connection. Try again soon, or lower SQL_HELPER_MAX_CONNECTIONS."
-    if not has_password and ("password" in said or "SASL" in said):
-        return "No password was given. Put it in the URL, PGPASSWORD or a password file that only you can read."
+    is_about_the_password = "password" in said or "SASL" in said
+    if is_about_the_password and not password:
+        return (
+            "No password was given. Put it in the URL, PGPASSWORD or a password file that only you can read, "
+            "on a line that matches: host:port:database:user:password, with no quotes."
+        )
+    if is_about_the_password and _STRAY_MARKS.search(password or ""):
+        return (
+            "Check where the password is kept: spaces or quotes around it, and a comment after it, count as part of it."
+        )
     if sqlstate.startswith(SqlState.CLASS_INVALID_AUTHORIZATION) or "authentication" in said:
         return "Check the user and password, and that pg_hba.conf admits this machine, with or without TLS."
     if sqlstate == SqlState.INVALID_CATALOG_NAME:
@@ -126,14 +145,17 @@ def _cause_and_advice(failure: BaseException, said: str, place: str) -> tuple[st
     if isinstance(failure, ssl.SSLError):
         return f"TLS failed: {failure.reason or failure}", "Check sslrootcert, sslcert, sslkey and sslpassword."
     is_socket = place.startswith("/")
-    if isinstance(failure, FileNotFoundError | PermissionError) and not is_socket:
+    if isinstance(failure, IsADirectoryError | PermissionError) and not is_socket:
         return f"a TLS file cannot be read: {failure.strerror}", "Check sslrootcert, sslcert and sslkey."
     if isinstance(failure, OSError) and failure.errno:
-        return os.strerror(failure.errno).lower(), _CHECK_THE_ADDRESS
-    if "root certificate" in said:
-        return said, "Set sslrootcert to the file of the server's CA, or to `system` for a public one."
-    if "SSL" in said:
-        return said, "The server offers no TLS. Turn it on there, or lower sslmode if the network is trusted."
+        return socket_fault(failure), _CHECK_THE_ADDRESS
+    if "gssapi" in said or "sspi" in said:
+        return "it asks for a GSS or SSPI (Kerberos) login, which this server cannot do", "Use a role with a password."
+    if is_about_tls(failure):
+        return (
+            "it refused TLS",
+            "The server offers no TLS. Turn it on there, or lower sslmode if the network is trusted.",
+        )
     if isinstance(failure, asyncpg.TargetServerAttributeNotMatched):
         return "it is not what target_session_attrs asks for", "Check which host is the primary."
     return said, _CHECK_THE_ADDRESS
