@@ -67,6 +67,7 @@ class Text(Argument):
 @dataclass(frozen=True)
 class Number(Argument):
     minimum: int = 0
+    maximum: float = math.inf
     whole: bool = True
 
     def schema(self) -> dict[str, Any]:
@@ -77,13 +78,14 @@ class Number(Argument):
         if isinstance(value, str | int | float) and not isinstance(value, bool):
             with suppress(ValueError, OverflowError):
                 number = float(value)
-        is_in_range = self.minimum <= number < math.inf
+        is_in_range = self.minimum <= number <= self.maximum and number < math.inf
         if is_in_range and not self.whole:
             return number
         if is_in_range and number.is_integer():
             return int(number)
         kind = "a whole number" if self.whole else "a number"
-        raise self.invalid(f"{kind}, {self.minimum} or more")
+        upper = "or more" if self.maximum == math.inf else f"to {self.maximum:g}"
+        raise self.invalid(f"{kind}, {self.minimum} {upper}")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from sql_helper.features import query, tasks
 from sql_helper.features.charts import chart
 from sql_helper.features.export import export
 from sql_helper.features.health import diagnose
-from sql_helper.features.health.checks import TOPICS
 from sql_helper.features.review import review
 from sql_helper.features.schema import describe
 from sql_helper.features.schema.find.tool import find_value
@@ -154,7 +153,10 @@ TOOLS = [
         "diagnose_database",
         "Call when the database is slow or stuck. Returns what is wrong now, worst first, with the SQL that a person "
         "could run to fix it. Changes nothing.",
-        [Text("topic", "Default: all three.", choices=list(TOPICS))],
+        [
+            Text("topic", "Default: all but indexes (the best for the workload).", choices=diagnose.TOPICS),
+            Number("seconds", "Watch this long (max 60) for what got slower.", maximum=60, whole=False),
+        ],
         READS,
         diagnose.diagnose_database,
     ),

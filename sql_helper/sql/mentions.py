@@ -9,7 +9,7 @@ from sql_helper.errors import Error
 from sql_helper.sql.keywords import NEED_QUOTES, words
 from sql_helper.sql.reader import QualifiedName
 from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import at, dotted_name, tokenize
+from sql_helper.sql.tokens import at, dotted_name, find, tokenize
 
 _BEFORE_TABLE = words("from join , ( update into only using table truncate")
 
@@ -64,6 +64,18 @@ def offsets(statement: Statement) -> Iterator[int]:
             digits = value.value.strip("E'")
             if digits.isdecimal() and len(digits) < 19:
                 yield int(digits)
+
+
+def assigned_columns(statement: Statement) -> set[str]:
+    """The names on the left of each assignment after SET."""
+    tokens = statement.tokens
+    names = set()
+    for start in (place for place, token in enumerate(tokens) if token.key == "set"):
+        while at(tokens, start).key in ("set", ","):
+            equals = find(tokens, start, "=")
+            names |= {each.value for each in tokens[start + 1 : equals] if each.is_name}
+            start = find(tokens, equals, ",", "from", "where", "returning", "when", ")")
+    return names
 
 
 def names_in(sql: str) -> set[str]:

@@ -5,12 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sql_helper.sql import quote
-from sql_helper.sql.tokens import Token, after_group, at, find, tokenize
+from sql_helper.sql.splice import Edit, splice
+from sql_helper.sql.statement import Statement
+from sql_helper.sql.tokens import Token, after_group, at, dotted_name, find, string_value, tokenize
 
-_MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "@@": "@@", "&&": "&&"}
+HAS_ELEMENT = "= ANY"
+"""The operator of `value = ANY (column)`."""
+
+_MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "@@": "@@", "&&": "&&"}
 _OPERATORS = *_MIRRORED, "~~", "~~*", "@>", "?", "is"
 # A varchar is compared as text, which its index allows for.
 _AS_TEXT = re.compile(r'\((\w+|"(?:[^"]|"")+")\)::text')
+_SIMPLE_ARRAY = re.compile(r'\{([^"{}\\]+)\}')
 
 
 @dataclass(frozen=True)
@@ -27,20 +33,28 @@ class Predicate:
         cast = _AS_TEXT.fullmatch(self.expression)
         return self.expression == quote.identifier(self.column) or bool(cast and column_type.startswith("varchar"))
 
+    @property
+    def literals(self) -> list[str]:
+        """The constant that it compares with, or those of an IN list. Empty for any other value."""
+        tokens = [token for token in tokenize(self.value) if token.key != "("]
+        is_list = tokens[0].key == "any"
+        constant, after = at(tokens, is_list), at(tokens, is_list + 1)
+        text = constant.value if constant.kind == "number" else string_value(constant)
+        if text is None or after.key not in ("::", ""):
+            return []
+        if not is_list:
+            return [text]
+        elements = _SIMPLE_ARRAY.fullmatch(text)
+        return elements[1].split(",") if elements else []
+
 
 def predicates(condition: str, alias: str) -> list[Predicate]:
-    found = []
-    for part in _conjuncts(tokenize(condition)):
-        split = find(part, 0, *_OPERATORS)
-        if split == len(part) or find(part, 0, "or") < len(part):
-            continue
-        left, operator, right = part[:split], part[split].key, part[split + 1 :]
-        if _columns(right, alias) and operator in _MIRRORED:
-            left, operator, right = right, _MIRRORED[operator], left
-        if (columns := _columns(left, alias)) and right and not _columns(right, alias):
-            value = condition[right[0].start : right[-1].end]
-            found.append(Predicate(_without_alias(condition, left, alias), columns[0], operator, value))
-    return found
+    found = (_predicate(condition, part, alias) for part in _conjuncts(tokenize(condition)))
+    return [predicate for predicate in found if predicate]
+
+
+def conjuncts(condition: str) -> list[str]:
+    return [condition[part[0].start : part[-1].end] for part in _conjuncts(tokenize(condition)) if part]
 
 
 def alternatives(condition: str, alias: str) -> Iterator[list[list[Predicate]]]:
@@ -51,13 +65,42 @@ def alternatives(condition: str, alias: str) -> Iterator[list[list[Predicate]]]:
             yield [predicates(condition[side[0].start : side[-1].end], alias) for side in sides]
 
 
-def sort_key(key: str) -> tuple[str, str] | None:
-    """The column, and the key without its table's alias. None unless it is a bare column with a direction."""
-    tokens = tokenize(key)
-    is_column = len(tokens) > 2 and tokens[1].key == "."
-    if not is_column or any(token.key not in ("desc", "nulls", "first", "last") for token in tokens[3:]):
+def as_containment(statement: Statement, column: str, array_type: str) -> str | None:
+    """The statement with `column @> ARRAY[value]` for its one `value = ANY (column)`, if that value is a simple one."""
+    tokens, script = statement.tokens, statement.script
+    edits = []
+    for place, value in enumerate(tokens):
+        if [token.key for token in tokens[place + 1 : place + 4]] != ["=", "any", "("]:
+            continue
+        name, end = dotted_name(tokens, place + 4)
+        if name[-1:] != [column] or at(tokens, end).key != ")":
+            continue
+        stands_alone = at(tokens, place - 1).key in ("where", "and", "on", "(")
+        if not stands_alone or value.kind not in ("string", "number", "param"):
+            return None
+        array = script[tokens[place + 4].start : tokens[end - 1].end]
+        edits.append(Edit(value.start, tokens[end].end, f"{array} @> ARRAY[{value.value}]::{array_type}"))
+    return splice(statement, edits).text if len(edits) == 1 else None
+
+
+def _predicate(condition: str, tokens: Sequence[Token], alias: str) -> Predicate | None:
+    is_negated = at(tokens, 0).key == "not"
+    if len(tokens) == is_negated + 3 and _columns(tokens, alias):  # a Boolean column, alone
+        column = tokens[-1].value
+        return Predicate(quote.identifier(column), column, "=", "false" if is_negated else "true")
+    split = find(tokens, 0, *_OPERATORS)
+    if split == len(tokens) or find(tokens, 0, "or") < len(tokens):
         return None
-    return tokens[2].value, _without_alias(key, tokens, tokens[0].value)
+    left, operator, right = tokens[:split], tokens[split].key, tokens[split + 1 :]
+    if _columns(right, alias) and operator in _MIRRORED:
+        left, operator, right = right, _MIRRORED[operator], left
+    columns = _columns(left, alias)
+    if not columns or not right or _columns(right, alias):
+        return None
+    if operator == "=" and left[0].key == "any":
+        left, operator = left[2:-1], HAS_ELEMENT
+    value = condition[right[0].start : right[-1].end]
+    return Predicate(_without_alias(condition, left, alias), columns[0], operator, value)
 
 
 def _without_alias(sql: str, tokens: Sequence[Token], alias: str) -> str:

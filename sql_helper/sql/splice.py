@@ -92,16 +92,6 @@ def with_values_bound(sql: str) -> Statement:
     return Statement(text, tokenize(text), list(numbers)) if edits else statement
 
 
-def with_stand_ins(statement: Statement, types: Sequence[str]) -> str:
-    """With each placeholder as a value of its type that the planner cannot see."""
-    edits = []
-    for number, place in placeholders(statement):
-        token = statement.tokens[place]
-        # The CASE folds away. Without it, `= ANY ($1)` would become a comparison with a subquery.
-        edits.append(Edit(token.start, token.end, f"(CASE WHEN true THEN (SELECT NULL::{types[number - 1]}) END)"))
-    return splice(statement, edits).text
-
-
 def check_size(characters: int) -> None:
     if characters > MAX_CHARACTERS:
         raise Error(Code.TOO_LARGE, "sql with its params in place is longer than 8 million characters")

@@ -17,6 +17,11 @@ WITH block AS (SELECT pg_catalog.current_setting('block_size')::int8 AS bytes), 
     AND t.reltuples >= 0 AND (c.relkind <> 'i' OR i.indisvalid AND i.indexprs IS NULL AND i.indpred IS NULL)
 )
 SELECT l.nspname::text AS schema, l.relname::text AS name, l.table_name::text, l.is_index, l.bytes,
+       pg_catalog.pg_stat_get_dead_tuples(l.table_oid) AS dead, pg_catalog.pg_stat_get_live_tuples(l.table_oid) AS live,
+       (
+         SELECT pg_catalog.date_part('epoch', pg_catalog.clock_timestamp() - greatest(last_vacuum, last_autovacuum, last_analyze, last_autoanalyze))
+         FROM pg_catalog.pg_stat_all_tables WHERE relid = l.table_oid
+       ) AS visited,
        pg_catalog.has_table_privilege(l.table_oid, 'SELECT') AND NOT pg_catalog.row_security_active(l.table_oid)
          AS readable,
        CASE WHEN l.rows = 0 THEN 0 WHEN w.known THEN

@@ -1,15 +1,28 @@
 """Every check, by topic."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from sql_helper.features.health import cache, indexes, locks, replication, sequences, sessions, slow_queries, vacuum
-from sql_helper.features.health.probe import Probe, Results
+from sql_helper.features.health import (
+    cache,
+    indexes,
+    locks,
+    replication,
+    row_security,
+    sequences,
+    sessions,
+    slow_queries,
+    slowdowns,
+    vacuum,
+)
+from sql_helper.features.health.probe import Check
 
-Check = Callable[[Probe], Results]
-
-TOPICS: Mapping[str, Mapping[str, Check]] = {
+BY_TOPIC: Mapping[str, Mapping[str, Check]] = {
     "locks": {"lock waits": locks.chains},
-    "slow_queries": {"running queries": slow_queries.running, "statement history": slow_queries.history},
+    "slow_queries": {
+        "running queries": slow_queries.running,
+        "statement history": slow_queries.history,
+        "slowdowns": slowdowns.check,
+    },
     "health": {
         "connections": sessions.connections,
         "long and idle transactions": sessions.transactions,
@@ -24,5 +37,6 @@ TOPICS: Mapping[str, Mapping[str, Check]] = {
         "replication slots": replication.slots,
         "cache hits": cache.hits,
         "sequences": sequences.near_limit,
+        "views past row security": row_security.bypassing_views,
     },
 }

@@ -2,16 +2,13 @@
 
 from typing import Any
 
-from sql_helper.features.health import sessions, wording
+from sql_helper.features.health import recorded, sessions, wording
 from sql_helper.features.health.probe import Probe, Results, Unchecked
 from sql_helper.features.health.wording import grouped
 from sql_helper.results.findings import Severity
-from sql_helper.sql import quote
 from sql_helper.text.wording import count, duration
 
 _LISTED = 10
-_CREATE = "CREATE EXTENSION pg_stat_statements;"
-_PRELOAD = "add pg_stat_statements to shared_preload_libraries and restart PostgreSQL"
 
 
 async def running(probe: Probe) -> Results:
@@ -40,12 +37,12 @@ def _stop(row: Any) -> str:
 
 
 async def history(probe: Probe) -> Results:
-    [extension] = await probe.rows("statements_extension")
-    if gap := _unavailable(extension, probe.role):
-        yield gap
+    schema = await recorded.find_schema(probe)
+    if isinstance(schema, Unchecked):
+        yield schema
         return
     wanted = probe.thresholds.statement_calls, probe.thresholds.statement_mean_seconds
-    rows = await probe.rows("statements", *wanted, schema=quote.identifier(extension["schema"]))
+    rows = await probe.rows("statements", *wanted, schema=schema)
     visible = [row for row in rows if row["sql"] is not None]
     if len(visible) < len(rows):
         yield probe.needs_statistics_role(sessions.HIDDEN)
@@ -54,24 +51,6 @@ async def history(probe: Probe) -> Results:
         yield grouped(Severity.NOTE, title, slow, _line, "Pass each to review_sql for its plan and index advice.")
     if top := [f"  {_line(row)}" for row in visible if row["top"]]:
         yield "\n".join(["most total time, by pg_stat_statements:", *top])
-
-
-def _unavailable(extension: Any, role: str) -> Unchecked | None:
-    # The library defines this setting as it is preloaded.
-    preloaded = extension["track"] is not None
-    if not extension["schema"]:
-        steps = [] if extension["available"] else ["install PostgreSQL's contrib modules"]
-        steps += [_CREATE] if preloaded else [_PRELOAD, _CREATE]
-        return Unchecked("pg_stat_statements is not installed", ", then ".join(steps))
-    if not preloaded:
-        return Unchecked("pg_stat_statements is installed but not loaded", _PRELOAD)
-    if extension["track"] == "none":
-        fix = "ALTER SYSTEM SET pg_stat_statements.track = top; SELECT pg_reload_conf();"
-        return Unchecked("pg_stat_statements.track is none", fix)
-    if not extension["usable"]:
-        fix = f"GRANT USAGE ON SCHEMA {quote.identifier(extension['schema'])} TO {role};"
-        return Unchecked("this role may not use the schema of pg_stat_statements", fix)
-    return None
 
 
 def _line(row: Any) -> str:

@@ -4,12 +4,7 @@ WITH statements AS (
   SELECT CASE WHEN queryid IS NOT NULL THEN pg_catalog.left(query, 2000) END AS sql,
          pg_catalog.sum(calls)::int8 AS calls, pg_catalog.sum(rows)::int8 AS rows,
          pg_catalog.sum(total_exec_time) / 1000 AS seconds
-  FROM {schema}.pg_stat_statements
-  WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
-    AND calls > 0
-    AND query !~* $re$^\s*(BEGIN|START|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|SET|RESET|SHOW|DEALLOCATE|DISCARD)\M$re$
-    -- Our own statements.
-    AND query NOT LIKE '%/* sql-helper */'
+  FROM ({recorded}) AS recorded
   GROUP BY 1
 ), ranked AS (
   SELECT *, calls >= $1 AND seconds / calls >= $2 AS slow,

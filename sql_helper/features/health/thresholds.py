@@ -11,6 +11,9 @@ class Thresholds:
     running_seconds: float = 30
     statement_mean_seconds: float = 0.5
     statement_calls: int = 5
+    slower_times: float = 3
+    slower_by_seconds: float = 0.001
+    waiting_sessions: float = 0.5
     connections_share: float = 0.8
     connections_critical_share: float = 0.95
     idle_transaction_seconds: float = 60
@@ -18,6 +21,7 @@ class Thresholds:
     wraparound_age: int = 1_000_000_000
     wraparound_critical_age: int = 1_500_000_000
     dead_rows: int = 10_000
+    old_snapshot_age: int = 1000
     unanalyzed_rows: int = 100_000
     bloat_bytes: int = 10 * MB
     unused_index_bytes: int = 10 * MB

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sql_helper.features.health.horizon import with_its_cause
 from sql_helper.features.health.probe import NOT_COUNTING, ONLY_ON_PRIMARY, Probe, Results, Unchecked
 from sql_helper.features.health.wording import first_lines, grouped, name
 from sql_helper.results.findings import Finding, Severity
@@ -35,7 +36,8 @@ async def lag(probe: Probe) -> Results:
     rows = await probe.rows("vacuum_lag", probe.thresholds.dead_rows, probe.thresholds.unanalyzed_rows)
     if behind := [row for row in rows if row["needs_vacuum"]]:
         title = f"vacuum is behind on {count(len(behind), 'table')}"
-        yield grouped(Severity.WARNING, title, behind, _dead_rows, lambda row: _catch_up("VACUUM (ANALYZE)", row))
+        found = grouped(Severity.WARNING, title, behind, _dead_rows, lambda row: _catch_up("VACUUM (ANALYZE)", row))
+        yield await with_its_cause(probe, found, behind)
     if stale := [row for row in rows if row["needs_analyze"] and not row["needs_vacuum"]]:
         stale.sort(key=lambda row: -row["changed"])
         title = f"the planner's statistics are stale on {count(len(stale), 'table')}"
@@ -75,7 +77,7 @@ async def bloat(probe: Probe) -> Results:
         bloated.sort(key=lambda row: row["needed"] - row["bytes"])
         wasted = size(sum(row["bytes"] - row["needed"] for row in bloated))
         title = f"bloat: an estimated {wasted} is empty space in {count(len(bloated), 'relation')}"
-        yield grouped(Severity.WARNING, title, bloated, line, rebuild)
+        yield await with_its_cause(probe, grouped(Severity.WARNING, title, bloated, line, rebuild), bloated)
     for readable in True, False:
         unknown = sorted({name(r, "table_name") for r in rows if r["needed"] is None and r["readable"] == readable})
         tables, first = ", ".join(first_lines(unknown, str, 3)), ", ".join(unknown[:3])

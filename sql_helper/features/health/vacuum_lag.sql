@@ -15,7 +15,11 @@ SELECT n.nspname::text AS schema, t.relname::text AS name, t.dead, t.changed,
        ) AS opted_out,
        pg_catalog.date_part('epoch', pg_catalog.now() - greatest(
          pg_catalog.pg_stat_get_last_vacuum_time(t.oid), pg_catalog.pg_stat_get_last_autovacuum_time(t.oid)
-       )) AS seconds
+       )) AS seconds,
+       pg_catalog.date_part('epoch', pg_catalog.clock_timestamp() - greatest(
+         pg_catalog.pg_stat_get_last_vacuum_time(t.oid), pg_catalog.pg_stat_get_last_autovacuum_time(t.oid),
+         pg_catalog.pg_stat_get_last_analyze_time(t.oid), pg_catalog.pg_stat_get_last_autoanalyze_time(t.oid)
+       )) AS visited
 FROM tables t
 JOIN pg_catalog.pg_namespace n ON n.oid = t.relnamespace
 CROSS JOIN LATERAL (

@@ -1,169 +1,82 @@
-"""Advises indexes for the large tables that a plan reads whole."""
+"""Gathers a script's plans, with the indexes that it builds taken into account, and advises one set for them all."""
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from sql_helper.catalog.model import Relation
-from sql_helper.features.review.scans import Scan
-from sql_helper.results.findings import Finding, Severity
-from sql_helper.sql import quote
-from sql_helper.sql.predicates import Predicate, predicates, sort_key
-
-# Past this share of a table, reading all of it is about as quick.
-SELECTIVE = 0.05
-_MOST_PARTITIONS = 3
-_MOST_SIDES = 4
-# Expressions that are immutable, and that no rewriting can turn into a condition on the bare column.
-_INDEXABLE = re.compile(
-    r"^\(*(lower|upper|md5|btrim|\"left\"|to_tsvector\('\w+'::regconfig,)"
-    r"|^\(*\S+ (->>?|#>>) .*?'::text(\[\])?\)+(::(integer|bigint|numeric|boolean|uuid))?$"
-)
-_MIN_OR_MAX = re.compile(r'(?:PARTIAL )?m(?:in|ax)\((?:[\w"]+\.)?([\w"]+)\)')
+from sql_helper.catalog.snapshot import Snapshot
+from sql_helper.errors import Code, Error
+from sql_helper.features.review.notes import Notes
+from sql_helper.sql import commands, reads
+from sql_helper.sql.indexes import read_definition
+from sql_helper.sql.reads import Read
+from sql_helper.sql.splice import with_literals
+from sql_helper.sql.statement import Statement
+from sql_helper.text.wording import one_line
+from sql_helper.tuning import wording
+from sql_helper.tuning.advice import advise
+from sql_helper.tuning.hypopg import Lab
+from sql_helper.tuning.plan import Plan
+from sql_helper.tuning.planning import Planner
+from sql_helper.tuning.tables import Tables, stored_in
+from sql_helper.tuning.workload import Planned, WhatIf
 
 
-@dataclass(frozen=True)
-class Candidate:
-    keys: tuple[str, ...]
-    reason: str
-    method: str = "btree"
-    operator_class: str = ""
+class IndexReview:
+    def __init__(self, planner: Planner, snapshot: Snapshot, notes: Notes) -> None:
+        self._planner = planner
+        self._notes = notes
+        self._tables = Tables(snapshot, {}, {})
+        self._workload: list[Planned] = []
+        self._what_ifs: list[WhatIf] = []
 
-    def statement(self, table: Relation) -> str:
-        method = "" if self.method == "btree" else f"USING {self.method} "
-        return (
-            f"CREATE INDEX CONCURRENTLY ON {table} {method}({', '.join(self.keys)} {self.operator_class}".rstrip()
-            + ");"
-        )
+    def assume(self, statement: Statement, command: commands.CreateIndex) -> None:
+        """The plans that come later take this index to exist."""
+        table = self._tables.snapshot.named(command.table) if command.table else None
+        if table:
+            written = with_literals(statement).as_statement()
+            uses = reads.to_plan(written, changes_rows=False).uses
+            label = f"the index of line {statement.line}"
+            self._what_ifs.append(WhatIf(label, table, read_definition(written.text), uses))
 
+    async def add(self, read: Read, plan: Plan, scanned: Tables) -> tuple[Planned, str]:
+        """Also gives a remark for the plan's heading, if the script's own indexes bear on it."""
+        known = self._tables
+        self._tables = Tables(known.snapshot, {**known.facts, **scanned.facts}, scanned.extensions or known.extensions)
+        label = f"line {read.statement.line}" if self._notes.is_script else ""
+        query = await self._with_what_ifs(Planned(label, read, plan, scanned))
+        self._workload.append(query)
+        if not query.assumed:
+            return query, ""
+        if plan.milliseconds is not None:
+            self._notes.leave_out("analyze, for the plans that assume an index of the script")
+        used = {node.what_if for node in query.plan.root.walk()}
+        unused = [f"; {each.label} is not used" for each in query.assumed if each.label not in used]
+        return query, f", and {plan.cost:.0f} without the script's indexes{''.join(unused)}"
 
-@dataclass(frozen=True)
-class Advice:
-    """Indexes that together would serve some scans: of one table, or of several partitions of one."""
+    async def advise(self) -> None:
+        advice = await advise(self._planner, self._workload, self._tables, self._what_ifs)
+        self._notes.findings += wording.findings(advice)
+        summary = wording.summary(advice)
+        if summary and self._notes.is_script:
+            self._notes.add_status(summary)
+        if advice.stopped_by:
+            self._notes.not_checked(f"other indexes, as the search stopped: {advice.stopped_by}")
 
-    candidates: Sequence[Candidate]
-    scans: Sequence[Scan]
+    async def _with_what_ifs(self, query: Planned) -> Planned:
+        read_tables = {scan.table for scan in query.scans}
+        for what_if in self._what_ifs:
+            if read_tables.isdisjoint(stored_in(what_if.table)):
+                continue
+            try:
+                query = await self._assuming(query, what_if)
+            except Error as error:
+                self._notes.not_checked(f"what {what_if.label} does to later plans: {one_line(error.message, 200)}")
+        return query
 
-    @property
-    def statements(self) -> list[str]:
-        return [candidate.statement(scan.table) for scan in self.scans for candidate in self.candidates]
-
-    def finding(self, evidence: str) -> Finding:
-        statements = self.statements
-        if len(self.scans) > _MOST_PARTITIONS:
-            more = f"-- and likewise on {len(self.scans) - _MOST_PARTITIONS} more partitions"
-            statements[_MOST_PARTITIONS * len(self.candidates) :] = [more]
-        if any("trgm" in candidate.operator_class for candidate in self.candidates):
-            statements.insert(0, "CREATE EXTENSION IF NOT EXISTS pg_trgm;")
-        rows = sum(scan.table_rows for scan in self.scans)
-        title = f"all ~{rows} rows of {self.scans[0].table.root} are read {self.candidates[0].reason}"
-        return Finding(Severity.WARNING, title, evidence, "\n".join(statements))
-
-
-def index_advice(scans: Sequence[Scan]) -> list[Advice]:
-    wanted: dict[tuple[Relation, tuple[Candidate, ...]], dict[Relation, Scan]] = defaultdict(dict)
-    for scan in scans:
-        found = _candidates(scan) if scan.is_large and scan.table.relkind in "rm" else []
-        missing = tuple(each for each in found if not scan.index_on(list(each.keys), each.method, each.operator_class))
-        if missing:
-            wanted[scan.table.root, missing][scan.table] = scan
-    return [Advice(candidates, list(by_table.values())) for (_, candidates), by_table in wanted.items()]
-
-
-def has_candidate(scan: Scan) -> bool:
-    return bool(_candidates(scan))
-
-
-def _candidates(scan: Scan) -> list[Candidate]:
-    found = _candidate(scan)
-    if found or scan.step.rows > scan.table_rows * SELECTIVE:
-        return [found] if found else []
-    # An OR can use indexes only if each of its sides has one.
-    for sides in scan.alternatives:
-        for_each = dict.fromkeys(_candidate(replace(scan, filters=side)) for side in sides)
-        if None not in for_each and len(for_each) <= _MOST_SIDES:
-            return list(filter(None, for_each))
-    return []
-
-
-def _candidate(scan: Scan) -> Candidate | None:
-    usable = [(key, predicate) for predicate in scan.filters if (key := _key(scan, predicate))]
-    equal = list(dict.fromkeys(key for key, p in usable if p.operator == "=" or p.value == "NULL"))[:3]
-    ranges = [key for key, predicate in usable if predicate.operator in ("<", "<=", ">", ">=") and key not in equal]
-    # An index that serves both the filter and the order can stop at the limit.
-    if order := _top_order(scan):
-        keys = (*equal, *(key for key in order if key.split(" ")[0] not in equal))
-        return Candidate(keys, "and sorted, to keep the first few")
-    if "Filter" not in scan.step.facts and (column := _extreme(scan)):
-        return Candidate((column,), "to find the least or greatest")
-    if scan.step.rows > scan.table_rows * SELECTIVE:
-        return _for_join(scan)
-    if equal or ranges:
-        return Candidate((*equal, *ranges[:1]), "to find a few")
-    for key, predicate in usable:
-        if predicate.operator == "~~" and re.match(r"'[^%_']", predicate.value):
-            return Candidate((key,), "to find a prefix", operator_class="text_pattern_ops")
-        if predicate.operator in ("~~", "~~*") and re.search(r"'.*[^%_']{3}.*'", predicate.value):
-            return Candidate((key,), "for a pattern that defeats an ordinary index", "gin", "gin_trgm_ops")
-        is_container = scan.type_of(predicate).endswith(("jsonb", "[]", "tsvector")) or "to_tsvector" in key
-        if predicate.operator in ("@>", "&&", "@@", "?") and is_container:
-            return Candidate((key,), "to find a few", "gin")
-    return None
-
-
-def _key(scan: Scan, predicate: Predicate) -> str | None:
-    if scan.is_plain(predicate):
-        return quote.identifier(predicate.column)
-    # The planner only guesses that an expression is selective.
-    is_worth_it = _INDEXABLE.match(predicate.expression) and predicate.column not in scan.few_valued
-    return f"({predicate.expression})" if is_worth_it else None
-
-
-def _top_order(scan: Scan) -> list[str]:
-    above = [step for step in scan.step.ancestors() if step.kind not in ("Gather", "Gather Merge", "Append", "Result")]
-    if [step.kind for step in above[:2]] != ["Sort", "Limit"] or above[1].rows > scan.table_rows * SELECTIVE:
-        return []
-    if above[1].facts["Startup Cost"] > above[0].facts["Total Cost"] * 1.2 + 2000:  # a deep OFFSET
-        return []
-    keys = []
-    for key in above[0].facts["Sort Key"]:
-        found = sort_key(key)
-        if not found or not scan.table.column(found[0]):
-            return []
-        keys.append(found[1])
-    return keys
-
-
-def _extreme(scan: Scan) -> str | None:
-    """The column of a lone min() or max()."""
-    above = next((step for step in scan.step.ancestors() if step.kind != "Append"), None)
-    outputs = above.facts.get("Output", []) if above and above.facts.get("Strategy") == "Plain" else []
-    columns = {found[1] if found else None for found in map(_MIN_OR_MAX.fullmatch, outputs)}
-    return columns.pop() if len(columns) == 1 else None
-
-
-def _for_join(scan: Scan) -> Candidate | None:
-    """For a join that keeps few of this table's rows, because its other side is small."""
-    step = scan.step
-    while step.parent and step.parent.kind in ("Hash", "Sort", "Materialize", "Append", "Gather"):
-        step = step.parent
-    join, alias = step.parent, scan.step.facts["Alias"]
-    conditions = (
-        [join.facts[key] for key in ("Hash Cond", "Merge Cond", "Join Filter") if key in join.facts] if join else []
-    )
-    if (
-        not join
-        or not conditions
-        or max(s.rows for s in (join, *join.children) if s is not step) > scan.table_rows * SELECTIVE / 2
-    ):
-        return None
-    if scan.table.parent:  # the join knows the partitions by their parent's alias
-        alias = re.sub(r"_\d+$", "", alias)
-    on = [
-        quote.identifier(p.column)
-        for c in conditions
-        for p in predicates(c, alias)
-        if p.operator == "=" and scan.is_plain(p)
-    ]
-    return Candidate(tuple(dict.fromkeys(on)), "to join a few") if on else None
+    async def _assuming(self, query: Planned, what_if: WhatIf) -> Planned:
+        schema = query.tables.extensions.get("hypopg")
+        if not schema:
+            raise Error(Code.SQL_ERROR, wording.NO_HYPOPG)
+        # Making even a hypothetical index may run the functions in it, so the guard judges it too.
+        read = replace(query.read, uses=query.read.uses | what_if.uses)
+        query = replace(query, read=read, assumed=[*query.assumed, what_if])
+        return replace(query, plan=await Lab(self._planner, schema).plan_assuming(query))

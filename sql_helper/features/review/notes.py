@@ -14,7 +14,7 @@ class Notes:
         self.is_script = is_script
         self.findings: list[Finding] = []
         self._background: list[str] = []
-        self._gaps: dict[str, None] = {}
+        self._status: dict[str, None] = {}
 
     def add(self, statement: Statement, findings: Iterable[Finding], background: Sequence[str] = ()) -> None:
         where = f"line {statement.line}: " if self.is_script else ""
@@ -22,16 +22,19 @@ class Notes:
         if background:
             self._background += where + background[0], *background[1:]
 
+    def add_status(self, line: str) -> None:
+        self._status[line] = None
+
     def leave_out(self, what: str) -> None:
-        self._gaps[f"left out: {what.strip()}"] = None
+        self._status[f"left out: {what.strip()}"] = None
 
     def not_checked(self, what: str) -> None:
-        self._gaps[f"not checked: {what}"] = None
+        self._status[f"not checked: {what}"] = None
 
     def reply(self, cap: int) -> Reply:
         found = len(set(self.findings))
         verdict = f"{count(found, 'finding')}, worst first" if found else "no problems found"
         if found > 1:
             verdict += "; each fix mends its own finding only"
-        status = [verdict, *self._gaps]
+        status = [verdict, *self._status]
         return report(status, self.findings, cap, self._background)

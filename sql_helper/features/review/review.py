@@ -9,35 +9,34 @@ from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.catalog.tables import Table
 from sql_helper.db.batch import Batch
 from sql_helper.db.profile import Purpose
-from sql_helper.db.query import Query
 from sql_helper.db.session import Leftovers, Session
 from sql_helper.errors import Code, Error, SqlState
-from sql_helper.features.review import hypopg
 from sql_helper.features.review.fixes import as_finding, mended
-from sql_helper.features.review.indexes import index_advice
+from sql_helper.features.review.indexes import IndexReview
 from sql_helper.features.review.migration.script import review_migration
 from sql_helper.features.review.notes import Notes
-from sql_helper.features.review.plan import Plan, explaining, read_plan
-from sql_helper.features.review.scans import Scan, scans
 from sql_helper.features.review.speed import speed_findings, where_time_went
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.job import Job
-from sql_helper.jobs.read import describing, in_thread_if_long, send_read, send_wrapped
+from sql_helper.jobs.read import describing, in_thread_if_long
 from sql_helper.jobs.schema import current_schema, with_advice
 from sql_helper.jobs.verdicts import leftovers_of
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.results.reply import Reply
 from sql_helper.sql import commands, reads
-from sql_helper.sql.binding import Binding, bind_as_literals
+from sql_helper.sql.binding import bind_as_literals
 from sql_helper.sql.classify import classify, without_explain
 from sql_helper.sql.commands import Command
 from sql_helper.sql.guard import Policy
 from sql_helper.sql.parameters import parse, placeholders
 from sql_helper.sql.reads import Read
-from sql_helper.sql.splice import with_literals, with_stand_ins
+from sql_helper.sql.splice import with_literals
 from sql_helper.sql.statement import Params, Statement
 from sql_helper.text.wording import shorten
+from sql_helper.tuning.plan import Plan
+from sql_helper.tuning.planning import Planner
+from sql_helper.tuning.tables import Tables, look_up_tables
 
 # Waiting would queue us behind a migration, and others behind us.
 _LOCK_SECONDS = 0.5
@@ -75,6 +74,8 @@ class _Review:
         self._leftovers = Leftovers.NONE
         """What planning the latest statement may leave in a backend."""
         self.notes = Notes(is_script=len(script) > 1)
+        self._planner = Planner(job, self._limits)
+        self._indexes = IndexReview(self._planner, snapshot, self.notes)
 
     async def run(self) -> None:
         ddl = [statement for statement, command in self._script.items() if not commands.only_queries(command)]
@@ -87,7 +88,10 @@ class _Review:
             elif isinstance(command, commands.Do | commands.CallProcedure):
                 verb = "DO" if isinstance(command, commands.Do) else "CALL"
                 self.notes.leave_out(f"what {verb} does, which cannot be seen without running it")
+            elif isinstance(command, commands.CreateIndex):
+                self._indexes.assume(statement, command)
             is_after_ddl = is_after_ddl or not commands.only_queries(command)
+        await self._indexes.advise()
         if ddl:
             async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
                 await review_migration(session, self._snapshot, list(self._script), self.notes)
@@ -105,17 +109,14 @@ class _Review:
             failure = error
         if failure and failure.code in _PASSING_FAULTS:
             return failure
-        scanned, hypopg_schema, tables = await self._look_at_tables(plan, read)
+        scanned, tables = await self._look_at_tables(plan, read)
         # A look repeats parts of the statement, so the guard and PostgreSQL must have taken the whole.
         report = await check.run(tables, None, _CHECK_SECONDS, may_look=bool(plan))
         self.notes.add(statement, await self._with_fixes(check.sql, report.worst_first(), is_planned=bool(plan)))
         for what in report.not_checked:
             self.notes.not_checked(what)
         if plan:
-            as_read = await in_thread_if_long(statement.text, with_literals(statement).as_statement)
-            findings = [*await self._indexes(plan, scanned, hypopg_schema), *speed_findings(as_read, plan, scanned)]
-            is_worth_showing = findings or not self.notes.is_script
-            self.notes.add(statement, findings, [*plan.lines(), *where_time_went(plan)] if is_worth_showing else [])
+            await self._speed(read, plan, scanned)
         return failure
 
     async def _with_fixes(self, sql: str, faults: Sequence[Fault], *, is_planned: bool) -> list[Finding]:
@@ -141,22 +142,17 @@ class _Review:
         if self._analyze and not analyze:
             self.notes.leave_out("analyze, which runs only reads, and only with a value for each placeholder")
 
-        def steps(binding: Binding) -> list[Query]:
-            if lacks_values:
-                return [describing(binding)]
-            return [describing(binding), explaining(binding.sql, binding, analyze=analyze)]
+        if lacks_values:
+            [plan] = (await self._planner.plan_without_values([read])).values()
+            if isinstance(plan, Error):
+                raise plan
+        else:
+            plan = await self._planner.plan(read, analyze=analyze)
+        self._leftovers = self._planner.leftovers(read)
+        return plan
 
-        async with borrow(self._job, Purpose.READ, self._limits) as session:
-            sent = await send_read(self._job.database, session, read, steps, last=not lacks_values)
-            self._leftovers = sent.leftovers
-            if not lacks_values:
-                return read_plan(sent.answers[-1], sent.binding.sql, sent.binding)
-            types = await sent.type_names.find(session, sent.answers[0].parameter_types)
-            sql = with_stand_ins(statement, [name.sql_name for name in types])
-            return read_plan(await send_wrapped(session, explaining(sql, sent.binding)), sql, sent.binding)
-
-    async def _look_at_tables(self, plan: Plan | None, read: Read) -> tuple[list[Scan], str | None, list[Table]]:
-        """Gives the plan's scans, HypoPG's schema and the statement's tables, all in one flight."""
+    async def _look_at_tables(self, plan: Plan | None, read: Read) -> tuple[Tables, list[Table]]:
+        """Gives the tables that the plan reads and those that the statement names, in one flight."""
 
         async def find_tables(batch: Batch) -> list[Table]:
             request = self._job.database.tables.request(read.relation_names)
@@ -166,25 +162,26 @@ class _Review:
                 self.notes.not_checked(f"what rests on its tables' keys and statistics, as {error.message}")
                 return []
 
-        async def find_scans(batch: Batch) -> list[Scan]:
+        async def find_scanned(batch: Batch) -> Tables:
             try:
-                return await scans(batch, plan, self._snapshot) if plan else []
+                return await look_up_tables(batch, [plan] if plan else [], self._snapshot)
             except Error as error:
                 self.notes.leave_out(f"advice on speed, as {error.message}")
-                return []
+                return Tables(self._snapshot, {}, {})
 
         async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
             batch = Batch(session)
-            results: list[Any] = await batch.run([find_scans(batch), hypopg.find_schema(batch), find_tables(batch)])
-        return results[0], results[1], results[2]
+            results: list[Any] = await batch.run([find_scanned(batch), find_tables(batch)])
+        return results[0], results[1]
 
-    async def _indexes(self, plan: Plan, scanned: Sequence[Scan], hypopg_schema: str | None) -> list[Finding]:
-        advice = index_advice(scanned)
-        if not advice or not hypopg_schema:
-            return hypopg.untested(advice)
-        async with borrow(self._job, Purpose.READ, self._limits) as session:
-            session.may_leave(self._leftovers)
-            return await hypopg.tested(session, hypopg_schema, plan, advice)
+    async def _speed(self, read: Read, plan: Plan, scanned: Tables) -> None:
+        statement = read.statement
+        query, what_if = await self._indexes.add(read, plan, scanned)
+        as_read = await in_thread_if_long(statement.text, with_literals(statement).as_statement)
+        findings = list(speed_findings(as_read, query.plan, query.scans))
+        is_worth_showing = findings or what_if or query.obvious or not self.notes.is_script
+        lines = [*query.plan.lines(what_if), *where_time_went(query.plan)]
+        self.notes.add(statement, findings, lines if is_worth_showing else [])
 
     async def _parse_only(self, statements: Sequence[Statement]) -> dict[Statement, Error | None]:
         """Parsing DDL checks its syntax and no more, except that the query in CREATE … AS or a CALL is analysed."""

@@ -5,19 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from sql_helper.catalog.model import Relation
-from sql_helper.features.review.indexes import SELECTIVE, has_candidate
-from sql_helper.features.review.plan import Plan, PlanNode
-from sql_helper.features.review.scans import Scan
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import mentions, quote
-from sql_helper.sql.predicates import Predicate
+from sql_helper.sql.layout import on_one_line
+from sql_helper.sql.predicates import HAS_ELEMENT, Predicate, as_containment
 from sql_helper.sql.statement import Statement
 from sql_helper.text.wording import one_line
+from sql_helper.tuning.candidates import obvious
+from sql_helper.tuning.plan import Plan, PlanNode
+from sql_helper.tuning.scans import SELECTIVE, Scan
 
 _HUGE_ROWS = 1_000_000
 _MANY_ROWS = 100_000
 _DEEP_OFFSET = 5000
 _BAD_ESTIMATE = 10
+_SHORT_FIX = 1500
 
 
 def speed_findings(statement: Statement, plan: Plan, scans: Sequence[Scan]) -> Iterator[Finding]:
@@ -25,7 +27,7 @@ def speed_findings(statement: Statement, plan: Plan, scans: Sequence[Scan]) -> I
     for scan in scans:
         by_root[scan.table.root].append(scan)
     for root, family in by_root.items():
-        found = [*_unpruned(root, family)] or [*_defeated(family[0])]
+        found = [*_unpruned(root, family)] or [*_defeated(statement, family[0])]
         yield from found or _large_scan(root, family)
     yield from _deep_offset(statement)
     if plan.milliseconds is not None:
@@ -41,35 +43,45 @@ def where_time_went(plan: Plan) -> list[str]:
     return [f"time went to: {', '.join(shares)}"] if plan.milliseconds is not None and shares else []
 
 
-def _defeated(scan: Scan) -> Iterator[Finding]:
-    for predicate in scan.filters if scan.is_large and not has_candidate(scan) else ():
+def _defeated(statement: Statement, scan: Scan) -> Iterator[Finding]:
+    for predicate in scan.filters if scan.is_large and not obvious(scan) else ():
         column = quote.identifier(predicate.column)
-        index = scan.index_on([column])
-        is_selective = scan.step.rows <= scan.table_rows * SELECTIVE and predicate.column not in scan.few_valued
-        if not scan.is_plain(predicate) and (index or is_selective):
-            what = f"index {index.name}" if index else "any index"
-            create = "" if index else f"\nCREATE INDEX CONCURRENTLY ON {scan.table} ({column}); -- untested"
-            yield Finding(
-                Severity.WARNING,
-                f"{one_line(predicate.expression, 120)} defeats {what} on {column}, so all ~{scan.table_rows} rows "
-                f"of {scan.table} are read",
-                "An index is used only when its column stands alone on one side of the comparison.",
-                _bare_column(scan, predicate) + create,
-            )
+        is_array_test = predicate.operator == HAS_ELEMENT and scan.is_plain(predicate)
+        index = scan.index_on(predicate.column, "gin" if is_array_test else "btree")
+        is_selective = scan.keeps_few and not scan.has_few_values(predicate.column)
+        if not index and not is_selective:
+            continue
+        what = f"index {index.name}" if index else "any index"
+        harm = f"defeats {what} on {column}, so all ~{scan.table_rows} rows of {scan.table} are read"
+        if is_array_test:
+            why = "A GIN index serves @>, which finds the same rows."
+            yield Finding(Severity.WARNING, f"= ANY ({column}) {harm}", why, _containment(statement, scan, predicate))
+        elif not scan.is_plain(predicate):
+            why = "An index is used only when its column stands alone on one side of the comparison."
+            title = f"{one_line(predicate.expression, 120)} {harm}"
+            yield Finding(Severity.WARNING, title, why, _bare_column(scan, predicate))
+
+
+def _containment(statement: Statement, scan: Scan, predicate: Predicate) -> str:
+    array_type = scan.type_of(predicate)
+    mended = as_containment(statement, predicate.column, array_type)
+    if mended and len(mended) <= _SHORT_FIX:
+        return on_one_line(mended)
+    return f"write the condition as {quote.identifier(predicate.column)} @> ARRAY[value]::{array_type}"
 
 
 def _unpruned(root: Relation, family: Sequence[Scan]) -> Iterator[Finding]:
     partitions, scan = {member for member in root.family() if not member.children}, family[0]
-    if not scan.partition_key or len(partitions) < 2 or {each.table for each in family} != partitions:
+    if not scan.facts.partition_key or len(partitions) < 2 or {each.table for each in family} != partitions:
         return
-    on_key = [predicate for predicate in scan.filters if predicate.column in scan.partition_key]
+    on_key = [predicate for predicate in scan.filters if predicate.column in scan.facts.partition_key]
     title = f"no partition of {root} is pruned: all {len(partitions)} are read"
     if on_key and not any(map(scan.is_plain, on_key)):
         evidence = f"{one_line(on_key[0].expression, 120)} hides the partition key from the planner."
         yield Finding(Severity.WARNING, title, evidence, _bare_column(scan, on_key[0]))
     elif scan.filters and not on_key and sum(each.table_rows for each in family if each.is_large) >= _MANY_ROWS:
         yield Finding(
-            Severity.NOTE, title, fix=f"add a condition on {quote.identifiers(scan.partition_key)} if you can"
+            Severity.NOTE, title, fix=f"add a condition on {quote.identifiers(scan.facts.partition_key)} if you can"
         )
 
 
@@ -92,7 +104,7 @@ def _bare_column(scan: Scan, predicate: Predicate) -> str:
 
 
 def _large_scan(root: Relation, family: Sequence[Scan]) -> Iterator[Finding]:
-    whole = [scan for scan in family if scan.is_large and not has_candidate(scan)]
+    whole = [scan for scan in family if scan.is_large and not obvious(scan)]
     stops_early = any(scan.step.parent and scan.step.parent.kind == "Limit" and not scan.filters for scan in whole)
     rows, kept = sum(scan.table_rows for scan in whole), sum(scan.step.rows for scan in whole)
     if not stops_early and (rows >= _HUGE_ROWS or (rows >= _MANY_ROWS and kept <= rows * SELECTIVE)):

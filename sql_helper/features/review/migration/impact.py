@@ -10,11 +10,11 @@ from sql_helper.features.review.migration.fixes import non_blocking_form
 from sql_helper.features.review.migration.lint import Lint
 from sql_helper.features.review.migration.live import LiveTable, Unseen
 from sql_helper.features.review.migration.rewrites import why_rewritten
-from sql_helper.features.review.scans import TINY_ROWS
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import commands
 from sql_helper.sql.actions import AddColumn, ColumnAction, OtherAction, RenameTable, SetNotNull
 from sql_helper.text.near import offer
+from sql_helper.tuning.scans import TINY_ROWS
 
 # Rules about how long a lock is held, which matters less the smaller the table is.
 _ABOUT_LOCKS = (

@@ -14,7 +14,8 @@ from sql_helper.text.wording import one_line
 _MOST_LINES = 40
 _DETAILS = "Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter", "Sort Key", "Group Key"
 _NOTHING = {"Node Type": "Nothing, by a rule", "Total Cost": 0, "Plan Rows": 0}
-_STAND_IN = re.compile(r"\(InitPlan \d+\)\.col1|\$\d+")
+STAND_IN = re.compile(r"\(InitPlan \w+\)\.col1|\$\d+")
+"""A value that the planner cannot see, as a plan prints it."""
 
 
 @dataclass(eq=False)
@@ -22,6 +23,8 @@ class PlanNode:
     facts: Mapping[str, Any]
     parent: "PlanNode | None" = field(repr=False)
     children: list["PlanNode"] = field(default_factory=list)
+    what_if: str = ""
+    """What to call its index, if that is a hypothetical one."""
 
     @property
     def kind(self) -> str:
@@ -46,7 +49,8 @@ class PlanNode:
         kind = facts.get("Operation", self.kind) if self.kind == "ModifyTable" else self.kind
         parts = [kind, "" if join == "Inner" else f"({join.lower()})"]
         parts += [quote.identifier(facts[name]) for name in ("Relation Name", "CTE Name") if name in facts]
-        parts += [f"using {quote.identifier(facts['Index Name'])}"] if "Index Name" in facts else []
+        if "Index Name" in facts:
+            parts.append(f"using {self.what_if or quote.identifier(facts['Index Name'])}")
         return " ".join(filter(None, parts))
 
     def walk(self) -> Iterator["PlanNode"]:
@@ -62,37 +66,40 @@ class PlanNode:
 
 @dataclass(frozen=True)
 class Plan:
-    sql: str
-    """What was explained: the binding's SQL, or that with stand-ins for placeholders that have no value."""
     binding: Binding
+    """What was explained."""
     root: PlanNode
     milliseconds: float | None
+    planning_seconds: float
     added_by_rules: Sequence[PlanNode]
+    is_generic: bool = False
+    """It has stand-ins for placeholders that had no value."""
 
     @property
     def cost(self) -> float:
         return float(self.root.facts["Total Cost"])
 
-    def lines(self) -> list[str]:
-        is_generic = self.sql != self.binding.sql
-        lines = [line for root in (self.root, *self.added_by_rules) for line in _lines(root, 1, is_generic)]
+    def lines(self, remark: str = "") -> list[str]:
+        lines = [line for root in (self.root, *self.added_by_rules) for line in _lines(root, 1, self.is_generic)]
         took = "" if self.milliseconds is None else f", ran in {self.milliseconds:.1f} ms"
         more = [f"  … {len(lines) - _MOST_LINES} more steps"] if len(lines) > _MOST_LINES else []
-        return [f"plan (cost {self.cost:.0f}{took}):", *lines[:_MOST_LINES], *more]
+        return [f"plan (cost {self.cost:.0f}{took}{remark}):", *lines[:_MOST_LINES], *more]
 
 
-def explaining(sql: str, binding: Binding, *, analyze: bool = False) -> Query:
-    """The guard must have passed `sql`, since even planning runs functions."""
+def explaining(binding: Binding, *, analyze: bool = False, verbose: bool = True) -> Query:
+    """The guard must have passed the statement, since even planning runs functions."""
     # HypoPG stands aside at the word ANALYZE, even with `false` after it.
-    options = "FORMAT JSON, VERBOSE, ANALYZE" if analyze else "FORMAT JSON, VERBOSE"
-    return Query(f"EXPLAIN ({options}) {sql}", binding.values, binding.types)
+    options = f"FORMAT JSON, SUMMARY, VERBOSE {verbose}" + (", ANALYZE" if analyze else "")
+    return Query(f"EXPLAIN ({options}) {binding.sql}", binding.values, binding.types)
 
 
-def read_plan(answer: Answer, sql: str, binding: Binding) -> Plan:
+def read_plan(answer: Answer, binding: Binding, *, is_generic: bool = False) -> Plan:
     # A rule can turn one statement into several, or into none, or into a NOTIFY, which has no plan.
     results = [result for result in answer.records[0][0] if isinstance(result, dict) and "Plan" in result]
-    roots = [_step(result["Plan"], None) for result in results] or [_step(_NOTHING, None)]
-    return Plan(sql, binding, roots[0], results[0].get("Execution Time") if results else None, roots[1:])
+    results = results or [{"Plan": _NOTHING}]
+    root, *added = (_step(result["Plan"], None) for result in results)
+    planning_seconds = results[0].get("Planning Time", 0) / 1000
+    return Plan(binding, root, results[0].get("Execution Time"), planning_seconds, added, is_generic)
 
 
 def _step(facts: Mapping[str, Any], parent: PlanNode | None) -> PlanNode:
@@ -115,7 +122,7 @@ def _lines(step: PlanNode, depth: int, generic: bool) -> Iterator[str]:
     if "Actual Loops" in facts:
         loops = f" ×{facts['Actual Loops']}" if facts["Actual Loops"] != 1 else ""
         measured = f", actual {facts['Actual Rows']:.0f}{loops}, {step.milliseconds:.1f} ms"
-    detail = one_line(_STAND_IN.sub("?", detail) if generic else detail, 140)
+    detail = one_line(STAND_IN.sub("?", detail) if generic else detail, 140)
     # A write's own estimate is of the rows that it returns. It changes those that come from under it.
     changed = [
         child for child in step.children if step.kind == "ModifyTable" and child.facts["Parent Relationship"] == "Outer"

@@ -1,0 +1,93 @@
+"""One set of indexes for a whole workload."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from sql_helper.tuning.candidates import Bundle
+from sql_helper.tuning.hypopg import SECONDS, Lab, Outcome, Trial
+from sql_helper.tuning.index import Index
+from sql_helper.tuning.merge import is_enough, merged
+from sql_helper.tuning.planning import Planner
+from sql_helper.tuning.search import Search
+from sql_helper.tuning.tables import Tables, indexed_as
+from sql_helper.tuning.workload import Planned, WhatIf
+
+# A statement whose cost the tested indexes cut to this share needs no untested one besides.
+_CHEAP_ENOUGH = 0.1
+
+
+@dataclass(frozen=True)
+class Advice:
+    workload: Sequence[Planned]
+    tables: Tables
+    tested: Sequence[Index] = ()
+    outcomes: Mapping[Planned, Outcome] = field(default_factory=dict)
+    """With all the tested indexes."""
+    untested: Mapping[Index, Mapping[Planned, Index]] = field(default_factory=dict)
+    """Each with the statements that it is for, and the index that each of those asked for."""
+    stopped_by: str = ""
+    """What cut the search short."""
+
+    @property
+    def helped(self) -> set[Planned]:
+        by_tested = {query for query, outcome in self.outcomes.items() if outcome.used}
+        return by_tested.union(*self.untested.values())
+
+
+async def advise(
+    planner: Planner,
+    workload: Sequence[Planned],
+    tables: Tables,
+    coming: Sequence[WhatIf] = (),
+    seconds: float = SECONDS,
+) -> Advice:
+    """`coming` are the indexes that the caller means to build anyway."""
+
+    def is_new(index: Index) -> bool:
+        is_coming = any(
+            indexed_as(each.table) is index.table and index.is_served_by(each.definition) for each in coming
+        )
+        # HypoPG would show a false gain for a copy of an index that exists.
+        return not is_coming and bool(index.lacking_in(tables))
+
+    tested: list[Index] = []
+    outcomes: dict[Planned, Outcome] = {}
+    lab = None
+    if "hypopg" in tables.extensions:
+        lab = Lab(planner, tables.extensions["hypopg"], seconds)
+        bundles = (tuple(filter(is_new, bundle)) for bundle in _to_try(workload))
+        search = Search(lab, workload, tables)
+        chosen = await search.best_of(list(dict.fromkeys(filter(None, bundles))))
+        tested = sorted(chosen, key=lambda index: (str(index.table), str(index.definition)))
+        for query in workload:
+            outcome = lab.outcome(search.trial(query, chosen))
+            if outcome:
+                outcomes[query] = outcome
+
+    wanted: list[tuple[Planned, Index]] = []
+    for query in workload:
+        if query in outcomes and outcomes[query].cost <= query.plan.cost * _CHEAP_ENOUGH:
+            continue
+        for bundle in query.obvious:
+            new = list(filter(is_new, bundle))
+            if not (lab and _was_judged(lab, query, new)):
+                wanted += ((query, index) for index in new if not any(is_enough(one, index, tables) for one in tested))
+    untested = {
+        index: {query: asked for query, asked in wanted if asked in members}
+        for index, members in merged([index for _, index in wanted], tables).items()
+    }
+    return Advice(workload, tables, tested, outcomes, untested, lab.stopped_by if lab else "")
+
+
+def _to_try(workload: Sequence[Planned]) -> list[Bundle]:
+    """Each statement's likeliest come first, in case time runs out."""
+    costliest_first = sorted(workload, key=lambda query: query.plan.cost * query.calls, reverse=True)
+    in_turn = (bundle for rank in zip_longest(*(query.worth_trying for query in costliest_first)) for bundle in rank)
+    return [bundle for bundle in in_turn if bundle and all(index.can_be_tried for index in bundle)]
+
+
+def _was_judged(lab: Lab, query: Planned, indexes: Sequence[Index]) -> bool:
+    """If it was, and the search has run its course without choosing it, it does not pay."""
+    can_be_tried = all(index.can_be_tried for index in indexes)
+    return can_be_tried and not lab.stopped_by and not lab.has_refused(Trial(query, frozenset(indexes)))

@@ -1,0 +1,55 @@
+"""Merges the obvious indexes of several statements, where no trial can choose among them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import permutations
+
+from sql_helper.sql import quote
+from sql_helper.tuning.index import Index
+from sql_helper.tuning.tables import Tables
+
+# Once the first key has narrowed a search to this many rows, more keys save next to nothing.
+_HANDFUL = 20
+
+
+def merged(wanted: Sequence[Index], tables: Tables) -> Mapping[Index, list[Index]]:
+    """Gives the indexes to build, each with those of `wanted` whose work it does."""
+    groups: dict[Index, list[Index]] = {}
+    for index in sorted(wanted, key=lambda index: len(index.definition.keys)):
+        members, best = [index], index
+        for kept in list(groups):
+            together = [*groups[kept], *members]
+            options = (option for each in (kept, best) for option in _arrangements(each))
+            shared = next((one for one in options if all(is_enough(one, each, tables) for each in together)), None)
+            if shared:
+                del groups[kept]
+                members, best = together, shared
+        groups[best] = members
+    return groups
+
+
+def is_enough(index: Index, wanted: Index, tables: Tables) -> bool:
+    if index.table is not wanted.table:
+        return False
+    if wanted.is_served_by(index.definition):
+        return True
+    first = index.definition.keys[0]
+    has_its_rows = set(index.definition.where) <= set(wanted.definition.where)
+    if (
+        index.definition.method != "btree"
+        or not has_its_rows
+        or first not in wanted.definition.keys[: wanted.equalities]
+    ):
+        return False
+    largest = max(tables.parts(index.table).values(), key=lambda facts: facts.rows)
+    distinct = (each.distinct for name, each in largest.columns.items() if quote.identifier(name) == first.expression)
+    return largest.rows / next(distinct, 1) <= _HANDFUL
+
+
+def _arrangements(index: Index) -> Iterator[Index]:
+    definition = index.definition
+    for leading in permutations(definition.keys[: index.equalities]):
+        arranged = replace(definition, keys=(*leading, *definition.keys[index.equalities :]))
+        yield replace(index, definition=arranged)
+        if arranged.where:
+            yield replace(index, definition=replace(arranged, where=()), share=1)

@@ -1,0 +1,64 @@
+"""Finds the conditions that mark a lasting subset of a table, such as live rows or waiting jobs."""
+
+import math
+from typing import NamedTuple
+
+from sql_helper.sql import quote
+from sql_helper.sql.predicates import Predicate
+from sql_helper.text.private import is_personal, is_secret
+from sql_helper.tuning.scans import Scan
+
+# A condition that keeps more than this saves too little to tie an index to it.
+_MOST_ROWS = 0.95
+# In a queue, most rows have come to one state, and few are in the others.
+_SETTLED, _WAITING = 0.6, 0.2
+
+
+class Subset(NamedTuple):
+    predicates: tuple[Predicate, ...]
+    conditions: tuple[str, ...]
+    """The same, for an index's WHERE. Any value in them is the query's own."""
+    share: float
+
+
+def subset_of(scan: Scan) -> Subset | None:
+    marks = {predicate: _mark(scan, predicate) for predicate in scan.filters if scan.is_plain(predicate)}
+    lasting = {predicate: mark for predicate, mark in marks.items() if mark and mark[1] <= _MOST_ROWS}
+    if not lasting:
+        return None
+    conditions, shares = zip(*sorted(lasting.values()), strict=True)
+    return Subset(tuple(lasting), conditions, math.prod(shares))
+
+
+def _mark(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
+    """The condition, and the share of the rows that meet it."""
+    statistics = scan.facts.columns.get(predicate.column)
+    if not statistics:
+        return None
+    column = quote.identifier(predicate.column)
+    match predicate.operator, predicate.value:
+        case "is", "NULL":
+            return f"{column} IS NULL", statistics.null_share
+        case "is", "NOT NULL":
+            return f"{column} IS NOT NULL", 1 - statistics.null_share
+        case "=", "true":
+            return column, statistics.shares.get("t", 0)
+        case "=", "false":
+            return f"NOT {column}", statistics.shares.get("f", 0)
+        case (("=" | "<>"), _) if max(statistics.shares.values(), default=0) >= _SETTLED:
+            return _state(scan, predicate)
+    return None
+
+
+def _state(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
+    values = predicate.literals
+    if not values or is_secret(scan.table.name, predicate.column) or is_personal(predicate.column):
+        return None
+    statistics = scan.facts.columns[predicate.column]
+    share = sum(statistics.shares.get(value, 0) for value in values)
+    if predicate.operator == "<>":
+        share = max(0, 1 - statistics.null_share - share)
+    column, shown = quote.identifier(predicate.column), ", ".join(map(quote.shown, values))
+    if share > _WAITING or (len(values) > 1 and predicate.operator == "<>"):
+        return None
+    return f"{column} IN ({shown})" if len(values) > 1 else f"{column} {predicate.operator} {shown}", share

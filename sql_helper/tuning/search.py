@@ -1,0 +1,121 @@
+"""Finds the smallest set of indexes that pays, by trials.
+
+It keeps adding whichever saves the most for its size, then drops any that later ones have made needless.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from sql_helper.tuning.candidates import Bundle
+from sql_helper.tuning.hypopg import Lab, Trial
+from sql_helper.tuning.index import PAGE_BYTES, Index
+from sql_helper.tuning.tables import Tables
+from sql_helper.tuning.workload import Planned
+
+Indexes = frozenset[Index]
+
+# All of these are in the planner's units, where reading a page in sequence costs 1.
+_LEAST_SAVING = 50
+_LEAST_SHARE_SAVED = 0.2
+"""An index must save some statement both of those, since smaller differences are within the planner's error."""
+_PRICE_OF_A_PAGE = 2.0
+_PRICE_OF_AN_ENTRY = 1.0
+_WORTH_ANY_SIZE = 0.75
+"""The share of a statement's cost whose saving outweighs the price of the pages."""
+
+
+class Change(NamedTuple):
+    """From one set of indexes to another."""
+
+    saving: float
+    """Over all calls, less the cost of the new entries that the workload's writes would make."""
+    pages: float
+    best_share: float
+    """The most that it saves of any one statement's cost."""
+
+    @property
+    def merit(self) -> float:
+        return self.saving / max(self.pages, 1)
+
+    @property
+    def pays(self) -> bool:
+        if self.saving <= 0 or self.best_share < _LEAST_SHARE_SAVED:
+            return False
+        return self.merit >= _PRICE_OF_A_PAGE or self.best_share >= _WORTH_ANY_SIZE
+
+
+class Search:
+    def __init__(self, lab: Lab, workload: Sequence[Planned], tables: Tables) -> None:
+        self._lab = lab
+        self._workload = workload
+        self._pages = cache(lambda index: index.octets(tables) / PAGE_BYTES)
+        self._users = cache(lambda index: [query for query in workload if query.could_use(index)])
+        self._upkeep = cache(lambda index: sum(query.rows for query in workload if query.writes_to(index)))
+
+    async def best_of(self, bundles: Sequence[Bundle]) -> Indexes:
+        chosen: Indexes = frozenset()
+        seen = {chosen}
+        shortlist = bundles
+        while True:
+            options = {bundle: _with(chosen, bundle) for bundle in shortlist}
+            options = {bundle: option for bundle, option in options.items() if option not in seen}
+            paying = await self._paying(chosen, options)
+            if paying:
+                chosen = await self._pruned(options[paying[0]])
+                seen |= {chosen, options[paying[0]]}
+                # What was good a moment ago mostly still is, so the rest are tried again only when none of these pays.
+                shortlist = paying[1:]
+            elif shortlist is bundles or self._lab.stopped_by:
+                return chosen
+            else:
+                shortlist = bundles
+
+    def trial(self, query: Planned, indexes: Indexes) -> Trial:
+        return Trial(query, frozenset(index for index in indexes if query.could_use(index)))
+
+    async def _paying(self, chosen: Indexes, options: dict[Bundle, Indexes]) -> list[Bundle]:
+        """The best first."""
+        await self._lab.run(trial for option in options.values() for trial in self._trials(chosen, option))
+        changes = {bundle: self._change(chosen, option) for bundle, option in options.items()}
+        merits = {bundle: change.merit for bundle, change in changes.items() if change and change.pays}
+        return sorted(merits, key=merits.__getitem__, reverse=True)
+
+    async def _pruned(self, chosen: Indexes) -> Indexes:
+        while True:
+            smaller = [chosen - {index} for index in sorted(chosen, key=self._pages, reverse=True)]
+            await self._lab.run(trial for option in smaller for trial in self._trials(option, chosen))
+            changes = ((option, self._change(option, chosen)) for option in smaller)
+            enough = next((option for option, change in changes if change and not change.pays), None)
+            if enough is None:
+                return chosen
+            chosen = enough
+
+    def _touched(self, old: Indexes, new: Indexes) -> Iterable[Planned]:
+        return dict.fromkeys(query for index in old ^ new for query in self._users(index))
+
+    def _trials(self, old: Indexes, new: Indexes) -> list[Trial]:
+        return [self.trial(query, indexes) for query in self._touched(old, new) for indexes in (old, new)]
+
+    def _change(self, old: Indexes, new: Indexes) -> Change | None:
+        """None if a trial that it needs was not made."""
+        saving = best_share = 0.0
+        for query in self._touched(old, new):
+            before, after = (self._lab.outcome(self.trial(query, indexes)) for indexes in (old, new))
+            if not before or not after:
+                return None
+            saved = before.cost - after.cost
+            saving += saved * query.calls
+            if saved >= _LEAST_SAVING:
+                best_share = max(best_share, saved / before.cost)
+        entries = sum(map(self._upkeep, new)) - sum(map(self._upkeep, old))
+        pages = sum(map(self._pages, new)) - sum(map(self._pages, old))
+        return Change(saving - entries * _PRICE_OF_AN_ENTRY, pages, best_share)
+
+
+def _with(chosen: Indexes, bundle: Bundle) -> Indexes:
+    """A wider index takes the place of those that it covers."""
+    for index in bundle:
+        if not any(other.covers(index) for other in chosen):
+            chosen = frozenset({index, *(other for other in chosen if not index.covers(other))})
+    return chosen
