@@ -3,7 +3,7 @@
 pg_stat_statements writes `$n` for every constant, even where SQL takes no parameter, and does not keep the types.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sql_helper.errors import Error, SqlState
 from sql_helper.sql.binding import Binding, bind
@@ -34,7 +34,8 @@ _AFTER_AN_OPERAND = ")", ",", *words("""
 
 def with_usual_values(statement: Statement) -> Spliced:
     """With a constant for each placeholder that must be one, or that the planner would misjudge."""
-    edits = (_usual_value(statement.tokens, place) for _, place in placeholders(statement))
+    grouped = _constants_in_group_by(statement.tokens)
+    edits = (_usual_value(statement.tokens, place, grouped) for _, place in placeholders(statement))
     return splice(statement, filter(None, edits))
 
 
@@ -82,8 +83,25 @@ def with_narrow_ranges(statement: Statement) -> Statement:
     return _edited(statement, edits)
 
 
-def _usual_value(tokens: Sequence[Token], place: int) -> Edit | None:
+def _constants_in_group_by(tokens: Sequence[Token]) -> dict[tuple[str, str], str]:
+    """Each by what leads up to it. They are recorded as written, while their twins in the select list become `$n`."""
+    constants = {}
+    for start, token in enumerate(tokens):
+        if token.key == "group" and at(tokens, start + 1).key == "by":
+            for place in range(start, find(tokens, start, "having", "limit", "union", ")")):
+                if tokens[place].kind in ("string", "number"):
+                    constants[_lead_up(tokens, place)] = tokens[place].value
+    return constants
+
+
+def _lead_up(tokens: Sequence[Token], place: int) -> tuple[str, str]:
+    return at(tokens, place - 2).value, at(tokens, place - 1).value
+
+
+def _usual_value(tokens: Sequence[Token], place: int, grouped: Mapping[tuple[str, str], str]) -> Edit | None:
     token, before = tokens[place], at(tokens, place - 1).key
+    if _lead_up(tokens, place) in grouped:
+        return Edit(token.start, token.end, f" {grouped[_lead_up(tokens, place)]}")
     if before == "interval":
         return Edit(token.start, token.end, " '1'" if at(tokens, place + 1).key in _UNITS else " '1 day'")
     if before in _USUAL_AFTER:

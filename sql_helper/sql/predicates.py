@@ -15,7 +15,7 @@ HAS_ELEMENT = "= ANY"
 _MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "@@": "@@", "&&": "&&"}
 _OPERATORS = *_MIRRORED, "~~", "~~*", "@>", "?", "is"
 # A varchar is compared as text, which its index allows for.
-_AS_TEXT = re.compile(r'\((\w+|"(?:[^"]|"")+")\)::text')
+_AS_TEXT = re.compile(r'\((\w+|"(?:[^"]|"")+")\)::text(\[\])?')
 _SIMPLE_ARRAY = re.compile(r'\{([^"{}\\]+)\}')
 
 
@@ -39,8 +39,8 @@ class Predicate:
         tokens = [token for token in tokenize(self.value) if token.key != "("]
         is_list = tokens[0].key == "any"
         constant, after = at(tokens, is_list), at(tokens, is_list + 1)
-        text = constant.value if constant.kind == "number" else string_value(constant)
-        if text is None or after.key not in ("::", ""):
+        text = string_value(constant) if constant.kind == "string" else constant.value
+        if text is None or constant.kind not in ("string", "number") or after.key not in ("::", ""):
             return []
         if not is_list:
             return [text]

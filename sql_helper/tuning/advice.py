@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from sql_helper.tuning.candidates import Bundle
-from sql_helper.tuning.hypopg import SECONDS, Lab, Outcome, Trial
+from sql_helper.tuning.hypopg import Lab, Outcome, Trial
 from sql_helper.tuning.index import Index
-from sql_helper.tuning.merge import is_enough, merged
+from sql_helper.tuning.merge import is_enough, merged, with_shared_columns
 from sql_helper.tuning.planning import Planner
 from sql_helper.tuning.search import Search
 from sql_helper.tuning.tables import Tables, indexed_as
@@ -40,7 +40,6 @@ async def advise(
     workload: Sequence[Planned],
     tables: Tables,
     coming: Sequence[WhatIf] = (),
-    seconds: float = SECONDS,
 ) -> Advice:
     """`coming` are the indexes that the caller means to build anyway."""
 
@@ -55,7 +54,7 @@ async def advise(
     outcomes: dict[Planned, Outcome] = {}
     lab = None
     if "hypopg" in tables.extensions:
-        lab = Lab(planner, tables.extensions["hypopg"], seconds)
+        lab = Lab(planner, tables.extensions["hypopg"])
         bundles = (tuple(filter(is_new, bundle)) for bundle in _to_try(workload))
         search = Search(lab, workload, tables)
         chosen = await search.best_of(list(dict.fromkeys(filter(None, bundles))))
@@ -84,10 +83,11 @@ def _to_try(workload: Sequence[Planned]) -> list[Bundle]:
     """Each statement's likeliest come first, in case time runs out."""
     costliest_first = sorted(workload, key=lambda query: query.plan.cost * query.calls, reverse=True)
     in_turn = (bundle for rank in zip_longest(*(query.worth_trying for query in costliest_first)) for bundle in rank)
-    return [bundle for bundle in in_turn if bundle and all(index.can_be_tried for index in bundle)]
+    bundles = [bundle for bundle in in_turn if bundle and all(index.can_be_tried for index in bundle)]
+    return [*bundles, *((index,) for index in with_shared_columns(index for bundle in bundles for index in bundle))]
 
 
 def _was_judged(lab: Lab, query: Planned, indexes: Sequence[Index]) -> bool:
     """If it was, and the search has run its course without choosing it, it does not pay."""
     can_be_tried = all(index.can_be_tried for index in indexes)
-    return can_be_tried and not lab.stopped_by and not lab.has_refused(Trial(query, frozenset(indexes)))
+    return can_be_tried and not lab.stopped_by and not lab.could_not_judge(Trial(query, frozenset(indexes)))

@@ -133,7 +133,8 @@ def _variants(scan: Scan) -> Iterator[Index]:
         if keys:
             yield _index(scan, [], _FEW, keys)
         yield from (_index(scan, [key], _FEW, keys) for key in ranges)
-        if scan.top_order or scan.extreme:
+        # An index on the order alone looks as cheap, but only because the planner takes the rows to be evenly spread.
+        if len(keys) == len(equal) and (scan.top_order or scan.extreme):
             yield _index(scan, scan.top_order or scan.extreme, _FIRST_FEW, keys)
     for joined in scan.joins:
         for keys in [*([key] for key in joined), joined]:

@@ -15,6 +15,7 @@ from sql_helper.db.session import BACK_TO_SAVEPOINT, SAVEPOINT
 from sql_helper.errors import Error, SqlState
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.read import tests_of
+from sql_helper.sql.reads import Read
 from sql_helper.text.wording import one_line
 from sql_helper.tuning.index import Index
 from sql_helper.tuning.plan import Plan, explaining, read_plan
@@ -46,23 +47,25 @@ class Outcome(NamedTuple):
 class Lab:
     """Makes each trial once, and stops for good when its time is up."""
 
-    def __init__(self, planner: Planner, schema: str, seconds: float = SECONDS) -> None:
+    def __init__(self, planner: Planner, schema: str) -> None:
         self._planner = planner
         self._create = _CREATE.format(schema=schema)
         self._reset = f"SELECT {schema}.hypopg_reset()"
-        self._seconds = seconds
-        self._deadline = time.monotonic() + seconds
+        self._deadline = time.monotonic() + SECONDS
         self._outcomes: dict[Trial, Outcome] = {}
         self._failed: set[Trial] = set()
+        self._calling_functions: set[Read] = set()
         self.stopped_by = ""
 
     def outcome(self, trial: Trial) -> Outcome | None:
         """None unless it has been made."""
         return self._outcomes.get(trial) if trial.indexes else Outcome(trial.query.plan.cost, frozenset())
 
-    def has_refused(self, trial: Trial) -> bool:
-        """Whether HypoPG could not make one of its indexes."""
-        return trial in self._failed
+    def could_not_judge(self, trial: Trial) -> bool:
+        """HypoPG refuses some indexes. It also stands aside, silently, once planning has run a user's function."""
+        outcome = self.outcome(trial)
+        may_have_stood_aside = outcome and not outcome.used and trial.query.read in self._calling_functions
+        return trial in self._failed or bool(may_have_stood_aside)
 
     async def run(self, trials: Iterable[Trial]) -> None:
         waiting = list(dict.fromkeys(trials))
@@ -73,7 +76,7 @@ class Lab:
             try:
                 await self._run_in_time(list(_one_flight(waiting)))
             except TimeoutError:
-                self.stopped_by = f"its {self._seconds:g} s were up"
+                self.stopped_by = f"its {SECONDS} s were up"
             except Error as error:
                 self.stopped_by = one_line(error.message, 200)
 
@@ -114,6 +117,8 @@ class Lab:
                 if isinstance(judged, Error):
                     raise judged
                 tests += tests_of(judged, bindings[read])
+                if judged.verdict.runs_users_functions:
+                    self._calling_functions.add(read)
             # With no Sync among the trials, one cancel request skips them all.
             steps: list[Step] = [SAVEPOINT, *tests]
             for trial in trials:

@@ -1,8 +1,8 @@
-"""Merges the obvious indexes of several statements, where no trial can choose among them."""
+"""Makes one index do the work of several."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations, permutations
 
 from sql_helper.sql import quote
 from sql_helper.tuning.index import Index
@@ -10,10 +10,11 @@ from sql_helper.tuning.tables import Tables
 
 # Once the first key has narrowed a search to this many rows, more keys save next to nothing.
 _HANDFUL = 20
+_MOST_INCLUDED = 5
 
 
 def merged(wanted: Sequence[Index], tables: Tables) -> Mapping[Index, list[Index]]:
-    """Gives the indexes to build, each with those of `wanted` whose work it does."""
+    """Where no trial can choose. Gives the indexes to build, each with those of `wanted` whose work it does."""
     groups: dict[Index, list[Index]] = {}
     for index in sorted(wanted, key=lambda index: len(index.definition.keys)):
         members, best = [index], index
@@ -44,6 +45,23 @@ def is_enough(index: Index, wanted: Index, tables: Tables) -> bool:
     largest = max(tables.parts(index.table).values(), key=lambda facts: facts.rows)
     distinct = (each.distinct for name, each in largest.columns.items() if quote.identifier(name) == first.expression)
     return largest.rows / next(distinct, 1) <= _HANDFUL
+
+
+def with_shared_columns(indexes: Iterable[Index]) -> Iterator[Index]:
+    """For indexes that differ only in the columns that they include, ones that include those of two or of all."""
+    by_keys: dict[Index, list[tuple[str, ...]]] = {}
+    for index in dict.fromkeys(indexes):
+        if index.definition.include:
+            by_keys.setdefault(_including(index, ()), []).append(index.definition.include)
+    for bare, lists in by_keys.items():
+        for chosen in [lists, *combinations(lists[:_MOST_INCLUDED], 2)]:
+            columns = tuple(sorted(set().union(*chosen)))
+            if max(map(len, chosen)) < len(columns) <= _MOST_INCLUDED:
+                yield _including(bare, columns)
+
+
+def _including(index: Index, columns: tuple[str, ...]) -> Index:
+    return replace(index, definition=replace(index.definition, include=columns))
 
 
 def _arrangements(index: Index) -> Iterator[Index]:

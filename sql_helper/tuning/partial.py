@@ -58,7 +58,10 @@ def _state(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
     share = sum(statistics.shares.get(value, 0) for value in values)
     if predicate.operator == "<>":
         share = max(0, 1 - statistics.null_share - share)
-    column, shown = quote.identifier(predicate.column), ", ".join(map(quote.shown, values))
     if share > _WAITING or (len(values) > 1 and predicate.operator == "<>"):
         return None
-    return f"{column} IN ({shown})" if len(values) > 1 else f"{column} {predicate.operator} {shown}", share
+    shown = ", ".join(map(quote.shown, values))
+    if len(values) > 1:
+        # HypoPG matches a list of varchar values only with the cast that the plan has.
+        return f"{predicate.expression} IN ({shown})", share
+    return f"{quote.identifier(predicate.column)} {predicate.operator} {shown}", share

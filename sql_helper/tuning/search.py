@@ -17,12 +17,15 @@ Indexes = frozenset[Index]
 
 # All of these are in the planner's units, where reading a page in sequence costs 1.
 _LEAST_SAVING = 50
-_LEAST_SHARE_SAVED = 0.2
+_LEAST_SHARE_SAVED = 0.1
 """An index must save some statement both of those, since smaller differences are within the planner's error."""
-_PRICE_OF_A_PAGE = 2.0
-_PRICE_OF_AN_ENTRY = 1.0
-_WORTH_ANY_SIZE = 0.75
-"""The share of a statement's cost whose saving outweighs the price of the pages."""
+_PRICE_OF_A_PAGE = 9
+_PRICE_OF_AN_ENTRY = 1
+_ROUTINE_CALLS = 5
+"""A write with fewer was a load or a repair, and says nothing of what an index will cost to keep."""
+_DECISIVE_SHARE = 0.9
+_DECISIVE_SHARE_OF_A_FIRST = 0.3
+"""To save so much of a statement's cost is worth any size. The second is for one that nothing else helps."""
 
 
 class Change(NamedTuple):
@@ -31,8 +34,8 @@ class Change(NamedTuple):
     saving: float
     """Over all calls, less the cost of the new entries that the workload's writes would make."""
     pages: float
-    best_share: float
-    """The most that it saves of any one statement's cost."""
+    is_noticeable: bool
+    is_decisive: bool
 
     @property
     def merit(self) -> float:
@@ -40,9 +43,7 @@ class Change(NamedTuple):
 
     @property
     def pays(self) -> bool:
-        if self.saving <= 0 or self.best_share < _LEAST_SHARE_SAVED:
-            return False
-        return self.merit >= _PRICE_OF_A_PAGE or self.best_share >= _WORTH_ANY_SIZE
+        return self.saving > 0 and self.is_noticeable and (self.is_decisive or self.merit >= _PRICE_OF_A_PAGE)
 
 
 class Search:
@@ -51,7 +52,8 @@ class Search:
         self._workload = workload
         self._pages = cache(lambda index: index.octets(tables) / PAGE_BYTES)
         self._users = cache(lambda index: [query for query in workload if query.could_use(index)])
-        self._upkeep = cache(lambda index: sum(query.rows for query in workload if query.writes_to(index)))
+        routine = [query for query in workload if query.calls >= _ROUTINE_CALLS]
+        self._upkeep = cache(lambda index: sum(query.rows for query in routine if query.writes_to(index)))
 
     async def best_of(self, bundles: Sequence[Bundle]) -> Indexes:
         chosen: Indexes = frozenset()
@@ -99,7 +101,9 @@ class Search:
 
     def _change(self, old: Indexes, new: Indexes) -> Change | None:
         """None if a trial that it needs was not made."""
-        saving = best_share = 0.0
+        saving = 0.0
+        is_noticeable = is_decisive = False
+        is_plain = not any(index.definition.include for index in new - old)
         for query in self._touched(old, new):
             before, after = (self._lab.outcome(self.trial(query, indexes)) for indexes in (old, new))
             if not before or not after:
@@ -107,10 +111,12 @@ class Search:
             saved = before.cost - after.cost
             saving += saved * query.calls
             if saved >= _LEAST_SAVING:
-                best_share = max(best_share, saved / before.cost)
+                decisive = _DECISIVE_SHARE_OF_A_FIRST if is_plain and not before.used else _DECISIVE_SHARE
+                is_noticeable = is_noticeable or saved >= before.cost * _LEAST_SHARE_SAVED
+                is_decisive = is_decisive or saved >= before.cost * decisive
         entries = sum(map(self._upkeep, new)) - sum(map(self._upkeep, old))
         pages = sum(map(self._pages, new)) - sum(map(self._pages, old))
-        return Change(saving - entries * _PRICE_OF_AN_ENTRY, pages, best_share)
+        return Change(saving - entries * _PRICE_OF_AN_ENTRY, pages, is_noticeable, is_decisive)
 
 
 def _with(chosen: Indexes, bundle: Bundle) -> Indexes:

@@ -37,12 +37,12 @@ def diagnose():
     With `until`, it is repeated until there is such a finding, as counters reach other sessions with a delay.
     """
 
-    async def run(url, topic="health", until=None, **thresholds):
+    async def run(url, topic="health", until=None, seconds=0, **thresholds):
         database, registry = Database(load(url).databases[0]), Registry(Capacity())
         replies = []
 
         async def look():
-            reply = await diagnose_database(Call(database, registry), topic, Thresholds(**thresholds))
+            reply = await diagnose_database(Call(database, registry), topic, Thresholds(**thresholds), seconds)
             replies.append(Diagnosis(reply.render()))
             return not until or replies[-1].finding(until)
 

@@ -74,7 +74,7 @@ async def test_a_standby_that_falls_behind(hosting, cluster, database_of, diagno
         standby = await database_of(second)
         await eventually(lambda: primary.value("SELECT replay_lsn IS NOT NULL FROM pg_stat_replication"))
         healthy = await diagnose(standby.url)
-        assert healthy.startswith("no problems found in 11 of 13") and "standby" in healthy.gap("unused indexes")
+        assert healthy.startswith("no problems found in 12 of 14") and "standby" in healthy.gap("unused indexes")
         assert (await diagnose(primary.url)).startswith("no problems found\n")
         assert "pg_read_all_stats" in (await diagnose(primary.url_for("plain", "secret"))).gap("replication lag")
 

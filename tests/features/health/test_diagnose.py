@@ -9,9 +9,11 @@ async def test_the_sample_shop_gets_a_short_all_clear(server):
     assert checked.startswith("checked: connections, long and idle transactions, wraparound, vacuum lag, bloat")
 
     everything = await server.call("diagnose_database")
-    assert everything.text.startswith("no problems found in 15 of 16 checks\nnot checked: statement history: ")
+    assert everything.text.startswith(
+        "no problems found in 16 of 18 checks\nnot checked: statement history, slowdowns: "
+    )
     assert "CREATE EXTENSION pg_stat_statements;" in everything.text
-    assert len(everything.text) < 600
+    assert len(everything.text) < 650
 
 
 async def test_it_works_while_the_pool_is_full_and_every_table_is_locked(db, client):
@@ -44,7 +46,7 @@ async def test_what_a_role_may_not_see_is_not_checked_until_it_gets_the_grant(db
     await client("BEGIN")
     _, url = reader
     before = await diagnose(url, idle_transaction_seconds=0)
-    assert before.startswith("no problems found in 10 of 13 checks")
+    assert before.startswith("no problems found in 11 of 14 checks")
     for check in "long and idle transactions", "sequences", "bloat":
         await db.execute(before.gap(check).partition("; fix: ")[2])
     after = await diagnose(url, idle_transaction_seconds=0)

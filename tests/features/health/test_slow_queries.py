@@ -8,7 +8,7 @@ from tests.support.client import serve
 async def test_a_running_query_is_listed_and_a_long_one_is_a_finding(db, client, diagnose):
     pid = (await client("SELECT pg_sleep(60)", waits="Timeout")).get_server_pid()
     young = await diagnose(db.url, "slow_queries")
-    assert young.startswith("no problems found in 1 of 2 checks") and f"running now:\n  pid {pid} " in young
+    assert young.startswith("no problems found in 1 of 3 checks") and f"running now:\n  pid {pid} " in young
     assert "pg_stat_statements is not installed" in young.gap("statement history")
 
     old = await diagnose(db.url, "slow_queries", running_seconds=0)

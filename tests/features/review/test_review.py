@@ -82,7 +82,10 @@ async def test_good_sql_gets_a_short_all_clear(review, sql):
         ),
         ("SELECT * FROM events WHERE at + interval '1 day' > '2025-07-20'", "defeats index events_at"),
         ("SELECT * FROM events WHERE id::text = '7'", "defeats index events_pkey.*WHERE id = '7'"),
-        ("SELECT * FROM events WHERE user_id = 7 OR token = 'a'", r"ON events \(user_id\);\n.*ON events \(token\);"),
+        (
+            "SELECT * FROM events WHERE user_id = 7 OR token = 'a'",
+            r"for an OR.*ON events \(user_id\);\n.*ON events \(token\);",
+        ),
         (
             "SELECT * FROM events WHERE id = 7 OR user_id = 7",
             r"fix: CREATE INDEX CONCURRENTLY ON events \(user_id\);\n\n",

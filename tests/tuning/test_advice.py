@@ -1,0 +1,159 @@
+import re
+
+import pytest
+
+from sql_helper.tuning import hypopg
+from tests.support.bouncer import bounced
+from tests.support.client import serve
+from tests.support.proxy import proxied
+from tests.support.waiting import eventually
+
+POSTS = """SELECT * FROM posts WHERE user_id = 5;
+SELECT * FROM posts WHERE user_id = 6 ORDER BY at DESC LIMIT 2;
+SELECT * FROM posts WHERE title = 'a' AND user_id = 7"""
+KINDS = {
+    "SELECT * FROM users WHERE email = 'u5' OR phone = 'p6'": "(phone)",
+    "SELECT * FROM users WHERE tenant = 5 AND deleted_at IS NULL ORDER BY at DESC LIMIT 9": "WHERE deleted_at IS NULL",
+    "SELECT * FROM users WHERE status = 'new' ORDER BY at LIMIT 9 FOR UPDATE SKIP LOCKED": "(at) WHERE status = 'new'",
+    "SELECT * FROM users WHERE status IN ('new', 'held') ORDER BY at LIMIT 9": "IN ('new', 'held')",
+    "SELECT * FROM users WHERE status <> 'done' ORDER BY at LIMIT 9": "WHERE status <> 'done'",
+    "SELECT * FROM users WHERE is_flagged ORDER BY at LIMIT 9": "(at) WHERE is_flagged",
+    "SELECT * FROM users WHERE reset_token = 'x' ORDER BY at LIMIT 9": "ON users (reset_token",
+}
+
+
+@pytest.fixture(params=["untested", pytest.param("tested", marks=pytest.mark.external)])
+async def review(app, request):
+    if request.param == "tested":
+        await app.db.execute("CREATE EXTENSION hypopg")
+    async with serve(app.db.url) as server:
+
+        async def text(sql):
+            return (await server.call("review_sql", sql=sql)).text
+
+        text.is_tested = request.param == "tested"
+        yield text
+
+
+async def test_one_index_serves_three_queries_and_its_size_is_about_right(app, review):
+    text = await review(POSTS)
+    assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON posts (user_id)"]
+    assert all(f"line {line}" in text.partition("\n\nline")[0] for line in (1, 2, 3))
+    assert ("Tested with HypoPG" if review.is_tested else "Untested") in text
+    await app.db.execute("CREATE INDEX built ON posts (user_id)")
+    said = int(re.search(r"About (\d+) kB\. posts has had", text)[1]) * 1024
+    assert 0.75 < said / await app.db.value("SELECT pg_relation_size('built')") < 1.3
+    assert not app.advised(await review(POSTS))
+
+
+async def test_keys_are_ordered_so_that_queries_share_them(app, review):
+    text = await review("SELECT * FROM posts WHERE topic = 1; SELECT * FROM posts WHERE topic = 2 ORDER BY at LIMIT 3")
+    assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON posts (topic, at)"]
+
+
+async def test_each_kind_of_index_cuts_the_pages_read_and_is_advised_only_once(app, review):
+    for sql, part in KINDS.items():
+        statements = app.advised(await review(sql))
+        assert part in "\n".join(statements), sql
+        assert await app.pages(sql, statements) <= 30 < await app.pages(sql, []), sql
+        for number, statement in enumerate(statements):
+            await app.db.execute(statement.replace(" ON ", f" built_{number} ON ", 1))
+        assert not app.advised(await review(sql)), sql
+        await app.db.execute("DROP INDEX IF EXISTS built_0, built_1")
+
+
+async def test_a_search_of_an_array_gets_a_rewrite_and_a_gin_index(app, review):
+    sql = "SELECT id FROM users u WHERE 't7' = ANY (u.tags) ORDER BY id + 0"
+    text = await review(sql)
+    mended = re.search(r"fix: (SELECT.*)", text)[1]
+    assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON users USING gin (tags)"]
+    assert await app.db.rows(mended) == await app.db.rows(sql) != []
+    assert await app.pages(mended, app.advised(text)) <= 30
+
+
+async def test_advice_on_a_partitioned_table_runs_as_printed(app, review):
+    await app.db.execute('CREATE INDEX ON log_2a ("order")')
+    sql = 'SELECT * FROM "Odd"."Log" WHERE "order" = 7'
+    for statement in app.advised(await review(sql)):
+        await app.db.execute(statement)
+    built = (
+        "SELECT count(*) FROM pg_index JOIN pg_class c ON c.oid = indrelid WHERE indisvalid AND relname ILIKE 'log%'"
+    )
+    assert await app.db.value(built) == 4
+    assert (await review(sql)).startswith("no problems found")
+
+
+async def test_an_index_in_a_script_applies_to_the_plans_after_it(app, review):
+    text = await review(
+        "SELECT 1 FROM posts WHERE user_id = 1;\nCREATE INDEX ON posts (user_id);\n" + POSTS.split(";")[0]
+    )
+    assert text.count("CONCURRENTLY ON posts") == 1  # the migration's own fix
+    if review.is_tested:
+        assert re.search(r"line 1: plan.*Seq Scan.*line 3: plan.*without.*using the index of line 2", text, re.DOTALL)
+    else:
+        assert "not checked: what the index of line 2 does to later plans" in text
+
+
+@pytest.mark.external
+async def test_a_wider_index_names_the_one_that_it_makes_needless(app):
+    await app.db.execute("""
+        CREATE EXTENSION hypopg; CREATE INDEX "Old" ON posts (topic); CREATE UNIQUE INDEX kept ON posts (topic, id)""")
+    async with serve(app.db.url) as server:
+        sql = """SELECT * FROM posts WHERE topic = 2 ORDER BY at LIMIT 3;
+            UPDATE posts SET title = '', at = now() WHERE topic = 1 AND id = 1;
+            UPDATE posts SET title = at::text WHERE topic = 1 AND id = 1"""
+        text = (await server.call("review_sql", sql=sql)).text
+        unsafe = await server.call("review_sql", sql="CREATE INDEX ON posts (id) WHERE grab(1); TABLE posts")
+    assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON posts (topic, at)", 'DROP INDEX CONCURRENTLY "Old"']
+    assert "It adds work to the writes of line 2." in text
+    assert "not checked: what the index of line 1 does" in unsafe.text and "pg_try_advisory_lock" in unsafe.text
+
+
+@pytest.mark.external
+async def test_a_search_takes_few_round_trips_through_a_pooler_and_leaves_nothing(app):
+    await app.db.execute("CREATE EXTENSION hypopg")
+    async with bounced(app.db.url, 1) as url, proxied(url + "?sslmode=disable") as proxy, serve(proxy.url) as server:
+        await server.call("review_sql", sql=POSTS.split(";")[1])
+        before = proxy.round_trips
+        assert "Tested" in (await server.call("review_sql", sql=POSTS.split(";")[1])).text
+        assert proxy.round_trips - before <= 5
+        assert "Seq Scan" in (await server.read("EXPLAIN SELECT * FROM posts WHERE user_id = 7")).text
+
+
+@pytest.mark.external
+async def test_a_function_that_blinds_hypopg_does_not_end_in_an_all_clear(app):
+    await app.db.execute("""
+        CREATE EXTENSION hypopg;
+        CREATE FUNCTION one() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT min(id) FROM users); END'""")
+    async with serve(app.db.url) as server:
+        text = (await server.call("review_sql", sql="SELECT * FROM posts WHERE user_id = one()")).text
+    assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON posts (user_id)"]
+
+
+SLOW_TO_PLAN = """
+CREATE EXTENSION hypopg;
+CREATE FUNCTION slow() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.4); RETURN 1; END'
+"""
+SLOW_QUERY = "SELECT id FROM posts WHERE user_id = slow() AND topic = 1 AND title = 'a' AND at > now()"
+
+
+@pytest.mark.external
+async def test_a_cancelled_search_leaves_no_index_in_a_pooled_backend(app):
+    await app.db.execute(SLOW_TO_PLAN)
+    tried = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '%VERBOSE False%'"
+    async with bounced(app.db.url, 1) as url, serve(url, wait_seconds=0) as server:
+        running = await server.call("review_sql", sql=SLOW_QUERY)
+        await eventually(lambda: app.db.value(tried))
+        await server.call("cancel_query", **running.next_call)
+        assert await app.db.sleepers() == 0
+        plan = await server.settle(await server.read("EXPLAIN SELECT * FROM posts WHERE user_id = 7"))
+    assert "Seq Scan" in plan.text
+
+
+@pytest.mark.external
+async def test_a_search_that_runs_out_of_time_says_so_and_keeps_what_it_has(app):
+    await app.db.execute(SLOW_TO_PLAN)
+    async with serve(app.db.url, wait_seconds=60) as server:
+        text = (await server.call("review_sql", sql=SLOW_QUERY)).text
+    assert f"not checked: other indexes, as the search stopped: its {hypopg.SECONDS} s were up" in text
+    assert len(app.advised(text)) == 1
