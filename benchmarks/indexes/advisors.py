@@ -69,6 +69,10 @@ def _qualified(sql: str, columns: Columns) -> str:
     for column in tree.find_all(exp.Column):
         if column.table not in stored:
             column.set("table", None)
+    # And `a AS a` would send it into an endless recursion.
+    for alias in list(tree.find_all(exp.Alias)):
+        if isinstance(alias.this, exp.Column) and alias.this.name == alias.alias:
+            alias.replace(alias.this)
     return tree.sql("postgres")
 
 

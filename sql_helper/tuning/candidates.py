@@ -129,7 +129,10 @@ def _variants(scan: Scan) -> Iterator[Index]:
     equal, ranges = _equalities(scan)[:_MOST_EQUALITIES], _ranges(scan)
     # Each equality gets a turn in front, where it may serve other queries too.
     turns = [[key, *(other for other in equal if other != key)] for key in equal]
-    for keys in [*([key] for key in equal), *turns, []]:
+    # With unknown values a range's width is a guess, so it does not get to stand in for an equality.
+    is_guess = any(STAND_IN.search(predicate.value) for predicate in scan.filters)
+    alone: list[list[Key]] = [] if equal and is_guess else [[]]
+    for keys in [*([key] for key in equal), *turns, *alone]:
         if keys:
             yield _index(scan, [], _FEW, keys)
         yield from (_index(scan, [key], _FEW, keys) for key in ranges)

@@ -54,18 +54,21 @@ class Lab:
         self._deadline = time.monotonic() + SECONDS
         self._outcomes: dict[Trial, Outcome] = {}
         self._failed: set[Trial] = set()
+        self._beyond_it: set[Planned] = set()
         self._calling_functions: set[Read] = set()
         self.stopped_by = ""
 
     def outcome(self, trial: Trial) -> Outcome | None:
         """None unless it has been made."""
-        return self._outcomes.get(trial) if trial.indexes else Outcome(trial.query.plan.cost, frozenset())
+        if not trial.indexes or trial.query in self._beyond_it:
+            return Outcome(trial.query.plan.cost, frozenset())
+        return self._outcomes.get(trial)
 
     def could_not_judge(self, trial: Trial) -> bool:
-        """HypoPG refuses some indexes. It also stands aside, silently, once planning has run a user's function."""
+        """HypoPG refuses some indexes. Once planning has run a user's function, it may fail or silently stand aside."""
         outcome = self.outcome(trial)
         may_have_stood_aside = outcome and not outcome.used and trial.query.read in self._calling_functions
-        return trial in self._failed or bool(may_have_stood_aside)
+        return trial in self._failed or trial.query in self._beyond_it or bool(may_have_stood_aside)
 
     async def run(self, trials: Iterable[Trial]) -> None:
         waiting = list(dict.fromkeys(trials))
@@ -101,12 +104,16 @@ class Lab:
         async with asyncio.timeout(seconds_left + _GRACE_SECONDS):
             answers = await self._fly(trials)
         for trial, (created, explained) in zip(trials, answers, strict=True):
-            if created.error and created.error.sqlstate not in _NOT_THE_INDEXES_FAULT:
-                self._failed.add(trial)
-                return  # PostgreSQL has skipped the rest, which go in the next flight
-            if explained.error:
+            if not explained.error:
+                self._outcomes[trial] = _outcome(trial, created, explained)
+                continue
+            if explained.error.sqlstate in _NOT_THE_INDEXES_FAULT:
                 raise explained.error
-            self._outcomes[trial] = _outcome(trial, created, explained)
+            if created.error:
+                self._failed.add(trial)
+            else:
+                self._beyond_it.add(trial.query)
+            return  # PostgreSQL has skipped the rest, which go in the next flight
 
     async def _fly(self, trials: Sequence[Trial], *, is_what_if: bool = False) -> list[tuple[Answer, Answer]]:
         """Gives the answers to making each trial's indexes and to its EXPLAIN."""

@@ -2,6 +2,11 @@ import re
 
 import pytest
 
+from sql_helper.features.review.review import review_sql
+from sql_helper.jobs.call import Call
+from sql_helper.jobs.database import open_database
+from sql_helper.jobs.registry import Capacity, Registry
+from sql_helper.settings import load
 from sql_helper.tuning import hypopg
 from tests.support.bouncer import bounced
 from tests.support.client import serve
@@ -121,12 +126,14 @@ async def test_a_search_takes_few_round_trips_through_a_pooler_and_leaves_nothin
 
 
 @pytest.mark.external
-async def test_a_function_that_blinds_hypopg_does_not_end_in_an_all_clear(app):
-    await app.db.execute("""
+@pytest.mark.parametrize("kind", ["IMMUTABLE", "STABLE"])
+async def test_a_function_that_blinds_hypopg_does_not_end_in_an_all_clear(app, kind):
+    await app.db.execute(f"""
         CREATE EXTENSION hypopg;
-        CREATE FUNCTION one() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT min(id) FROM users); END'""")
+        CREATE FUNCTION one() RETURNS int {kind} LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT min(id) FROM users); END'""")
     async with serve(app.db.url) as server:
         text = (await server.call("review_sql", sql="SELECT * FROM posts WHERE user_id = one()")).text
+    assert "not checked" not in text
     assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON posts (user_id)"]
 
 
@@ -151,9 +158,12 @@ async def test_a_cancelled_search_leaves_no_index_in_a_pooled_backend(app):
 
 
 @pytest.mark.external
-async def test_a_search_that_runs_out_of_time_says_so_and_keeps_what_it_has(app):
-    await app.db.execute(SLOW_TO_PLAN)
-    async with serve(app.db.url, wait_seconds=60) as server:
-        text = (await server.call("review_sql", sql=SLOW_QUERY)).text
-    assert f"not checked: other indexes, as the search stopped: its {hypopg.SECONDS} s were up" in text
-    assert len(app.advised(text)) == 1
+async def test_a_search_that_runs_out_of_time_says_so_and_falls_back(app, monkeypatch):
+    await app.db.execute("CREATE EXTENSION hypopg")
+    monkeypatch.setattr(hypopg, "SECONDS", 0)
+    async with open_database(load(app.db.url).databases[0]) as database:
+        registry = Registry(Capacity())
+        text = (await review_sql(Call(database, registry), POSTS)).render()
+        await registry.close(1)
+    assert "not checked: other indexes, as the search stopped: its 0 s were up" in text
+    assert "Untested: the search stopped first" in text and len(app.advised(text)) == 1
