@@ -13,7 +13,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.qualify import qualify
 
-from benchmarks.client import Client
+from benchmarks.client import Client, Reply
 from benchmarks.failure import Failure
 from benchmarks.indexes.workloads import Workload
 
@@ -50,30 +50,35 @@ def install_pro(python: str, folder: Path) -> Path:
 
 def pro(program: Path, workload: Workload, url: str, columns: Columns) -> Advised:
     """It takes ten queries at a time, and finds a column only if its table is named with it."""
-    calls = [("analyze_workload_indexes", {})]
-    if not workload.is_recorded:
-        queries = [_qualified(sql, columns) for sql in workload.calls]
-        starts = range(0, len(queries), _MOST_QUERIES_FOR_PRO)
-        calls = [("analyze_query_indexes", {"queries": queries[n : n + _MOST_QUERIES_FOR_PRO]}) for n in starts]
     env = {"DATABASE_URI": url, "PATH": os.environ["PATH"], "POSTGRES_MCP_INCLUDE_LANGFUSE_TRACE": "false"}
     with Client("Postgres MCP Pro", [str(program)], env, program.parent) as client:
-        replies = [client.call(tool, arguments) for tool, arguments in calls]
+        if workload.is_recorded:
+            replies = [client.call("analyze_workload_indexes", {})]
+        else:
+            queries = [_qualified(sql, columns) for sql in workload.calls]
+            starts = range(0, len(queries), _MOST_QUERIES_FOR_PRO)
+            batches = [queries[start : start + _MOST_QUERIES_FOR_PRO] for start in starts]
+            replies = [reply for batch in batches for reply in _analyze(client, batch)]
     statements = [statement for reply in replies for statement in _recommended(reply.texts[0])]
     return Advised(list(dict.fromkeys(statements)), sum(reply.seconds for reply in replies))
 
 
+def _analyze(client: Client, queries: list[str]) -> list[Reply]:
+    """One query that it cannot take fails them all, so they are then sent singly."""
+    reply = client.call("analyze_query_indexes", {"queries": queries})
+    if not reply.texts[0].startswith("{'error'"):
+        return [reply]
+    if len(queries) > 1:
+        return [single for query in queries for single in _analyze(client, [query])]
+    print(f"Postgres MCP Pro failed on a query: {reply.texts[0][:200]}", file=sys.stderr)
+    return []
+
+
 def _qualified(sql: str, columns: Columns) -> str:
     tree = qualify(sqlglot.parse_one(sql, "postgres"), schema=dict(columns), quote_identifiers=False)
-    # It would take the name of a subquery for a table's, and fail.
-    stored = {table.alias_or_name for table in tree.find_all(exp.Table) if table.name in columns}
-    for column in tree.find_all(exp.Column):
-        if column.table not in stored:
-            column.set("table", None)
-    # And `a AS a` would send it into an endless recursion.
-    for alias in list(tree.find_all(exp.Alias)):
-        if isinstance(alias.this, exp.Column) and alias.this.name == alias.alias:
-            alias.replace(alias.this)
-    return tree.sql("postgres")
+    # It fails on a subquery in FROM or WITH. In TPC-H that part holds all that an index could serve, so it gets that.
+    inner = [each.this for each in tree.find_all(exp.Subquery, exp.CTE) if each.alias]
+    return (inner[0] if inner else tree).sql("postgres")
 
 
 def _recommended(text: str) -> list[str]:

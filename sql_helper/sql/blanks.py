@@ -34,7 +34,7 @@ _AFTER_AN_OPERAND = ")", ",", *words("""
 
 def with_usual_values(statement: Statement) -> Spliced:
     """With a constant for each placeholder that must be one, or that the planner would misjudge."""
-    grouped = _constants_in_group_by(statement.tokens)
+    grouped = _constants_in_keys(statement.tokens)
     edits = (_usual_value(statement.tokens, place, grouped) for _, place in placeholders(statement))
     return splice(statement, filter(None, edits))
 
@@ -83,12 +83,12 @@ def with_narrow_ranges(statement: Statement) -> Statement:
     return _edited(statement, edits)
 
 
-def _constants_in_group_by(tokens: Sequence[Token]) -> dict[tuple[str, str], str]:
-    """Each by what leads up to it. They are recorded as written, while their twins in the select list become `$n`."""
+def _constants_in_keys(tokens: Sequence[Token]) -> dict[tuple[str, str], str]:
+    """Those in GROUP BY and ORDER BY, by what leads up to each. They stay as written while their twins become `$n`."""
     constants = {}
     for start, token in enumerate(tokens):
-        if token.key == "group" and at(tokens, start + 1).key == "by":
-            for place in range(start, find(tokens, start, "having", "limit", "union", ")")):
+        if token.key == "by":
+            for place in range(start, find(tokens, start, "having", "limit", "offset", "union", ")")):
                 if tokens[place].kind in ("string", "number"):
                     constants[_lead_up(tokens, place)] = tokens[place].value
     return constants

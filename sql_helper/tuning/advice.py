@@ -43,40 +43,37 @@ async def advise(
 ) -> Advice:
     """`coming` are the indexes that the caller means to build anyway."""
 
-    def is_new(index: Index) -> bool:
-        is_coming = any(
-            indexed_as(each.table) is index.table and index.is_served_by(each.definition) for each in coming
-        )
+    def lacking(bundle: Bundle) -> Bundle:
         # HypoPG would show a false gain for a copy of an index that exists.
-        return not is_coming and bool(index.lacking_in(tables))
+        return tuple(index for index in bundle if index.lacking_in(tables) and not _is_among(index, coming))
 
-    tested: list[Index] = []
-    outcomes: dict[Planned, Outcome] = {}
-    lab = None
-    if "hypopg" in tables.extensions:
-        lab = Lab(planner, tables.extensions["hypopg"])
-        bundles = (tuple(filter(is_new, bundle)) for bundle in _to_try(workload))
-        search = Search(lab, workload, tables)
-        chosen = await search.best_of(list(dict.fromkeys(filter(None, bundles))))
-        tested = sorted(chosen, key=lambda index: (str(index.table), str(index.definition)))
-        for query in workload:
-            outcome = lab.outcome(search.trial(query, chosen))
-            if outcome:
-                outcomes[query] = outcome
+    obvious = [(query, lacking(bundle)) for query in workload for bundle in query.obvious]
+    if "hypopg" not in tables.extensions:
+        wanted = [(query, index) for query, bundle in obvious for index in bundle]
+        return Advice(workload, tables, untested=_merged(wanted, tables))
 
-    wanted: list[tuple[Planned, Index]] = []
-    for query in workload:
-        if query in outcomes and outcomes[query].cost <= query.plan.cost * _CHEAP_ENOUGH:
-            continue
-        for bundle in query.obvious:
-            new = list(filter(is_new, bundle))
-            if not (lab and _was_judged(lab, query, new)):
-                wanted += ((query, index) for index in new if not any(is_enough(one, index, tables) for one in tested))
-    untested = {
-        index: {query: asked for query, asked in wanted if asked in members}
-        for index, members in merged([index for _, index in wanted], tables).items()
-    }
-    return Advice(workload, tables, tested, outcomes, untested, lab.stopped_by if lab else "")
+    lab = Lab(planner, tables.extensions["hypopg"])
+    search = Search(lab, workload, tables)
+    bundles = dict.fromkeys(filter(None, map(lacking, _to_try(workload))))
+    outcomes = await search.outcomes(await search.best_of(list(bundles)))
+    used = {index for outcome in outcomes.values() for index in outcome.used}
+    tested = sorted(used, key=lambda index: (str(index.table), str(index.definition)))
+
+    wanted = []
+    for query, bundle in obvious:
+        is_cheap = query in outcomes and outcomes[query].cost <= query.plan.cost * _CHEAP_ENOUGH
+        if not is_cheap and not _was_judged(lab, query, bundle):
+            wanted += ((query, index) for index in bundle if not any(is_enough(one, index, tables) for one in tested))
+    return Advice(workload, tables, tested, outcomes, _merged(wanted, tables), lab.stopped_by)
+
+
+def _is_among(index: Index, coming: Sequence[WhatIf]) -> bool:
+    return any(indexed_as(each.table) is index.table and index.is_served_by(each.definition) for each in coming)
+
+
+def _merged(wanted: Sequence[tuple[Planned, Index]], tables: Tables) -> dict[Index, dict[Planned, Index]]:
+    groups = merged([index for _, index in wanted], tables)
+    return {index: {query: asked for query, asked in wanted if asked in members} for index, members in groups.items()}
 
 
 def _to_try(workload: Sequence[Planned]) -> list[Bundle]:

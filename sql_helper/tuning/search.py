@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from sql_helper.tuning.candidates import Bundle
-from sql_helper.tuning.hypopg import Lab, Trial
+from sql_helper.tuning.hypopg import Lab, Outcome, Trial
 from sql_helper.tuning.index import PAGE_BYTES, Index
 from sql_helper.tuning.tables import Tables
 from sql_helper.tuning.workload import Planned
@@ -73,7 +73,20 @@ class Search:
             else:
                 shortlist = bundles
 
-    def trial(self, query: Planned, indexes: Indexes) -> Trial:
+    async def outcomes(self, chosen: Indexes) -> dict[Planned, Outcome]:
+        """With the whole set, since a plan may take up an index that was not meant for it, and be the worse for that."""
+        trials = [
+            Trial(query, frozenset(index for index in chosen if query.parts_read(index.table)))
+            for query in self._workload
+        ]
+        await self._lab.run(trials)
+        found = {
+            trial.query: self._lab.outcome(trial) or self._lab.outcome(self._trial(trial.query, chosen))
+            for trial in trials
+        }
+        return {query: outcome for query, outcome in found.items() if outcome}
+
+    def _trial(self, query: Planned, indexes: Indexes) -> Trial:
         return Trial(query, frozenset(index for index in indexes if query.could_use(index)))
 
     async def _paying(self, chosen: Indexes, options: dict[Bundle, Indexes]) -> list[Bundle]:
@@ -97,7 +110,7 @@ class Search:
         return dict.fromkeys(query for index in old ^ new for query in self._users(index))
 
     def _trials(self, old: Indexes, new: Indexes) -> list[Trial]:
-        return [self.trial(query, indexes) for query in self._touched(old, new) for indexes in (old, new)]
+        return [self._trial(query, indexes) for query in self._touched(old, new) for indexes in (old, new)]
 
     def _change(self, old: Indexes, new: Indexes) -> Change | None:
         """None if a trial that it needs was not made."""
@@ -105,7 +118,7 @@ class Search:
         is_noticeable = is_decisive = False
         is_plain = not any(index.definition.include for index in new - old)
         for query in self._touched(old, new):
-            before, after = (self._lab.outcome(self.trial(query, indexes)) for indexes in (old, new))
+            before, after = (self._lab.outcome(self._trial(query, indexes)) for indexes in (old, new))
             if not before or not after:
                 return None
             saved = before.cost - after.cost

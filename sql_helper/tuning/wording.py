@@ -81,7 +81,8 @@ def _trials(advice: Advice, index: Index) -> Iterator[str]:
     tested = "Tested with HypoPG, with the other indexes here" if has_company else "Tested with HypoPG"
     hurt = [query for query, (before, after) in costs.items() if after > before * _NOTICEABLE]
     helped = [query for query in costs if query not in hurt]
-    yield f"{tested}: the cost goes {_listed([_of(query, changes[query]) for query in helped])}."
+    if helped:
+        yield f"{tested}: the cost goes {_listed([_of(query, changes[query]) for query in helped])}."
     if hurt:
         yield f"It hurts: the cost goes {_listed([_of(query, changes[query]) for query in hurt])}."
 

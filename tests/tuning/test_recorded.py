@@ -10,6 +10,7 @@ SENT = [
     "SELECT sum(CASE WHEN topic = 1 THEN 1 ELSE 0 END), extract(year FROM max(at)) FROM posts",
     "SELECT date_trunc('month', at), title || 'x', count(*) FROM posts GROUP BY date_trunc('month', at), title || 'x'",
     "SELECT 1 FROM posts WHERE id = ANY (ARRAY[1, 2]) AND topic BETWEEN 3 - 1 AND 3 + 1 AND ('a' IS NULL OR title = 'a')",
+    "SELECT date_trunc('month', at), sum(count(*)) OVER (ORDER BY date_trunc('month', at)) FROM posts GROUP BY 1",
     "SELECT * FROM generate_series(1, 3), concat('a', 1)",
     "/* app */ UPDATE users SET email = 'a' WHERE id IN (1, 2, 3)",
 ]
