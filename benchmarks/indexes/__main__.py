@@ -18,6 +18,7 @@ _SETTINGS = {
     "max_parallel_workers_per_gather": "0",
     "jit": "off",
 }
+_WORKLOADS = {"tpch": workloads.tpch, "helpdesk": workloads.helpdesk}
 _HEAD = (
     "| Workload | Advice | Indexes | Size, MB | Plan cost | Run time, s | Time to advise, s |\n|---|---|" + "---:|" * 5
 )
@@ -26,13 +27,14 @@ _HEAD = (
 @click.command()
 @click.option("--python", default="3.12", show_default=True, help="The Python for Postgres MCP Pro: 3.12 or later.")
 @click.option("--show", is_flag=True, help="Print the advised statements.")
-def main(python: str, show: bool) -> None:
+@click.argument("names", nargs=-1, type=click.Choice(list(_WORKLOADS)))
+def main(python: str, show: bool, names: tuple[str, ...]) -> None:
     """Compare index advice on a throwaway PostgreSQL, which needs HypoPG and pg_stat_statements."""
     with tempfile.TemporaryDirectory() as folder, Cluster(settings=_SETTINGS) as cluster:
         program = advisors.install_pro(python, Path(folder))
         click.echo(f"PostgreSQL {cluster.run_script('SHOW server_version')}\n\n{_HEAD}")
-        for load in workloads.tpch, workloads.helpdesk:
-            workload = load(cluster)
+        for name in names or _WORKLOADS:
+            workload = _WORKLOADS[name](cluster)
             url = cluster.url(workload.name)
             if workload.is_recorded:
                 measure.record(cluster, workload)

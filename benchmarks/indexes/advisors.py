@@ -52,10 +52,10 @@ def pro(program: Path, workload: Workload, url: str, columns: Columns) -> Advise
     """It takes ten queries at a time, and finds a column only if its table is named with it."""
     env = {"DATABASE_URI": url, "PATH": os.environ["PATH"], "POSTGRES_MCP_INCLUDE_LANGFUSE_TRACE": "false"}
     with Client("Postgres MCP Pro", [str(program)], env, program.parent) as client:
-        if workload.is_recorded:
-            replies = [client.call("analyze_workload_indexes", {})]
-        else:
-            queries = [_qualified(sql, columns) for sql in workload.calls]
+        replies = _unless_failed(client.call("analyze_workload_indexes", {})) if workload.is_recorded else []
+        # If it fails on the recorded statements, it is given their text, with the values.
+        if not replies:
+            queries = [_qualified(sql, columns) for sql in workload.calls if not sql.startswith("UPDATE")]
             starts = range(0, len(queries), _MOST_QUERIES_FOR_PRO)
             batches = [queries[start : start + _MOST_QUERIES_FOR_PRO] for start in starts]
             replies = [reply for batch in batches for reply in _analyze(client, batch)]
@@ -65,12 +65,16 @@ def pro(program: Path, workload: Workload, url: str, columns: Columns) -> Advise
 
 def _analyze(client: Client, queries: list[str]) -> list[Reply]:
     """One query that it cannot take fails them all, so they are then sent singly."""
-    reply = client.call("analyze_query_indexes", {"queries": queries})
+    replies = _unless_failed(client.call("analyze_query_indexes", {"queries": queries}))
+    if replies or len(queries) == 1:
+        return replies
+    return [single for query in queries for single in _analyze(client, [query])]
+
+
+def _unless_failed(reply: Reply) -> list[Reply]:
     if not reply.texts[0].startswith("{'error'"):
         return [reply]
-    if len(queries) > 1:
-        return [single for query in queries for single in _analyze(client, [query])]
-    print(f"Postgres MCP Pro failed on a query: {reply.texts[0][:200]}", file=sys.stderr)
+    print(f"Postgres MCP Pro failed: {reply.texts[0][:200]}", file=sys.stderr)
     return []
 
 

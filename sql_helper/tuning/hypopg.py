@@ -22,7 +22,7 @@ from sql_helper.tuning.plan import Plan, explaining, read_plan
 from sql_helper.tuning.planning import Planner, schema_is_changing
 from sql_helper.tuning.workload import Planned, WhatIf
 
-SECONDS = 10
+SECONDS = 20
 _FLIGHT_SECONDS = 1
 _SECONDS_FOR_A_TRIAL = 0.001
 """Besides its planning."""
