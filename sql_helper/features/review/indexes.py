@@ -30,7 +30,7 @@ class IndexReview:
 
     def assume(self, statement: Statement, command: commands.CreateIndex) -> None:
         """The plans that come later take this index to exist."""
-        table = self._tables.snapshot.named(command.table) if command.table else None
+        table = self._tables.snapshot.named(command.table.name) if command.table else None
         if table:
             written = with_literals(statement).as_statement()
             uses = reads.to_plan(written, changes_rows=False).uses

@@ -26,7 +26,7 @@ from sql_helper.results.findings import Finding, Severity
 from sql_helper.results.reply import Reply
 from sql_helper.sql import commands, reads
 from sql_helper.sql.binding import bind_as_literals
-from sql_helper.sql.classify import classify, without_explain
+from sql_helper.sql.classify import classify_in_script, without_explain
 from sql_helper.sql.commands import Command
 from sql_helper.sql.guard import Policy
 from sql_helper.sql.parameters import parse, placeholders
@@ -44,6 +44,7 @@ _MOST_PLANS = 30
 _MOST_FIXES = 10
 _CHECK_SECONDS = 5
 _PASSING_FAULTS = Code.CONNECTION_FAILED, Code.CANCELLED, Code.BUSY, Code.INTERNAL_ERROR
+_NAMES_NOTHING = Code.UNKNOWN_TABLE, Code.UNKNOWN_COLUMN
 _REFUSALS = Code.NOT_READ_ONLY, Code.WRITE_NOT_ALLOWED, Code.PERMISSION_DENIED
 
 
@@ -51,7 +52,7 @@ async def review_sql(call: Call, sql: str, params: Params = (), analyze: bool = 
     def read_script() -> dict[Statement, Command]:
         # The ANALYZE of an EXPLAIN must not be obeyed.
         statements = map(without_explain, parse(sql, params, values_optional=True))
-        return {statement: classify(statement) for statement in statements}
+        return {statement: classify_in_script(statement) for statement in statements}
 
     script = await in_thread_if_long(sql, read_script)
 
@@ -81,20 +82,20 @@ class _Review:
         ddl = [statement for statement, command in self._script.items() if not commands.only_queries(command)]
         ddl_errors = await self._parse_only(ddl) if ddl else {}
         is_after_ddl = False
+        refused = set()
         for statement, command in self._script.items():
             error = await self._query(statement, command) if commands.only_queries(command) else ddl_errors[statement]
             if error:
                 await self._note_failure(statement, error, is_after_ddl)
-            elif isinstance(command, commands.Do | commands.CallProcedure):
-                verb = "DO" if isinstance(command, commands.Do) else "CALL"
-                self.notes.leave_out(f"what {verb} does, which cannot be seen without running it")
             elif isinstance(command, commands.CreateIndex):
                 self._indexes.assume(statement, command)
+            if error and (error.code is Code.SYNTAX_ERROR or (error.code in _NAMES_NOTHING and not is_after_ddl)):
+                refused.add(statement)
             is_after_ddl = is_after_ddl or not commands.only_queries(command)
         await self._indexes.advise()
         if ddl:
             async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
-                await review_migration(session, self._snapshot, list(self._script), self.notes)
+                await review_migration(session, self._snapshot, list(self._script), refused, self.notes)
 
     async def _query(self, statement: Statement, command: Command) -> Error | None:
         """Reviews a query or a change to rows, and gives the error that kept it from being planned, if any."""
