@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sql_helper.sql import quote
 from sql_helper.sql.predicates import Predicate
-from sql_helper.text.private import is_personal, is_secret
 from sql_helper.tuning.scans import Scan
+from sql_helper.tuning.tables import indexed_as
 
 # A condition that keeps more than this saves too little to tie an index to it.
 _MOST_ROWS = 0.95
@@ -52,7 +52,7 @@ def _mark(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
 
 def _state(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
     values = predicate.literals
-    if not values or is_secret(scan.table.name, predicate.column) or is_personal(predicate.column):
+    if not values or indexed_as(scan.table).is_private(predicate.column):
         return None
     statistics = scan.facts.columns[predicate.column]
     share = sum(statistics.shares.get(value, 0) for value in values)
