@@ -14,7 +14,7 @@ from sql_helper.catalog.type_names import TypeNames
 from sql_helper.db.limits import Limits
 from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Action, Answer, Query, Sink, Step, set_up
-from sql_helper.db.session import Leftovers, Session
+from sql_helper.db.session import Session
 from sql_helper.errors import Error
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.database import Database
@@ -55,9 +55,7 @@ class Sent:
 
     binding: Binding
     answers: Sequence[Answer]
-    type_names: TypeNames
     columns: Sequence[Column]
-    leftovers: Leftovers
 
 
 async def run_read(
@@ -112,7 +110,7 @@ async def send_read(
     # If the verdict is a cached one, a type that it did not foresee then needs no round trip next time.
     verdict.types.update(column.oid for column in columns)
     labelled = await sender.type_names.label(session, columns)
-    return Sent(binding, answers, sender.type_names, labelled, leftovers_of(verdict))
+    return Sent(binding, answers, labelled)
 
 
 class _GuardedSender:
