@@ -34,6 +34,10 @@ class Predicate:
         return self.expression == quote.identifier(self.column) or bool(cast and column_type.startswith("varchar"))
 
     @property
+    def is_null_test(self) -> bool:
+        return (self.operator, self.value) == ("is", "NULL")
+
+    @property
     def literals(self) -> list[str]:
         """The constant that it compares with, or those of an IN list. Empty for any other value."""
         tokens = [token for token in tokenize(self.value) if token.key != "("]

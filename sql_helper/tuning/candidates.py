@@ -19,6 +19,7 @@ Bundle = tuple[Index, ...]
 _MOST_SIDES = 4
 _MOST_EQUALITIES = 3
 _MOST_INCLUDED = 4
+_MOSTLY = 0.5
 # A B-tree refuses a value of about 2,700 bytes, which a column that averages this many may well hold.
 _WIDEST_KEY = 500
 # Expressions that are immutable, and that no rewriting can turn into a condition on the bare column.
@@ -162,7 +163,12 @@ def _equalities(scan: Scan) -> list[Key]:
         statistics = scan.facts.columns.get(predicate.column)
         return statistics.distinct if statistics and predicate.operator == "=" else 0
 
-    equal = [each for each in scan.filters if each.operator == "=" or (each.operator, each.value) == ("is", "NULL")]
+    def is_rarely_null(predicate: Predicate) -> bool:
+        """As a key, a column that is mostly NULL narrows nothing. It belongs in a partial index's WHERE."""
+        statistics = scan.facts.columns.get(predicate.column)
+        return statistics is not None and statistics.null_share < _MOSTLY
+
+    equal = [each for each in scan.filters if each.operator == "=" or (each.is_null_test and is_rarely_null(each))]
     return _keys(scan, sorted(equal, key=distinct, reverse=True))
 
 

@@ -12,6 +12,8 @@ from sql_helper.tuning.tables import indexed_as
 _MOST_ROWS = 0.95
 # In a queue, most rows have come to one state, and few are in the others.
 _SETTLED, _WAITING = 0.6, 0.2
+# Without statistics, IS NULL is taken for a soft delete, which leaves most rows.
+_LIKELY_LIVE = 0.9
 
 
 class Subset(NamedTuple):
@@ -33,9 +35,9 @@ def subset_of(scan: Scan) -> Subset | None:
 def _mark(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
     """The condition, and the share of the rows that meet it."""
     statistics = scan.facts.columns.get(predicate.column)
-    if not statistics:
-        return None
     column = quote.identifier(predicate.column)
+    if not statistics:
+        return (f"{column} IS NULL", _LIKELY_LIVE) if predicate.is_null_test else None
     match predicate.operator, predicate.value:
         case "is", "NULL":
             return f"{column} IS NULL", statistics.null_share

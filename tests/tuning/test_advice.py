@@ -167,3 +167,17 @@ async def test_a_search_that_runs_out_of_time_says_so_and_falls_back(app, monkey
         await registry.close(1)
     assert "not checked: other indexes, as the search stopped: its 0 s were up" in text
     assert "Untested: the search stopped first" in text and len(app.advised(text)) == 1
+
+
+@pytest.mark.parametrize(
+    ("one_in", "analyze", "where"),
+    [(4, "", " WHERE deleted_at IS NULL"), (4, "ANALYZE", " WHERE deleted_at IS NULL"), (100, "ANALYZE", "")],
+)
+async def test_a_soft_delete_never_becomes_a_key(app, review, one_in, analyze, where):
+    await app.db.execute(f"""
+        CREATE TABLE people WITH (autovacuum_enabled = off) AS
+        SELECT md5(g::text) AS email, CASE WHEN g % {one_in} = 0 THEN now() END AS deleted_at
+        FROM generate_series(1, 40000) g;
+        {analyze}""")
+    text = await review("SELECT * FROM people WHERE deleted_at IS NULL AND lower(email) = 'a'")
+    assert app.advised(text) == [f"CREATE INDEX CONCURRENTLY ON people ((lower(email))){where}"]
