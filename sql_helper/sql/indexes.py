@@ -39,7 +39,9 @@ class Key(NamedTuple):
     def identity(self) -> tuple[str, str]:
         """Equal for two keys that can find the same rows."""
         family = self.operator_class.rpartition(".")[2].replace("varchar_", "text_")
-        return _comparable(self.expression), family
+        # A cast of the whole key changes what it finds, unlike those that PostgreSQL adds inside it.
+        cast = " as text" if self.expression.rstrip(")").endswith(")::text") else ""
+        return _comparable(self.expression) + cast, family
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 
 from sql_helper.tuning.candidates import Bundle
@@ -10,7 +11,7 @@ from sql_helper.tuning.index import Index
 from sql_helper.tuning.merge import is_enough, merged, with_shared_columns
 from sql_helper.tuning.planning import Planner
 from sql_helper.tuning.search import Search
-from sql_helper.tuning.tables import Tables, indexed_as
+from sql_helper.tuning.tables import ExistingIndex, Tables, indexed_as
 from sql_helper.tuning.workload import Planned, WhatIf
 
 # A statement whose cost the tested indexes cut to this share needs no untested one besides.
@@ -33,6 +34,20 @@ class Advice:
     def helped(self) -> set[Planned]:
         by_tested = {query for query, outcome in self.outcomes.items() if outcome.used}
         return by_tested.union(*self.untested.values())
+
+    @cached_property
+    def needless(self) -> Mapping[Index, Sequence[ExistingIndex]]:
+        """Each existing index that can go, under the one new index that takes over its work."""
+        # A statement that reads all of an index would have to read all of a larger one.
+        read_whole = {old.name for query in self.workload for scan in query.scans for old in scan.indexes_read_whole}
+        found: dict[Index, list[ExistingIndex]] = {}
+        named = set()
+        for index in (*self.tested, *self.untested):
+            for old in index.replaces(self.tables):
+                if old.name not in read_whole and old.name not in named:
+                    named.add(old.name)
+                    found.setdefault(index, []).append(old)
+        return found
 
 
 async def advise(

@@ -1,12 +1,13 @@
 """An index that might be advised: what it would serve, how large it would be, and how to build it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from sql_helper.catalog.model import Relation
 from sql_helper.sql import quote
 from sql_helper.sql.indexes import Definition
-from sql_helper.tuning.tables import MOST_PARTITIONS, TableFacts, Tables, stored_in
+from sql_helper.tuning.tables import MOST_PARTITIONS, ExistingIndex, TableFacts, Tables, stored_in
 
 PAGE_BYTES = 8192
 TRIGRAMS = "gin_trgm_ops"
@@ -48,6 +49,16 @@ class Index:
         """The table, or those of its partitions that have no index to do its work."""
         parts = tables.parts(self.table).items()
         return [part for part, facts in parts if not any(self.is_served_by(old.definition) for old in facts.indexes)]
+
+    def replaces(self, tables: Tables) -> Iterator[ExistingIndex]:
+        """Those that can be dropped, and that find nothing that it does not."""
+        if self.proviso:
+            return
+        for facts in tables.parts(self.table).values():
+            for old in facts.indexes:
+                is_adopted = old.definition.covers(self.definition)
+                if old.can_be_dropped and self.definition.covers(old.definition) and not is_adopted:
+                    yield old
 
     def octets(self, tables: Tables) -> float:
         return sum(self._octets_in(part, facts) for part, facts in tables.parts(self.table).items())

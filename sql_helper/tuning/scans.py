@@ -63,6 +63,17 @@ class Scan:
         wanted = Definition((Key(quote.identifier(column)),), method)
         return next((index for index in self.facts.indexes if index.definition.covers(wanted)), None)
 
+    @property
+    def indexes_read_whole(self) -> list[ExistingIndex]:
+        """The one that it goes through from end to end, if any, as for a count."""
+        step = self.step
+        if "Index Cond" in step.facts or "Index Name" not in step.facts:
+            return []
+        if step.parent and step.parent.kind == "Limit":
+            return []
+        name = quote.identifier(step.facts["Index Name"])
+        return [index for index in self.facts.indexes if index.name == name or index.name.endswith(f".{name}")]
+
     @cached_property
     def joins(self) -> list[list[Key]]:
         """The columns on which each join ties it to another table."""

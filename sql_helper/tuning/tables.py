@@ -96,8 +96,16 @@ def _facts(row: Record) -> TableFacts:
     indexes = [ExistingIndex(name, read_definition(sql), *rest) for name, sql, *rest in row["indexes"]]
     columns = {}
     for name, width, distinct, null_share, values, shares in row["columns"]:
-        count = distinct if distinct > 0 else -distinct * row["rows"]  # a negative figure is a share of the rows
+        count = _count_of_values(distinct, row["rows"])
         by_value = dict(zip(values or (), shares or (), strict=False))
         columns[name] = ColumnStatistics(width, max(count, 1), null_share, by_value)
     traffic = Traffic(*row["traffic"]) if row["traffic"] else None
     return TableFacts(row["rows"], row["pages"], indexes, row["partition_key"], columns, traffic)
+
+
+def _count_of_values(n_distinct: float, rows: int) -> float:
+    if n_distinct == 0:  # unknown, as for json, whose values cannot be compared
+        return rows
+    if n_distinct < 0:  # a share of the rows
+        return -n_distinct * rows
+    return n_distinct

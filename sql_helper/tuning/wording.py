@@ -7,7 +7,7 @@ from sql_helper.results.findings import Finding, Severity
 from sql_helper.text.wording import count, size
 from sql_helper.tuning.advice import Advice
 from sql_helper.tuning.index import Index
-from sql_helper.tuning.tables import ExistingIndex, Tables, Traffic
+from sql_helper.tuning.tables import Tables, Traffic
 from sql_helper.tuning.workload import Planned
 
 NO_HYPOPG = "the HypoPG extension is not installed"
@@ -55,7 +55,7 @@ def _finding(advice: Advice, index: Index, users: Sequence[Planned], evidence: I
         lines.append("It serves only queries that have its WHERE in their own text, not as a parameter.")
     lines.append(f"About {size(index.octets(tables))}. {_traffic(index.table, tables)}")
     fix = index.statements(tables)
-    for old in _made_needless(index, tables):
+    for old in advice.needless.get(index, ()):
         lines.append(f"It makes {old.name} ({size(old.octets)}) needless.")
         fix.append(f"DROP INDEX CONCURRENTLY {old.name}; -- once the new index is built")
     return Finding(Severity.WARNING, _title(index, users), "\n".join(lines), "\n".join(fix))
@@ -118,13 +118,3 @@ def _traffic(table: Relation, tables: Tables) -> str:
     is_heavy = updates + deletes > max(tables.rows(table), scans * _WRITES_FOR_EACH_SCAN)
     writes = f"{count(inserts, 'insert')}, {count(updates, 'update')} and {count(deletes, 'delete')}"
     return f"{table} {'is heavily written: it ' if is_heavy else ''}has had {writes}, to {count(scans, 'scan')}."
-
-
-def _made_needless(index: Index, tables: Tables) -> Iterator[ExistingIndex]:
-    if index.proviso:
-        return
-    for facts in tables.parts(index.table).values():
-        for old in facts.indexes:
-            is_adopted = old.definition.covers(index.definition)
-            if old.can_be_dropped and index.definition.covers(old.definition) and not is_adopted:
-                yield old

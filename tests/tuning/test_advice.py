@@ -181,3 +181,30 @@ async def test_a_soft_delete_never_becomes_a_key(app, review, one_in, analyze, w
         {analyze}""")
     text = await review("SELECT * FROM people WHERE deleted_at IS NULL AND lower(email) = 'a'")
     assert app.advised(text) == [f"CREATE INDEX CONCURRENTLY ON people ((lower(email))){where}"]
+
+
+async def test_an_index_on_a_cast_is_not_taken_for_one_on_its_column(app, review):
+    await app.db.execute("CREATE INDEX as_text ON posts ((topic::text))")
+    text = await review("SELECT * FROM posts WHERE topic = 2 ORDER BY at LIMIT 3")
+    assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON posts (topic, at)"]
+    await app.db.execute("CREATE INDEX ON posts ((user_id::text))")
+    assert app.advised(await review(POSTS)) == ["CREATE INDEX CONCURRENTLY ON posts (user_id)"]
+
+
+@pytest.mark.external
+async def test_an_index_is_dropped_once_and_not_while_a_statement_reads_all_of_it(app):
+    await app.db.execute("CREATE EXTENSION hypopg; CREATE INDEX old ON posts (topic)")
+    await app.db.execute("VACUUM posts")
+    sql = ";".join(f"SELECT * FROM posts WHERE topic = 2 ORDER BY {column} LIMIT 3" for column in ("at", "title"))
+    async with serve(app.db.url) as server:
+        twice = (await server.call("review_sql", sql=sql)).text
+        counted = (await server.call("review_sql", sql=f"{sql}; SELECT count(*) FROM posts GROUP BY topic")).text
+    assert [statement.split()[0] for statement in app.advised(twice)].count("CREATE") == 2
+    assert twice.count("DROP INDEX") == 1
+    assert app.advised(counted) and "DROP INDEX" not in counted
+
+
+async def test_a_field_of_a_json_column_gets_an_index(app, review):
+    await app.db.execute("CREATE TABLE hits AS SELECT json_build_object('a', id) AS doc, title FROM posts; ANALYZE")
+    text = await review("SELECT * FROM hits WHERE doc ->> 'a' = '5'")
+    assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON hits (((doc ->> 'a'::text)))"]
