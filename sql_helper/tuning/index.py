@@ -1,12 +1,14 @@
 """An index that might be advised: what it would serve, how large it would be, and how to build it."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from sql_helper.catalog.model import Relation
 from sql_helper.sql import quote
 from sql_helper.sql.indexes import Definition
+from sql_helper.sql.mentions import names_in
 from sql_helper.tuning.tables import MOST_PARTITIONS, ExistingIndex, TableFacts, Tables, stored_in
 
 PAGE_BYTES = 8192
@@ -16,6 +18,8 @@ _HEADER, _POINTER, _ADDRESS, _WORD = 8, 4, 6, 8
 _FILL = 0.89
 _UNKNOWN_WIDTH = 16
 _NEVER_SHARED = "numeric", "real", "float8", "jsonb"
+_UNBOUNDED_TYPE = re.compile(r"text|varchar|(.*\.)?citext|bytea|jsonb?|varchar\(\d{4,}\)|.*\[\]")
+_BYTES_FOR_A_TRIGRAM = 3
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,16 @@ class Index:
                 if old.can_be_dropped and self.definition.covers(old.definition) and not is_adopted:
                     yield old
 
+    def keys_that_may_be_too_long(self, tables: Tables) -> list[str]:
+        """The statistics give only a column's average width, and one long value is enough to fail a B-tree."""
+        if self.definition.method != "btree":
+            return []
+        if not any(facts.has_long_values for facts in tables.parts(self.table).values()):
+            return []
+        unbounded = {column.name for column in self.table.columns if _UNBOUNDED_TYPE.fullmatch(column.type)}
+        keys = [key.expression for key in self.definition.keys]
+        return [key for key in keys if names_in(key) & unbounded and not key.startswith("(md5(")]
+
     def octets(self, tables: Tables) -> float:
         return sum(self._octets_in(part, facts) for part, facts in tables.parts(self.table).items())
 
@@ -97,6 +111,8 @@ class Index:
             width += statistics.width if statistics else _UNKNOWN_WIDTH
             distinct *= statistics.distinct if statistics else facts.rows
             can_share = can_share and not (column and column.type.startswith(_NEVER_SHARED))
+        if self.definition.keys[0].operator_class == TRIGRAMS:
+            return PAGE_BYTES + rows * width * _BYTES_FOR_A_TRIGRAM
         if self.definition.method == "gin":
             return PAGE_BYTES + rows * width  # it depends on how often the elements repeat, which is not known
         entry = math.ceil((_HEADER + width) / _WORD) * _WORD + _POINTER

@@ -4,6 +4,11 @@ SELECT
   -- A table that was never analysed has no estimate, so its pages stand in.
   CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 ELSE pg_catalog.pg_relation_size(c.oid) / 120 END AS rows,
   c.relpages AS pages,
+  -- Measuring its TOAST table would wait for a lock.
+  EXISTS (
+    SELECT FROM pg_catalog.pg_class toast
+    WHERE toast.oid = c.reltoastrelid AND (toast.relpages > 0 OR pg_catalog.pg_stat_get_live_tuples(toast.oid) > 0)
+  ) AS has_long_values,
   ARRAY(
     SELECT pg_catalog.json_build_array(
       i.indexrelid::regclass::text,

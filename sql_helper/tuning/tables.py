@@ -10,11 +10,14 @@ from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.db.batch import Batch
 from sql_helper.db.query import own
 from sql_helper.db.records import Record
+from sql_helper.sql import quote
 from sql_helper.sql.indexes import Definition, read_definition
 from sql_helper.tuning.plan import Plan, PlanNode
 
 # Past this many, the partitions that no plan reads are not looked at.
 MOST_PARTITIONS = 50
+_TABLE_SCANS = "Seq Scan", "Index Scan", "Index Only Scan", "Bitmap Heap Scan"
+_COST_OF_A_TINY_TABLE = 100
 
 
 class ColumnStatistics(NamedTuple):
@@ -48,6 +51,8 @@ class TableFacts:
     columns: Mapping[str, ColumnStatistics]
     """Empty if it was never analysed, or if row security hides its statistics."""
     traffic: Traffic | None
+    has_long_values: bool
+    """Some column has values too long to be kept in their rows."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,14 @@ def table_of(node: PlanNode, snapshot: Snapshot) -> Relation | None:
     return snapshot.lookup(node.facts.get("Schema"), node.facts.get("Relation Name", ""))
 
 
+def unseen_tables(plan: Plan, snapshot: Snapshot) -> list[str]:
+    """Those that a costly plan reads through a parent or a view, and that the role may not read by themselves."""
+    steps = [node for node in plan.root.walk() if node.kind in _TABLE_SCANS and not table_of(node, snapshot)]
+    if sum(step.facts["Total Cost"] for step in steps) < _COST_OF_A_TINY_TABLE:
+        return []
+    return [quote.qualified(step.facts["Schema"], step.facts["Relation Name"]) for step in steps]
+
+
 def indexed_as(table: Relation) -> Relation:
     """A partition gets its indexes from the whole table, so that later partitions have them too."""
     return table.root if table.root.relkind == "p" else table
@@ -100,7 +113,9 @@ def _facts(row: Record) -> TableFacts:
         by_value = dict(zip(values or (), shares or (), strict=False))
         columns[name] = ColumnStatistics(width, max(count, 1), null_share, by_value)
     traffic = Traffic(*row["traffic"]) if row["traffic"] else None
-    return TableFacts(row["rows"], row["pages"], indexes, row["partition_key"], columns, traffic)
+    return TableFacts(
+        row["rows"], row["pages"], indexes, row["partition_key"], columns, traffic, row["has_long_values"]
+    )
 
 
 def _count_of_values(n_distinct: float, rows: int) -> float:

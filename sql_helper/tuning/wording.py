@@ -7,10 +7,11 @@ from sql_helper.results.findings import Finding, Severity
 from sql_helper.text.wording import count, size
 from sql_helper.tuning.advice import Advice
 from sql_helper.tuning.index import Index
-from sql_helper.tuning.tables import Tables, Traffic
+from sql_helper.tuning.tables import Tables, Traffic, unseen_tables
 from sql_helper.tuning.workload import Planned
 
 NO_HYPOPG = "the HypoPG extension is not installed"
+HOW_TO_SEE = "Grant it SELECT on those, or ask as a role that has it."
 _MOST_NAMED = 8
 _NOTICEABLE = 1.02
 _WRITES_FOR_EACH_SCAN = 10
@@ -30,6 +31,14 @@ def summary(advice: Advice) -> str:
     if advice.untested:
         parts.append(f"{len(advice.untested)} untested")
     return "; ".join(parts)
+
+
+def unseen(advice: Advice) -> str:
+    """What got no advice for want of a privilege. Empty if nothing."""
+    names = {name for query in advice.workload for name in unseen_tables(query.plan, advice.tables.snapshot)}
+    if not names:
+        return ""
+    return f"{_listed(sorted(names))}, which this role may read only through a parent or a view"
 
 
 def findings(advice: Advice) -> list[Finding]:
@@ -53,8 +62,15 @@ def _finding(advice: Advice, index: Index, users: Sequence[Planned], evidence: I
         lines.append(f"It adds work to the writes of {_listed(writers)}.")
     if index.definition.where:
         lines.append("It serves only queries that have its WHERE in their own text, not as a parameter.")
+    for key in index.keys_that_may_be_too_long(tables):
+        lines.append(
+            f"{index.table} holds long values, and a B-tree refuses one of over about 2,700 bytes, also in later "
+            f"writes. First check max(pg_column_size({key}))."
+        )
     lines.append(f"About {size(index.octets(tables))}. {_traffic(index.table, tables)}")
     fix = index.statements(tables)
+    if any(key.expression.startswith("(") for key in index.definition.keys) and not index.definition.where:
+        fix.append(f"ANALYZE {index.table}; -- gathers the expression's statistics")
     for old in advice.needless.get(index, ()):
         lines.append(f"It makes {old.name} ({size(old.octets)}) needless.")
         fix.append(f"DROP INDEX CONCURRENTLY {old.name}; -- once the new index is built")

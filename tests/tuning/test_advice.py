@@ -1,4 +1,5 @@
 import re
+import secrets
 
 import pytest
 
@@ -208,3 +209,42 @@ async def test_a_field_of_a_json_column_gets_an_index(app, review):
     await app.db.execute("CREATE TABLE hits AS SELECT json_build_object('a', id) AS doc, title FROM posts; ANALYZE")
     text = await review("SELECT * FROM hits WHERE doc ->> 'a' = '5'")
     assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON hits (((doc ->> 'a'::text)))"]
+    assert "\n  ANALYZE hits;" in text
+
+
+async def test_a_key_that_may_be_too_long_for_a_b_tree_comes_with_a_check(app, review):
+    sql = "SELECT * FROM posts WHERE title = 'a'"
+    assert "long values" not in await review(sql)
+    await app.db.execute("INSERT INTO posts (title) SELECT string_agg(title, '') FROM posts WHERE id < 300")
+    await app.db.execute("VACUUM posts")
+    assert "First check max(pg_column_size(title))" in await review(sql)
+    assert "long values" not in await review("SELECT * FROM posts WHERE user_id = 5")
+
+
+async def test_the_size_of_a_trigram_index_is_about_right(app, review):
+    text = await review("SELECT * FROM posts WHERE title LIKE '%abcde%'")
+    await app.db.execute("CREATE EXTENSION pg_trgm; CREATE INDEX built ON posts USING gin (title gin_trgm_ops)")
+    said = int(re.search(r"About (\d+) MB", text)[1]) << 20
+    assert 0.5 < said / await app.db.value("SELECT pg_relation_size('built')") < 2
+
+
+@pytest.mark.external
+async def test_tables_that_the_role_reads_only_through_others_are_not_checked(app):
+    role = f"reader_{secrets.token_hex(4)}"
+    await app.db.execute(f"""
+        CREATE EXTENSION pg_stat_statements; CREATE ROLE {role} LOGIN PASSWORD 'secret'; CREATE VIEW shown AS TABLE posts;
+        GRANT USAGE ON SCHEMA "Odd" TO {role}; GRANT SELECT ON "Odd"."Log", shown TO {role}""")
+    try:
+        async with serve(app.db.url_for(role, "secret")) as server:
+            for sql, hidden in [
+                ('SELECT * FROM "Odd"."Log" WHERE "order" = 7', '"Odd"."Log 1", public.log_2a'),
+                ("SELECT * FROM shown WHERE user_id = 7", "public.posts"),
+            ]:
+                text = (await server.call("review_sql", sql=sql)).text
+                assert text.startswith(
+                    f"no problems found in what was checked\nnot checked: indexes on {hidden}, which"
+                )
+            await server.read(sql)
+            assert "those on public.posts, which" in (await server.call("diagnose_database", topic="indexes")).text
+    finally:
+        await app.db.execute(f"DROP OWNED BY {role}; DROP ROLE {role}")

@@ -61,6 +61,9 @@ async def best_indexes(examiner: Examiner) -> Results:
         yield Unchecked(
             f"{len(rows) - len(planned)} of {count(len(rows), 'statement')} could not be planned; see below"
         )
+    unseen = advice_wording.unseen(advice)
+    if unseen:
+        yield Unchecked(f"those on {unseen}", advice_wording.HOW_TO_SEE)
     if advice.stopped_by:
         yield Unchecked(f"the search stopped: {advice.stopped_by}")
     if advice_wording.summary(advice):

@@ -58,6 +58,10 @@ class IndexReview:
         summary = wording.summary(advice)
         if summary and self._notes.is_script:
             self._notes.add_status(summary)
+        unseen = wording.unseen(advice)
+        if unseen:
+            self._notes.is_partial = True
+            self._notes.not_checked(f"indexes on {unseen}. {wording.HOW_TO_SEE}")
         if advice.stopped_by:
             self._notes.not_checked(f"other indexes, as the search stopped: {advice.stopped_by}")
 

@@ -16,7 +16,7 @@ class Notes:
         self._status: dict[str, None] = {}
         self.background: list[str] = []
         self.is_partial = False
-        """Part of a migration was not checked, so that finding nothing is no all-clear."""
+        """Part of the script was not checked, so that finding nothing is no all-clear."""
 
     def add(self, statement: Statement, findings: Iterable[Finding], background: Sequence[str] = ()) -> None:
         where = f"line {statement.line}: " if self.is_script else ""
