@@ -22,6 +22,7 @@ class WhatIf:
     """An index that an earlier statement of a script would build."""
 
     label: str
+    name: str | None
     table: Relation
     definition: Definition
     uses: frozenset[Use]

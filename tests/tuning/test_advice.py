@@ -9,6 +9,7 @@ from sql_helper.jobs.database import open_database
 from sql_helper.jobs.registry import Capacity, Registry
 from sql_helper.settings import load
 from sql_helper.tuning import hypopg
+from sql_helper.tuning.search import Search
 from tests.support.bouncer import bounced
 from tests.support.client import serve
 from tests.support.proxy import proxied
@@ -248,3 +249,39 @@ async def test_tables_that_the_role_reads_only_through_others_are_not_checked(ap
             assert "those on public.posts, which" in (await server.call("diagnose_database", topic="indexes")).text
     finally:
         await app.db.execute(f"DROP OWNED BY {role}; DROP ROLE {role}")
+
+
+async def test_an_index_that_a_script_drops_is_not_counted_on(review):
+    text = await review(
+        "CREATE INDEX brief ON posts (user_id);\nDROP INDEX brief;\nSELECT * FROM posts WHERE user_id = 1"
+    )
+    assert "the index of line 1" not in text and "fix: CREATE INDEX CONCURRENTLY ON posts (user_id)" in text
+
+
+async def test_a_plan_that_needs_an_index_that_the_script_drops_says_so(app):
+    await app.db.execute("CREATE INDEX old ON posts (user_id)")
+    async with serve(app.db.url) as server:
+        text = (await server.call("review_sql", sql="DROP INDEX old;\nSELECT * FROM posts WHERE user_id = 1")).text
+    assert "not checked: the plan of line 2 without old, which it uses and the script drops" in text
+
+
+@pytest.mark.external
+async def test_a_statement_that_gets_dearer_with_an_index_is_named(app, monkeypatch):
+    """The planner seldom takes up an index to its cost, so here the table grows between the plans and the trials."""
+    await app.db.execute("CREATE EXTENSION hypopg")
+    search = Search.outcomes
+
+    async def after_growth(self, chosen):
+        await app.db.execute("INSERT INTO posts SELECT p.* FROM posts p, generate_series(1, 3)")
+        self._lab._outcomes.clear()
+        return await search(self, chosen)
+
+    monkeypatch.setattr(Search, "outcomes", after_growth)
+    async with open_database(load(app.db.url).databases[0]) as database:
+        registry = Registry(Capacity())
+        sql = "SELECT * FROM posts WHERE user_id = 5;\nSELECT * FROM posts WHERE user_id < 4000"
+        text = (await review_sql(Call(database, registry), sql)).render()
+        await registry.close(1)
+    assert re.search(r"Tested with HypoPG: the cost goes from \d+ to \d+ for line 1\.", text)
+    before, after = re.search(r"It hurts: the cost goes from (\d+) to (\d+) for line 2\.", text).groups()
+    assert int(before) < int(after)

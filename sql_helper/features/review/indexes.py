@@ -5,7 +5,7 @@ from dataclasses import replace
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.errors import Code, Error
 from sql_helper.features.review.notes import Notes
-from sql_helper.sql import commands, reads
+from sql_helper.sql import commands, quote, reads
 from sql_helper.sql.indexes import read_definition
 from sql_helper.sql.reads import Read
 from sql_helper.sql.splice import with_literals
@@ -27,6 +27,7 @@ class IndexReview:
         self._tables = Tables(snapshot, {}, {})
         self._workload: list[Planned] = []
         self._what_ifs: list[WhatIf] = []
+        self._dropped: set[str] = set()
 
     def assume(self, statement: Statement, command: commands.CreateIndex) -> None:
         """The plans that come later take this index to exist."""
@@ -35,7 +36,13 @@ class IndexReview:
             written = with_literals(statement).as_statement()
             uses = reads.to_plan(written, changes_rows=False).uses
             label = f"the index of line {statement.line}"
-            self._what_ifs.append(WhatIf(label, table, read_definition(written.text), uses))
+            self._what_ifs.append(WhatIf(label, command.name, table, read_definition(written.text), uses))
+
+    def forget(self, command: commands.Drop) -> None:
+        """The plans that come later do without these indexes, if the script itself built them."""
+        names = {name[-1] for name in command.names}
+        self._what_ifs = [what_if for what_if in self._what_ifs if what_if.name not in names]
+        self._dropped |= names
 
     async def add(self, read: Read, plan: Plan, scanned: Tables) -> tuple[Planned, str]:
         """Also gives a remark for the plan's heading, if the script's own indexes bear on it."""
@@ -44,6 +51,7 @@ class IndexReview:
         label = f"line {read.statement.line}" if self._notes.is_script else ""
         query = await self._with_what_ifs(Planned(label, read, plan, scanned))
         self._workload.append(query)
+        self._note_dropped_indexes(query)
         if not query.assumed:
             return query, ""
         if plan.milliseconds is not None:
@@ -64,6 +72,14 @@ class IndexReview:
             self._notes.not_checked(f"indexes on {unseen}. {wording.HOW_TO_SEE}")
         if advice.stopped_by:
             self._notes.not_checked(f"other indexes, as the search stopped: {advice.stopped_by}")
+
+    def _note_dropped_indexes(self, query: Planned) -> None:
+        used = {node.facts.get("Index Name") for node in query.plan.root.walk()}
+        for name in sorted(self._dropped & used):
+            self._notes.is_partial = True
+            self._notes.not_checked(
+                f"the plan of {query.label} without {quote.identifier(name)}, which it uses and the script drops"
+            )
 
     async def _with_what_ifs(self, query: Planned) -> Planned:
         read_tables = {scan.table for scan in query.scans}

@@ -89,6 +89,8 @@ class _Review:
                 await self._note_failure(statement, error, is_after_ddl)
             elif isinstance(command, commands.CreateIndex):
                 self._indexes.assume(statement, command)
+            elif isinstance(command, commands.Drop) and command.noun == "index":
+                self._indexes.forget(command)
             if error and (error.code is Code.SYNTAX_ERROR or (error.code in _NAMES_NOTHING and not is_after_ddl)):
                 refused.add(statement)
             is_after_ddl = is_after_ddl or not commands.only_queries(command)
