@@ -20,8 +20,7 @@ def merged(wanted: Sequence[Index], tables: Tables) -> Mapping[Index, list[Index
         members, best = [index], index
         for kept in list(groups):
             together = [*groups[kept], *members]
-            options = (option for each in (kept, best) for option in _arrangements(each))
-            shared = next((one for one in options if all(is_enough(one, each, tables) for each in together)), None)
+            shared = _one_for_all([*_arrangements(kept), *_arrangements(best)], together, tables)
             if shared:
                 del groups[kept]
                 members, best = together, shared
@@ -58,6 +57,13 @@ def with_shared_columns(indexes: Iterable[Index]) -> Iterator[Index]:
             columns = tuple(sorted(set().union(*chosen)))
             if max(map(len, chosen)) < len(columns) <= _MOST_INCLUDED:
                 yield _including(bare, columns)
+
+
+def _one_for_all(options: Sequence[Index], wanted: Sequence[Index], tables: Tables) -> Index | None:
+    for option in options:
+        if all(is_enough(option, index, tables) for index in wanted):
+            return option
+    return None
 
 
 def _including(index: Index, columns: tuple[str, ...]) -> Index:

@@ -23,36 +23,44 @@ class Subset(NamedTuple):
     share: float
 
 
+class _Mark(NamedTuple):
+    condition: str
+    share: float
+    """Of the rows that meet it."""
+
+
 def subset_of(scan: Scan) -> Subset | None:
-    marks = {predicate: _mark(scan, predicate) for predicate in scan.filters if scan.is_plain(predicate)}
-    lasting = {predicate: mark for predicate, mark in marks.items() if mark and mark[1] <= _MOST_ROWS}
+    lasting = {}
+    for predicate in filter(scan.is_plain, scan.filters):
+        mark = _mark(scan, predicate)
+        if mark and mark.share <= _MOST_ROWS:
+            lasting[predicate] = mark
     if not lasting:
         return None
     conditions, shares = zip(*sorted(lasting.values()), strict=True)
     return Subset(tuple(lasting), conditions, math.prod(shares))
 
 
-def _mark(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
-    """The condition, and the share of the rows that meet it."""
+def _mark(scan: Scan, predicate: Predicate) -> _Mark | None:
     statistics = scan.facts.columns.get(predicate.column)
     column = quote.identifier(predicate.column)
     if not statistics:
-        return (f"{column} IS NULL", _LIKELY_LIVE) if predicate.is_null_test else None
+        return _Mark(f"{column} IS NULL", _LIKELY_LIVE) if predicate.is_null_test else None
     match predicate.operator, predicate.value:
         case "is", "NULL":
-            return f"{column} IS NULL", statistics.null_share
+            return _Mark(f"{column} IS NULL", statistics.null_share)
         case "is", "NOT NULL":
-            return f"{column} IS NOT NULL", 1 - statistics.null_share
+            return _Mark(f"{column} IS NOT NULL", 1 - statistics.null_share)
         case "=", "true":
-            return column, statistics.shares.get("t", 0)
+            return _Mark(column, statistics.shares.get("t", 0))
         case "=", "false":
-            return f"NOT {column}", statistics.shares.get("f", 0)
+            return _Mark(f"NOT {column}", statistics.shares.get("f", 0))
         case (("=" | "<>"), _) if max(statistics.shares.values(), default=0) >= _SETTLED:
             return _state(scan, predicate)
     return None
 
 
-def _state(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
+def _state(scan: Scan, predicate: Predicate) -> _Mark | None:
     values = predicate.literals
     if not values or indexed_as(scan.table).is_private(predicate.column):
         return None
@@ -65,5 +73,5 @@ def _state(scan: Scan, predicate: Predicate) -> tuple[str, float] | None:
     shown = ", ".join(map(quote.shown, values))
     if len(values) > 1:
         # HypoPG matches a list of varchar values only with the cast that the plan has.
-        return f"{predicate.expression} IN ({shown})", share
-    return f"{quote.identifier(predicate.column)} {predicate.operator} {shown}", share
+        return _Mark(f"{predicate.expression} IN ({shown})", share)
+    return _Mark(f"{quote.identifier(predicate.column)} {predicate.operator} {shown}", share)

@@ -59,9 +59,10 @@ class PlanNode:
             yield from child.walk()
 
     def ancestors(self) -> Iterator["PlanNode"]:
-        step = self
-        while step.parent:
-            yield (step := step.parent)
+        step = self.parent
+        while step:
+            yield step
+            step = step.parent
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,8 @@ def _slowdown(text: str, now: Totals, before: Totals) -> Finding:
     if now.rows / now.calls > times / 2 * max(before.rows / before.calls, 1):
         fix = "It handles more rows than it did: see what its callers now ask for."
     elif now.pages / now.calls > 2 * before.pages / before.calls:
-        fix = 'It reads more pages, as after a lost index or a change of plan: diagnose_database(topic="indexes")'
+        causes = "a lost index or a change of plan, or for values that match more rows"
+        fix = f'It reads more pages, as after {causes}: diagnose_database(topic="indexes")'
     else:
         fix = 'It reads no more pages, so look for a wait or a busy server: diagnose_database(topic="locks")'
     evidence = f"now: {_each(now)}\nbefore: {_each(before)}"
