@@ -40,7 +40,7 @@ class Key(NamedTuple):
         """Equal for two keys that can find the same rows."""
         family = self.operator_class.rpartition(".")[2].replace("varchar_", "text_")
         # A cast of the whole key changes what it finds, unlike those that PostgreSQL adds inside it.
-        cast = " as text" if self.expression.rstrip(")").endswith(")::text") else ""
+        cast = " as text" if self.expression.rstrip(")[]").endswith(")::text") else ""
         return _comparable(self.expression) + cast, family
 
 
@@ -70,6 +70,10 @@ class Definition:
     def columns(self) -> set[str]:
         """Those whose change would touch it, among a few other names."""
         return names_in(" ".join([*self.stored, *self.where]))
+
+    @property
+    def has_expression(self) -> bool:
+        return any(key.expression.endswith(")") for key in self.keys)
 
     @property
     def is_special(self) -> bool:

@@ -65,10 +65,15 @@ class Lab:
         return self._outcomes.get(trial)
 
     def could_not_judge(self, trial: Trial) -> bool:
-        """HypoPG refuses some indexes. Once planning has run a user's function, it may fail or silently stand aside."""
+        """HypoPG refuses some indexes, and silently stands aside for others."""
+        if trial in self._failed or trial.query in self._beyond_it:
+            return True
         outcome = self.outcome(trial)
-        may_have_stood_aside = outcome and not outcome.used and trial.query.read in self._calling_functions
-        return trial in self._failed or trial.query in self._beyond_it or bool(may_have_stood_aside)
+        if not outcome or outcome.used:
+            return False
+        # It matches an expression only for a statement's first table, so not in a partition, a view or most joins.
+        has_expression = any(index.definition.has_expression for index in trial.indexes)
+        return has_expression or trial.query.read in self._calling_functions
 
     async def run(self, trials: Iterable[Trial]) -> None:
         waiting = list(dict.fromkeys(trials))

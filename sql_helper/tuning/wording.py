@@ -69,7 +69,7 @@ def _finding(advice: Advice, index: Index, users: Sequence[Planned], evidence: I
         )
     lines.append(f"About {size(index.octets(tables))}. {_traffic(index.table, tables)}")
     fix = index.statements(tables)
-    if any(key.expression.startswith("(") for key in index.definition.keys) and not index.definition.where:
+    if index.definition.has_expression and not index.definition.where:
         fix.append(f"ANALYZE {index.table}; -- gathers the expression's statistics")
     for old in advice.needless.get(index, ()):
         lines.append(f"It makes {old.name} ({size(old.octets)}) needless.")

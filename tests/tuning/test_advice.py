@@ -189,7 +189,10 @@ async def test_an_index_on_a_cast_is_not_taken_for_one_on_its_column(app, review
     await app.db.execute("CREATE INDEX as_text ON posts ((topic::text))")
     text = await review("SELECT * FROM posts WHERE topic = 2 ORDER BY at LIMIT 3")
     assert app.advised(text) == ["CREATE INDEX CONCURRENTLY ON posts (topic, at)"]
-    await app.db.execute("CREATE INDEX ON posts ((user_id::text))")
+    await app.db.execute("CREATE INDEX ON posts ((user_id::text)); CREATE INDEX ON users USING gin ((tags::text[]))")
+    assert app.advised(await review("SELECT * FROM users WHERE tags @> '{t7}'")) == [
+        "CREATE INDEX CONCURRENTLY ON users USING gin (tags)"
+    ]
     assert app.advised(await review(POSTS)) == ["CREATE INDEX CONCURRENTLY ON posts (user_id)"]
 
 
@@ -285,3 +288,15 @@ async def test_a_statement_that_gets_dearer_with_an_index_is_named(app, monkeypa
     assert re.search(r"Tested with HypoPG: the cost goes from \d+ to \d+ for line 1\.", text)
     before, after = re.search(r"It hurts: the cost goes from (\d+) to (\d+) for line 2\.", text).groups()
     assert int(before) < int(after)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT * FROM shown WHERE lower(email) = 'u5'",
+        "SELECT p.id FROM posts p JOIN users u ON u.id = p.user_id WHERE lower(u.email) = 'u5'",
+    ],
+)
+async def test_an_expression_gets_its_index_wherever_its_table_stands(app, review, sql):
+    await app.db.execute("CREATE VIEW shown AS TABLE users")
+    assert "CREATE INDEX CONCURRENTLY ON users ((lower(email)))" in app.advised(await review(sql))
