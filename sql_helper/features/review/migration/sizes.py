@@ -3,9 +3,9 @@
 from sql_helper.features.review.migration.effects import Effects, Reason, Work
 from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.schema import Schema
-from sql_helper.features.review.scans import TINY_ROWS
 from sql_helper.results.findings import Severity
 from sql_helper.text.wording import plural, size
+from sql_helper.tuning.scans import TINY_ROWS
 
 _FROM_HEAVIEST = list(Work)
 
