@@ -10,6 +10,7 @@ from sql_helper.errors import Code, Error, SqlState
 from sql_helper.sql import mentions, quote
 from sql_helper.sql.classify import classify
 from sql_helper.sql.commands import Select
+from sql_helper.sql.lists import ListValue
 from sql_helper.sql.mentions import NameInText
 from sql_helper.sql.statement import Statement
 from sql_helper.text.near import nearest, offer
@@ -38,6 +39,8 @@ def can_help(error: Error) -> bool:
 
 
 def add_advice(error: Error, statement: Statement, snapshot: Snapshot, other_databases: Collection[str] = ()) -> None:
+    if any(isinstance(value, ListValue) for value in statement.params) and "[]" in error.message and error.next_step:
+        return  # the name is right, and the list is out of place
     advice = _advice(error, statement, snapshot, other_databases)
     if advice:
         error.next_step = advice

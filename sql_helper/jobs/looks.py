@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sql_helper.db.pipeline import SIGNATURE
 from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Answer, Query, Step, set_up
 from sql_helper.db.records import Record
@@ -10,9 +11,9 @@ from sql_helper.errors import Code, Error, SqlState
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.own_settings import adopt_settings
-from sql_helper.jobs.read import running, tests_of
+from sql_helper.jobs.read import tests_of
 from sql_helper.jobs.verdicts import CachedPass, VerdictCache, leftovers_of
-from sql_helper.sql.binding import bind
+from sql_helper.sql.binding import Binding, bind
 from sql_helper.sql.guard import Policy
 from sql_helper.sql.local_settings import Setting
 from sql_helper.sql.reads import Read
@@ -82,7 +83,7 @@ async def _send(session: Session, judged: dict[Read, CachedPass | Error], millis
     for read, cached in passed.items():
         binding = bind(read.statement)
         timeout = set_up(_SHARE_OF_THE_TIME, str(milliseconds), str(min(_MOST_SHARES, len(passed) - len(queries))))
-        queries[read] = [*tests_of(cached, binding), running(binding.parted() if binding.values else binding)]
+        queries[read] = [*tests_of(cached, binding), _signed(binding.parted() if binding.values else binding)]
         steps += undone(timeout, *queries[read])
         session.may_leave(leftovers_of(cached.verdict))
     answers = iter(await session.try_send(*steps, last=True) if steps else ())
@@ -90,6 +91,11 @@ async def _send(session: Session, judged: dict[Read, CachedPass | Error], millis
         read: _outcome(cached, [next(answers) for _ in queries[read]]) if isinstance(cached, CachedPass) else cached
         for read, cached in judged.items()
     }
+
+
+def _signed(binding: Binding) -> Query:
+    """So that diagnosis and index advice do not take it for the application's."""
+    return Query(binding.sql.rstrip() + SIGNATURE, binding.values, binding.types)
 
 
 def _outcome(cached: CachedPass, answers: Sequence[Answer]) -> Seen | None:

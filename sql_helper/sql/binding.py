@@ -10,11 +10,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 from sql_helper.errors import Code, Error, SqlState
 from sql_helper.sql import parameters
 from sql_helper.sql.keywords import words
-from sql_helper.sql.lists import ListValue, use_any
+from sql_helper.sql.lists import ListValue, how_to_use
 from sql_helper.sql.parameters import Placeholder
 from sql_helper.sql.splice import Edit, Spliced, check_size, splice, with_literals
 from sql_helper.sql.statement import Statement
@@ -41,7 +42,7 @@ _CLASHING_TYPES = (
 )
 _NOT_THE_SAME_EXPRESSION = SqlState.GROUPING_ERROR, SqlState.INVALID_COLUMN_REFERENCE
 _READS_JSON_TEXT = re.compile(r"\b(vector|halfvec|json)(\b|_)")
-_COMPARED_WITH_ONE_VALUE = re.compile(r"\w (=|<>|!?~~\*?) jsonb|jsonb (=|<>) [\w .]+$")
+_MEETS_AN_ARRAY = re.compile(r"(?!function).*\[\]")
 _BAD_VALUE = re.compile(r"[^\n$]*\$(\d+)( = '.*)?", re.DOTALL)
 
 
@@ -54,6 +55,11 @@ class Sharing(IntEnum):
     """`GROUP BY f($2)` groups `f($1)` only if they are one parameter."""
 
 
+class _Retyped(NamedTuple):
+    text: str
+    type: int
+
+
 @dataclass(frozen=True)
 class Binding:
     statement: Statement
@@ -61,8 +67,8 @@ class Binding:
     """One for each use of a value, and numbered by that value."""
     sharing: Sharing = Sharing.BY_NUMBER
     as_text: frozenset[Placeholder] = frozenset()
-    retyped_lists: tuple[tuple[int, str], ...] = ()
-    """The number and the text of each list that did not fit as jsonb."""
+    retyped_lists: tuple[tuple[int, _Retyped], ...] = ()
+    """Each list that did not fit as jsonb, by its number."""
     has_literals: bool = False
     tries: int = 1
 
@@ -82,7 +88,7 @@ class Binding:
 
     @property
     def types(self) -> list[int]:
-        if not self.as_text and not self._lists:
+        if not self.as_text and not self._lists and not self.retyped_lists:
             return []
         return [self._type(uses[0]) for uses in self._parameters]
 
@@ -93,6 +99,8 @@ class Binding:
         other = self
         if error.sqlstate in _CLASHING_TYPES and self._lists and "jsonb" in error.message:
             other = self._with_a_list_retyped(error)
+        elif error.sqlstate in _CLASHING_TYPES and self.retyped_lists and "[]" in error.message:
+            error.hint, error.next_step = None, how_to_use(f"${self.retyped_lists[-1][0]}")
         elif error.sqlstate in _NO_TYPE:
             other = self._with_a_type(error)
         elif error.sqlstate in _CLASHING_TYPES and len(self._parameters) < len(self.placeholders):
@@ -117,12 +125,14 @@ class Binding:
         return replace(self, sharing=max(self.sharing, Sharing.NONE), as_text=self.as_text.union(untyped))
 
     def _value(self, use: Placeholder) -> str | None:
-        value = self.statement.params[use.number - 1]
-        return dict(self.retyped_lists).get(use.number, value) if isinstance(value, ListValue) else value
+        retyped = dict(self.retyped_lists).get(use.number) if self.retyped_lists else None
+        return retyped.text if retyped else self.statement.params[use.number - 1]
 
     def _type(self, use: Placeholder) -> int:
         if use in self._lists:
             return _JSONB
+        if retyped := dict(self.retyped_lists).get(use.number):
+            return retyped.type
         return _TEXT if use in self.as_text else _INFERRED
 
     @cached_property
@@ -135,12 +145,14 @@ class Binding:
         position = self._spliced.original_position(error.position or 0)
         nearest = min(self._lists, key=lambda use: abs(self._position(use) - position))
         value = self._lists[nearest]
-        text = str(value) if _READS_JSON_TEXT.search(error.message) else value.as_array
-        if text is value.as_array and _COMPARED_WITH_ONE_VALUE.search(error.message):
-            # As text it would be compared without an error, and match nothing.
-            error.hint, error.next_step = None, use_any(f"${nearest.number}")
-            return self
-        return replace(self, retyped_lists=(*self.retyped_lists, (nearest.number, text)))
+        if _READS_JSON_TEXT.search(error.message):
+            retyped = _Retyped(str(value), _INFERRED)
+        elif _MEETS_AN_ARRAY.match(error.message):
+            retyped = _Retyped(value.as_array, _INFERRED)
+        else:
+            # Left to infer, PostgreSQL would take it for one text, and give a wrong answer in place of an error.
+            retyped = _Retyped(value.as_array, value.array_type)
+        return replace(self, retyped_lists=(*self.retyped_lists, (nearest.number, retyped)))
 
     def _with_a_type(self, error: Error) -> "Binding":
         if self.sharing is Sharing.BY_NUMBER:

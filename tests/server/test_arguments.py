@@ -52,6 +52,11 @@ async def test_what_hosts_add_is_ignored_and_null_as_text_is_absent(server):
         ("CAST($1 AS int[])", [[[1], [2]]], "{{1},{2}}"),
         ("$1::double precision[]", [[1.5]], "{1.5}"),
         ("$1::numeric(3, 1)[]", [[1]], "{1.0}"),
+        ("$1::character varying(9)[]", [["a"]], "{a}"),
+        ("cardinality($1::timestamp with time zone[])", [["2025-01-01"]], "1"),
+        ("""'{"a": 1, "b": 2}'::jsonb - $1""", [["a", "b"]], "{}"),
+        ("max(n) FROM unnest($1) AS n", [[9, 10]], "10"),
+        ("array_to_string($1, '+')", [["a", "b"]], "a+b"),
         ("$1::jsonb", [[]], "[]"),
         ("$1::jsonb", [{"é": [1.5, True]}], '{"é": [1.5, true]}'),
         ("json_array_length($1)", [[1, 2]], "2"),
@@ -63,8 +68,20 @@ async def test_a_list_or_an_object_is_what_its_place_needs(server, expression, p
     assert (await server.read(f"SELECT {expression}", params=params)).rows == [[cell]]
 
 
-async def test_a_list_is_never_compared_as_one_text(server):
-    assert "= ANY ($1)" in (await server.read("SELECT 1 FROM customers WHERE email = $1", params=[["a"]])).text
+@pytest.mark.parametrize(
+    "test",
+    [
+        *("= $1", "~ $1", "> $1", "LIKE $1", "NOT LIKE $1", "<> lower($1)", "= coalesce($1, email)"),
+        *("NOT IN ($1::text)", "NOT IN ('z', $1)", "<> CAST($1 AS varchar(9))"),
+    ],
+)
+async def test_a_list_is_never_compared_as_one_text(server, test):
+    reply = await server.read(f"SELECT 1 FROM customers WHERE email {test}", params=[["a"]])
+    assert reply.is_error
+    assert "= ANY ($1)" in reply.text
+
+
+async def test_a_list_is_compared_with_an_array(server):
     assert (await server.read("SELECT ARRAY['a'] = $1, $2 = ARRAY[1]", params=[["a"], [1]])).rows == [["t", "t"]]
 
 
