@@ -1,9 +1,10 @@
-"""What may stand around a read: BEGIN and SETs before it, RESETs and COMMIT after it."""
+"""What may stand around a read: BEGIN, SETs and RESETs before it, RESETs and COMMIT after it."""
 
 import re
 from collections.abc import Sequence
 
 from sql_helper.errors import Code, Error
+from sql_helper.sql.lists import ListValue
 from sql_helper.sql.local_settings import Setting
 from sql_helper.sql.reader import Reader
 from sql_helper.sql.statement import Statement
@@ -12,7 +13,9 @@ from sql_helper.sql.tokens import string_value
 # One statement sees one snapshot at any isolation level, so the level that is asked for changes nothing.
 _MODES = r"( ,| read only| (not )?deferrable| isolation level (serializable|repeatable read|read (un)?committed))*"
 _OPENING = re.compile(rf"(begin( work| transaction)?|(start|set) transaction){_MODES}")
-_CLOSING = re.compile(r"(commit|end|rollback|abort)( work| transaction)?|reset [\w .]+")
+_RESET = re.compile(r"reset [\w .]+")
+_CLOSING = re.compile(rf"(commit|end|rollback|abort)( work| transaction)?|{_RESET.pattern}")
+_LARGEST_INTEGER = 2**31 - 1
 _OTHER_SPELLINGS = {
     ("time", "zone"): "timezone",
     ("schema",): "search_path",
@@ -26,16 +29,19 @@ _OTHER_SPELLINGS = {
 def unwrap(statements: Sequence[Statement]) -> tuple[list[Statement], tuple[Setting, ...]]:
     """The statements in the middle, of which there is at least one, and the settings that are made before them."""
     first, last = 0, len(statements) - 1
-    settings = []
+    settings: list[Setting] = []
+    while first < last and _CLOSING.fullmatch(_spelling(statements[last])):
+        last -= 1
     while first < last:
         statement = statements[first]
-        if not _OPENING.fullmatch(_spelling(statement)):
-            if statement.tokens[0].key != "set":
+        spelling = _spelling(statement)
+        if _RESET.fullmatch(spelling):
+            settings = _after_reset(settings, statement)
+        elif not _OPENING.fullmatch(spelling):
+            if statement.verb != "set":
                 break
             settings.append(_setting(statement))
         first += 1
-    while 0 < first < last and _CLOSING.fullmatch(_spelling(statements[last])):
-        last -= 1
     return list(statements[first : last + 1]), tuple(settings)
 
 
@@ -43,12 +49,24 @@ def _spelling(statement: Statement) -> str:
     return " ".join(token.key or "?" for token in statement.tokens[:20])
 
 
+def _after_reset(settings: Sequence[Setting], statement: Statement) -> list[Setting]:
+    """A call starts afresh, so a RESET has only the script's own SETs to undo. It is never sent."""
+    name = _name(Reader(statement.script, statement.tokens[1:]))
+    if name == "all":  # which in PostgreSQL leaves the user as it is
+        return [setting for setting in settings if setting.name in ("role", "session_authorization")]
+    return [setting for setting in settings if setting.name != name]
+
+
+def _name(reader: Reader) -> str:
+    name = next((name for keys, name in _OTHER_SPELLINGS.items() if reader.accept(*keys)), None)
+    return name or ".".join(reader.name()).lower()
+
+
 def _setting(statement: Statement) -> Setting:
     reader = Reader(statement.script, statement.tokens[1:])
     if not reader.accept("local"):
         reader.accept("session")
-    name = next((name for keys, name in _OTHER_SPELLINGS.items() if reader.accept(*keys)), None)
-    name = name or ".".join(reader.name()).lower()
+    name = _name(reader)
     if not name:
         raise _unreadable(statement)
     if name in ("transaction", "session_authorization"):
@@ -67,13 +85,35 @@ def _value(item: Reader, statement: Statement) -> str:
         case [token] if token.kind == "string":
             value = string_value(token)
         case [token] if token.kind == "param":
-            value = statement.params[int(token.value[1:]) - 1]
-        case [token] if token.is_name or token.kind == "number":
+            value = _parameter(token.value, statement)
+        case [token] if token.is_name:
             value = token.value
+        case [token] if token.kind == "number":
+            value = _number("+", token.value)
         case [sign, number] if sign.key in ("-", "+") and number.kind == "number":
-            value = sign.value + number.value
+            value = _number(sign.value, number.value)
     if value is None:
         raise _unreadable(statement)
+    return value
+
+
+def _number(sign: str, text: str) -> str:
+    """As PostgreSQL stores it: an integer that fits in 32 bits by its value, and any other number as it is written."""
+    digits = text.lstrip("0") or "0"
+    if text.isdecimal() and len(digits) <= len(str(_LARGEST_INTEGER)) and int(digits) <= _LARGEST_INTEGER:
+        return str(int(sign + digits))
+    return sign.removeprefix("+") + text
+
+
+def _parameter(placeholder: str, statement: Statement) -> str | None:
+    if not statement.params:
+        message = f"this SET needs a value for {placeholder}"
+        raise Error(Code.INVALID_ARGUMENT, message, place=statement.place(), next_step="Give the values in params.")
+    value = statement.params[int(placeholder[1:]) - 1]
+    if isinstance(value, ListValue):
+        message = f"{placeholder} is a list, and SET takes one value for each placeholder"
+        advice = "Give each item a placeholder, as in SET search_path = $1, $2. Pass JSON as a string."
+        raise Error(Code.INVALID_ARGUMENT, message, place=statement.place(), next_step=advice)
     return value
 
 

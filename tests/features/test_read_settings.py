@@ -10,6 +10,10 @@ from tests.support.client import serve
         ("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT 1; ROLLBACK", "1"),
         ("BEGIN; SET TRANSACTION READ ONLY; SET LOCAL enable_seqscan TO off; SHOW enable_seqscan; END", "off"),
         ("SET SESSION random_page_cost = 1.1; SHOW random_page_cost; RESET ALL", "1.1"),
+        ("SELECT 1; COMMIT", "1"),
+        ("RESET ALL; RESET ROLE; RESET statement_timeout; SELECT current_setting('statement_timeout')", "2min"),
+        ("SET enable_seqscan = off; RESET enable_seqscan; SHOW enable_seqscan", "on"),
+        ("SET enable_seqscan = off; RESET ALL; SHOW enable_seqscan", "on"),
         ("SET jit_above_cost = -1; SHOW jit_above_cost", "-1"),
         ("SET TIME ZONE 'Asia/Tokyo'; SELECT timestamptz '2025-01-01 00:00Z'", "2025-01-01 09:00:00+09"),
         ("SET TIME ZONE -7; SELECT timestamptz '2025-01-01 07:00Z'", "2025-01-01 00:00:00-07"),
@@ -42,7 +46,6 @@ async def test_nothing_lifts_our_rules_whatever_the_owner_allows(shop):
             "SET app.tenant = 1",
             "SET row_security = off",
             "SET search_path = public, pg_catalog",
-            "RESET ALL",
             "COMMIT",
         ]:
             assert (await server.read(f"{opening}; SELECT 1")).code == "not_read_only", opening
@@ -83,3 +86,16 @@ async def test_an_owner_tries_a_policy_as_another_role(db):
             ["postgres", None]
         ]
         assert "hidden" in (await server.call("search_schema")).text
+
+
+async def test_a_number_is_set_as_postgres_would_set_it(db):
+    async with serve(db.url, allow_settings="app.tenant") as server:
+        for number in "007", "+7", "-007", "-0", "07.50", "+1e3", "02147483647", "02147483648", "-02147483648":
+            await db.execute(f"SET app.tenant = {number}; CREATE TABLE t AS SELECT current_setting('app.tenant')")
+            reply = await server.read(f"SET app.tenant = {number}; SHOW app.tenant")
+            assert reply.rows == [[await db.value("TABLE t")]], number
+            await db.execute("DROP TABLE t")
+
+
+async def test_a_list_is_no_value_for_a_set(server):
+    assert "is a list" in (await server.read("SET search_path = $1; SELECT 1", params=[["a", "b"]])).text
