@@ -12,6 +12,9 @@ _INVISIBLE_OR_CURLY = re.compile("[\u00a0\u00ad\u1680\u2000-\u200b\u2028\u2029\u
 _ESCAPED_LINE_IN_COMMENT = re.compile(
     r"--.*\\n(?:\s|\\[nrt])*(?:select|with|from|join|where|and|or|group|order|limit|insert|update|delete|set)\b", re.I
 )
+# With no space between them, an operator and a placeholder's mark are read as one operator.
+_GLUED_TO_A_MARK = re.compile(r"(=|<=|>=|<>|!=|\|\||[-+*/])[?%]|[<>]\?")
+_DRIVERS_PLACEHOLDER = re.compile(r"%(\(\w+\))?[sd]\b")
 _SHOWN_ELSEWHERE = words("tables databases schemas columns create index indexes full")
 _BEFORE_A_VALUE = words("( , select where and or in like ilike between limit offset values when then else interval")
 _REAL_LINE_BREAKS = r"The SQL has \n as two characters. Send real line breaks, or spaces."
@@ -30,6 +33,12 @@ def fix_for(tokens: Sequence[Token]) -> str | None:
         if fix:
             return fix
     return None
+
+
+def fix_for_column(sql: str, position: int) -> str | None:
+    """In `id=%s` and `id=%(name)s`, what PostgreSQL misses first is a column."""
+    start = position - 1 if sql[position - 1 : position] == "(" else position
+    return _NUMBERED if start and _DRIVERS_PLACEHOLDER.match(sql, start - 1) else None
 
 
 def check_names(tokens: Sequence[Token]) -> None:
@@ -75,9 +84,11 @@ def _fix_at(tokens: Sequence[Token], place: int, *, is_in_subscript: bool) -> st
         return "PostgreSQL has no TOP. End the query with LIMIT n."
     if token.key == ":" and touches_a_word and not is_in_subscript:
         return _NUMBERED
-    if (token.key == "?" and starts_a_value) or token.key in ("=?", "<?", ">?", "<=?", ">=?", "<>?", "=%"):
+    if (token.key == "?" and starts_a_value) or _GLUED_TO_A_MARK.fullmatch(token.key):
         return _NUMBERED
     if token.key == "%" and starts_a_value and after.key in ("s", "("):
+        return _NUMBERED
+    if token.key in ("<%", ">%") and touches_a_word and after.key == "s":  # pg_trgm has a real <%
         return _NUMBERED
     if token.key == "interval" and after.kind in ("param", "number"):
         return INTERVAL if after.kind == "param" else "Put the interval in quotes: interval '7 days'."

@@ -52,7 +52,10 @@ class Statement:
 
     def locate(self, error: Error) -> Error:
         """Adds the place to an error whose position is in `text`, and the fix for a habit from elsewhere."""
-        if error.sqlstate in _NOT_UNDERSTOOD and (fix := habits.fix_for(self.tokens)):
+        fix = habits.fix_for(self.tokens) if error.sqlstate in _NOT_UNDERSTOOD else None
+        if error.code is Code.UNKNOWN_COLUMN and error.position is not None:
+            fix = habits.fix_for_column(self.script, self.start + error.position)
+        if fix:
             error.hint, error.next_step = None, fix
         if error.position is not None and error.place is None:
             error.place = self.place(error.position)

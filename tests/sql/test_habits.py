@@ -14,8 +14,21 @@ from tests.support.client import serve
         ("SHOW TABLES", "search_schema"),
         ("SHOW CREATE TABLE customers", "describe_tables"),
         *[
-            (f"SELECT * FROM customers WHERE id{mark}", "$1")
-            for mark in (" = :id", "=?", " IN (?, ?)", " = %s", " = %(id)s")
+            (f"SELECT * FROM customers WHERE customer_id{mark}", "$1")
+            for mark in (
+                " = :id",
+                "=?",
+                " IN (?, ?)",
+                " = %s",
+                " = %(id)s",
+                "=%s",
+                ">=%s",
+                "<%s",
+                "!=%s",
+                "!=?",
+                "=%(id)s",
+                "=%(key)s",
+            )
         ],
         ("SELECT now() - interval 7 day", "'7 days'"),
         (r"SELECT id\nFROM customers", "line breaks"),
