@@ -13,8 +13,9 @@ from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Answer, Mark, Query, Step, clean_up, own, set_up
 from sql_helper.db.session import BACK_TO_SAVEPOINT, SAVEPOINT
 from sql_helper.errors import Error, SqlState
-from sql_helper.jobs.borrow import borrow
+from sql_helper.jobs.own_settings import tuning
 from sql_helper.jobs.read import tests_of
+from sql_helper.sql import quote
 from sql_helper.sql.reads import Read
 from sql_helper.text.wording import one_line
 from sql_helper.tuning.index import Index
@@ -123,7 +124,7 @@ class Lab:
     async def _fly(self, trials: Sequence[Trial], *, is_what_if: bool = False) -> list[tuple[Answer, Answer]]:
         """Gives the answers to making each trial's indexes and to its EXPLAIN."""
         bindings = {trial.query.read: trial.query.plan.binding for trial in trials}
-        async with borrow(self._planner.job, Purpose.READ, self._planner.limits) as session:
+        async with self._planner.session(Purpose.READ) as session:
             tests: list[Query] = []
             for read, judged in (await self._planner.passes(session, bindings, afresh=is_what_if)).items():
                 if isinstance(judged, Error):
@@ -132,7 +133,7 @@ class Lab:
                 if judged.verdict.runs_users_functions:
                     self._calling_functions.add(read)
             # With no Sync among the trials, one cancel request skips them all.
-            steps: list[Step] = [SAVEPOINT, *tests]
+            steps: list[Step] = [SAVEPOINT, *tests, *tuning(self._planner.settings)]
             for trial in trials:
                 create = own(self._create, [sql for sql, _ in _statements(trial)])
                 steps += set_up(self._reset), create, explaining(trial.query.plan.binding, verbose=is_what_if)
@@ -162,7 +163,7 @@ def _statements(trial: Trial) -> list[tuple[str, Index | WhatIf]]:
     tried = sorted(trial.indexes, key=lambda index: (index.table.oid, str(index.definition)))
     indexes: list[Index | WhatIf] = [*trial.query.assumed, *tried]
     return [
-        (f"CREATE INDEX ON {part} {index.definition}", index)
+        (f"CREATE INDEX ON {quote.qualified(part.schema, part.name)} {index.definition}", index)
         for index in indexes
         for part in trial.query.parts_read(index.table)
     ]

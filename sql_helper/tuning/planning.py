@@ -1,6 +1,7 @@
 """Gets the plans of statements. Each passes the guard first, since even planning runs functions."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from sql_helper.catalog.type_names import TypeNames
@@ -10,12 +11,15 @@ from sql_helper.db.query import Answer, Query, Step
 from sql_helper.db.session import Leftovers, Session, undone
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.borrow import borrow
+from sql_helper.jobs.database import Scope
 from sql_helper.jobs.job import Job
+from sql_helper.jobs.own_settings import adopt_settings, tuning
 from sql_helper.jobs.read import describing, send_read, tests_of
 from sql_helper.jobs.verdicts import CachedPass, leftovers_of
 from sql_helper.sql import blanks
 from sql_helper.sql.binding import Binding
 from sql_helper.sql.guard import Policy
+from sql_helper.sql.local_settings import Setting
 from sql_helper.sql.reads import Read
 from sql_helper.tuning.plan import Plan, explaining, read_plan
 
@@ -26,6 +30,19 @@ _MOST_GUESSES = 8
 class Planner:
     job: Job
     limits: Limits
+    settings: tuple[Setting, ...] = ()
+    """Those of the read that it is to plan. They must have passed `local_settings.check`."""
+
+    @property
+    def scope(self) -> Scope:
+        return self.job.database.scope(self.settings)
+
+    @asynccontextmanager
+    async def session(self, purpose: Purpose) -> AsyncIterator[Session]:
+        """One in which names mean what they mean to the read."""
+        async with borrow(self.job, purpose, self.limits) as session:
+            adopt_settings(session, self.settings)
+            yield session
 
     async def plan(self, read: Read, *, analyze: bool) -> Plan:
         """For a statement that has a value for each placeholder."""
@@ -33,14 +50,14 @@ class Planner:
         def steps(binding: Binding) -> list[Query]:
             return [describing(binding), explaining(binding, analyze=analyze)]
 
-        async with borrow(self.job, Purpose.READ, self.limits) as session:
+        async with self.session(Purpose.READ) as session:
             sent = await send_read(self.job.database, session, read, steps, last=True)
         return read_plan(sent.answers[-1], sent.binding)
 
     async def plan_without_values(self, reads: Collection[Read]) -> dict[Read, Plan | Error]:
         """Nothing is run. All share the round trips: one for the types, one for each round of guesses, one to plan."""
         outcomes: dict[Read, Plan | Error] = {}
-        async with borrow(self.job, Purpose.READ, self.limits) as session:
+        async with self.session(Purpose.READ) as session:
             bindings = {}
             for read, typed in (await self._find_types(session, reads)).items():
                 if isinstance(typed, Error):
@@ -58,14 +75,14 @@ class Planner:
 
     def leftovers(self, read: Read) -> Leftovers:
         """What a statement that has just been planned may leave in a backend."""
-        cached = self.job.database.verdicts.recall(read.uses, read.policy)
+        cached = self.scope.verdicts.recall(read.uses, read.policy)
         return leftovers_of(cached.verdict) if cached else Leftovers.ANYTHING
 
     async def passes(
         self, session: Session, reads: Collection[Read], *, afresh: bool = False
     ) -> dict[Read, CachedPass | Error]:
         """The guard's pass or refusal for each. A pass holds only if its tests go out ahead of the statement."""
-        verdicts = self.job.database.verdicts
+        verdicts = self.scope.verdicts
         unknown = [read for read in reads if afresh or not verdicts.recall(read.uses, read.policy)]
         if len(unknown) > 1 or afresh:
             await verdicts.look_up(session, frozenset().union(*(read.uses for read in unknown)), Policy.WRITE)
@@ -128,7 +145,7 @@ class Planner:
                 continue
             queries = [*tests_of(judged, bindings[read]), query_for(bindings[read])]
             sent[read] = judged, queries
-            steps += undone(*queries)
+            steps += undone(*tuning(self.settings), *queries)
         answers = iter(await session.try_send(*steps, last=True) if steps else ())
         stale = {}
         for read, (cached, queries) in sent.items():

@@ -17,6 +17,7 @@ from sql_helper.features.review.fixes import as_finding, mended
 from sql_helper.features.review.indexes import IndexReview
 from sql_helper.features.review.migration.script import follow_migration
 from sql_helper.features.review.notes import Notes
+from sql_helper.features.review.script import Earlier, Script, read_script
 from sql_helper.features.review.speed import speed_findings, where_time_went
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
@@ -26,12 +27,11 @@ from sql_helper.jobs.schema import current_schema, with_advice
 from sql_helper.jobs.verdicts import leftovers_of
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.results.reply import Reply
-from sql_helper.sql import commands, reads
+from sql_helper.sql import commands, local_settings, reads
 from sql_helper.sql.binding import bind_as_literals
-from sql_helper.sql.classify import classify_in_script, without_explain
 from sql_helper.sql.commands import Command
 from sql_helper.sql.guard import Policy
-from sql_helper.sql.parameters import parse, placeholders
+from sql_helper.sql.parameters import placeholders
 from sql_helper.sql.reads import Read
 from sql_helper.sql.splice import with_literals
 from sql_helper.sql.statement import Params, Statement
@@ -51,12 +51,8 @@ _REFUSALS = Code.NOT_READ_ONLY, Code.WRITE_NOT_ALLOWED, Code.PERMISSION_DENIED
 
 
 async def review_sql(call: Call, sql: str, params: Params = (), analyze: bool = False, cap: int = 0) -> Reply:
-    def read_script() -> dict[Statement, Command]:
-        # The ANALYZE of an EXPLAIN must not be obeyed.
-        statements = map(without_explain, parse(sql, params, values_optional=True))
-        return {statement: classify_in_script(statement) for statement in statements}
-
-    script = await in_thread_if_long(sql, read_script)
+    script = await in_thread_if_long(sql, lambda: read_script(sql, params))
+    local_settings.check(next(iter(script)).settings, call.database.settings.allow_settings)
 
     async def work(job: Job) -> Reply:
         review = _Review(job, await current_schema(job), script, analyze)
@@ -67,7 +63,7 @@ async def review_sql(call: Call, sql: str, params: Params = (), analyze: bool = 
 
 
 class _Review:
-    def __init__(self, job: Job, snapshot: Snapshot, script: dict[Statement, Command], analyze: bool) -> None:
+    def __init__(self, job: Job, snapshot: Snapshot, script: Script, analyze: bool) -> None:
         self._job = job
         self._limits = job.database.limits().with_short_lock_wait(_LOCK_SECONDS)
         self._snapshot = snapshot
@@ -78,24 +74,27 @@ class _Review:
         """What planning the latest statement may leave in a backend."""
         self._ddl = [statement for statement, command in script.items() if not commands.only_queries(command)]
         self.notes = Notes(is_script=len(script) > 1, is_migration=bool(self._ddl))
-        self._planner = Planner(job, self._limits)
+        self._planner = Planner(job, self._limits, next(iter(script)).settings)
         self._indexes = IndexReview(self._planner, snapshot, self.notes)
 
     async def run(self) -> None:
         ddl_errors = await self._errors_in_ddl() if self._ddl else {}
-        is_after_ddl = False
+        earlier = Earlier()
         refused = set()
         for statement, command in self._script.items():
             error = await self._query(statement, command) if commands.only_queries(command) else ddl_errors[statement]
+            excuse = earlier.excuse_for(error) if error else None
             if error:
-                await self._note_failure(statement, error, is_after_ddl)
+                await self._note_failure(statement, error, excuse)
             elif isinstance(command, commands.CreateIndex):
                 self._indexes.assume(statement, command)
             elif isinstance(command, commands.Drop) and command.noun == "index":
                 self._indexes.forget(command)
-            if error and (error.code is Code.SYNTAX_ERROR or (error.code in _NAMES_NOTHING and not is_after_ddl)):
+            if error and (error.code is Code.SYNTAX_ERROR or (error.code in _NAMES_NOTHING and not excuse)):
                 refused.add(statement)
-            is_after_ddl = is_after_ddl or not commands.only_queries(command)
+            if earlier.has_moved_names and commands.only_queries(command):
+                self.notes.not_checked("queries under the script's own search path or role; review each with its SETs")
+            earlier.follow(command)
         await self._indexes.advise()
         if self._ddl:
             await self._migration(refused)
@@ -137,7 +136,7 @@ class _Review:
         errors = {}
         if fixes and is_planned:
             # They differ from the statement, which the guard has just passed, by nothing that parsing could run.
-            async with borrow(self._job, Purpose.READ, self._limits) as session:
+            async with self._planner.session(Purpose.READ) as session:
                 session.may_leave(self._leftovers)
                 parsed = await _parsed(session, list(fixes.values()))
             errors = {fix: answer.error for fix, answer in parsed.items()}
@@ -167,7 +166,7 @@ class _Review:
         """Gives the tables that the plan reads and those that the statement names, in one flight."""
 
         async def find_tables(batch: Batch) -> list[Table]:
-            request = self._job.database.tables.request(read.relation_names)
+            request = self._planner.scope.tables.request(read.relation_names)
             try:
                 return request.read(await batch.fetch(request.query))
             except Error as error:
@@ -181,7 +180,7 @@ class _Review:
                 self.notes.leave_out(f"advice on speed, as {error.message}")
                 return Tables(self._snapshot, {}, {})
 
-        async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
+        async with self._planner.session(Purpose.CATALOG) as session:
             batch = Batch(session)
             results: list[Any] = await batch.run([find_scanned(batch), find_tables(batch)])
         return results[0], results[1]
@@ -213,7 +212,7 @@ class _Review:
             session.may_leave(leftovers_of(verdict))
             return await _parsed(session, statements)
 
-    async def _note_failure(self, statement: Statement, error: Error, is_after_ddl: bool) -> None:
+    async def _note_failure(self, statement: Statement, error: Error, excuse: str | None) -> None:
         notes = self.notes
         if error.code in _PASSING_FAULTS:
             raise error
@@ -225,8 +224,8 @@ class _Review:
         elif error.code in _REFUSALS:
             refusal = f"{error.code}: {error.message}. {error.detail or ''}"
             notes.leave_out(shorten(f"the plan, as it was refused: {refusal}", 500))
-        elif is_after_ddl and error.code is not Code.SYNTAX_ERROR:
-            notes.leave_out("the plans of statements that need what the script itself creates")
+        elif excuse:
+            notes.leave_out(f"the plans of statements that need {excuse}")
         else:
             error = await with_advice(self._job, error, statement)
             if not notes.is_script:
