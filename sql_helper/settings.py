@@ -213,6 +213,8 @@ def _filled_in(values: Mapping[str, Any]) -> dict[str, Any]:
         if key == "password_command":
             with suppress(ValueError):  # `Settings` will report it
                 value = _command(value)  # first, so that a variable's value stays one word
+        else:  # a command may hand ${NAME:-default} to a shell
+            variables.check_for_defaults(str(value))
         if isinstance(value, list):
             value = [variables.fill(item) if isinstance(item, str) else item for item in value]
         filled[key] = variables.fill(value) if isinstance(value, str) else value
@@ -239,7 +241,7 @@ def _settings(values: Mapping[str, Any], file: Path | None, table: str) -> Setti
         fault = invalid.errors()[0]
         field = str(fault["loc"][0])
         name = variable(field) if os.environ.get(variable(field)) or not file else f"{file}: {table}{field}"
-        raise _invalid(f"{name}: {fault['msg']}") from None
+        raise _invalid(f"{name}: {fault['msg'].removeprefix('Value error, ')}") from None
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -75,7 +75,10 @@ def test_a_variable_in_the_file_stays_one_value(environment, tmp_path, url, secr
         ({}, "```toml\nwrites = 'off'\n```", "Markdown fence"),
         ({"DB_URL": ""}, "writes = 'off'", "DB_URL is empty"),
         ({"DATABASE_URI": "postgresql://u:s3cret@h/d"}, "", "Rename DATABASE_URI to DB_URL"),
-        ({"SQL_HELPER_SSH": "-oProxyCommand=x"}, "", "[user@]host[:port]"),
+        ({"SQL_HELPER_SSH": "-oProxyCommand=x"}, "", "SQL_HELPER_SSH: write it as [user@]host[:port]"),
+        ({}, 'db_url = "postgresql://u:${PW:-s3cret}@h/d"', "defaults are not supported"),
+        ({}, 'writes = "${LEVEL:-off}"', "defaults are not supported"),
+        ({"HOST": "h:1"}, 'db_url = "postgresql://u:s3cret@${HOST}/d"', "${HOST}:${PORT}"),
         ({"SQL_HELPER_SSH": "jump", "DB_URL": "host=/run"}, "", "socket"),
     ],
 )

@@ -15,6 +15,11 @@ _LEAD_IN = (
     rf"""|{_ASSIGNMENT}[\w.-]+\s*=\s*(?=["']?(?i:{_SCHEME.pattern}))"""
 )
 _PASTED = re.compile(rf"""(?:{_LEAD_IN})?(["']?)(.*)\1""", re.DOTALL)
+_IN_CURLY_QUOTES = re.compile(r"((?:\$env:|[\w\s.=-])*)[“”„‘’](.*)[“”‘’\"'](\s+#.*)?")
+_QUOTED_THEN_COMMENT = re.compile(rf"""((?:{_LEAD_IN})?(["']).*?\2)[ \t]+#.*""")
+# Where a password could still follow, the # may be part of it.
+_URL_THEN_COMMENT = re.compile(rf"((?:{_LEAD_IN})?(?i:{_SCHEME.pattern})(?!\S*(?i:password=))\S*)[ \t]+#[^@\n]*")
+_WITH_SEMICOLONS = re.compile(r"(?i)(?!password=')\w+( \w+)?=[^\s;]*;\s*[\w ]+=")
 _PSQL = re.compile(r"(?:PG\w+=\S*\s+)*(?:\S*[/\\])?psql(?:\.exe)?\s")
 _PSQL_OPTION = re.compile(r"""(?:^|["']\s+|^\w+://\S*\s+)--?[A-Za-z]""")
 _VARIABLE_LINE = re.compile(rf"(?:^|\s){_ASSIGNMENT}([A-Z][A-Z0-9_]+)=")
@@ -31,7 +36,9 @@ def pairs(text: str) -> Pairs:
     text = _unwrapped(text.strip().removeprefix("\ufeff"))
     if scheme := _SCHEME.match(text):
         return _url(("" if scheme[0].endswith("//") else "/") + text[scheme.end() :])
-    if re.match(r"\w+\s*=", text) and not re.match(r"(?i)(?!password=')\w+=[^\s;]*;\s*[\w ]+=", text):
+    if _WITH_SEMICOLONS.match(text):
+        raise _invalid("has semicolons between its options, as for .NET or ODBC")
+    if re.match(r"\w+\s*=", text):
         return _keywords(text)
     if text:
         raise _invalid("is neither a postgresql:// URL nor a list such as host=… dbname=…")
@@ -44,6 +51,7 @@ def is_url(text: str) -> bool:
 
 def _unwrapped(text: str) -> str:
     """Without what comes along when it is copied from a shell or a .env file."""
+    text = _without_comment(_with_straight_quotes(text))
     pasted = _PASTED.fullmatch(text)
     assert pasted
     inner = pasted[2].strip()
@@ -54,6 +62,17 @@ def _unwrapped(text: str) -> str:
     if names[1:] or ("\n" in inner and (names or is_url(inner))):
         raise _invalid("holds several lines or variables, as from a .env file", "Give it one URL, and nothing else.")
     return inner
+
+
+def _with_straight_quotes(text: str) -> str:
+    """Only those around a whole URL. Any others may be part of a value."""
+    found = _IN_CURLY_QUOTES.fullmatch(text)
+    return f'{found[1]}"{found[2]}"' if found and is_url(found[2]) else text
+
+
+def _without_comment(text: str) -> str:
+    found = _QUOTED_THEN_COMMENT.fullmatch(text) or _URL_THEN_COMMENT.fullmatch(text)
+    return found[1] if found else text
 
 
 def _url(text: str) -> Pairs:

@@ -139,6 +139,9 @@ def _hosts(options: Mapping[str, str]) -> tuple[Host, ...]:
     for name, port, address in zip(*(given * (count // len(given)) for given in lists), strict=True):
         if not (port or "1").isdecimal() or not 0 < int(port or 1) < 65536:
             raise Error(Code.INVALID_SETTING, "a port must be a number from 1 to 65535")
+        if re.fullmatch(r"([\w.-]+|\[.*\]):[0-9]+", name):
+            advice = "Give the port by itself. In a TOML file each variable is one value, so write ${HOST}:${PORT}."
+            raise Error(Code.INVALID_SETTING, "the host's name has a port in it", next_step=advice)
         name = name or address or _default_host(int(port or 5432))
         hosts.append(Host(name, int(port or 5432), address or name))
     return tuple(hosts)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from sql_helper.errors import Code, Error
 
 _OURS = re.compile(r"\$(\$?)\{(?:env:)?([A-Za-z_]\w*)\}")
+_WITH_DEFAULT = re.compile(r"(?<!\$)\$\{(?:env:)?([A-Za-z_]\w*):?[-=?+][^}]*\}")
 _IN_BRACES = r"\$\{\{? ?[A-Za-z_][\w.:-]*(?::-[^}]*)? ?\}\}?"
 # A password may well start with $, so without braces only a name that is plainly a variable's counts.
 _PLAINLY_A_NAME = r"(?:[A-Z]+(?:_[A-Z0-9]+)+|PG[A-Z]{4,}|PASSWORD)"
@@ -32,6 +33,7 @@ def fill(text: str, write: Callable[[str], str] = str) -> str:
 
 def fill_connection_string(text: str) -> str:
     """Each value stays one value, whatever marks it holds. Only a variable at the very start may be a URL."""
+    check_for_defaults(text)
     text = text.strip()
     leading = _OURS.match(text)
     start, rest = (fill(leading[0]), text[leading.end() :]) if leading else ("", text)
@@ -42,6 +44,14 @@ def fill_connection_string(text: str) -> str:
 
 def is_reference(text: str) -> bool:
     return bool(_WHOLE.fullmatch(text.strip()))
+
+
+def check_for_defaults(text: str) -> None:
+    """The default itself is not shown, as it could be a password."""
+    found = _WITH_DEFAULT.search(text)
+    if found:
+        message = f"the variable {found[1]} is given a default, and defaults are not supported"
+        raise Error(Code.INVALID_SETTING, message, next_step=f"Write ${{{found[1]}}} and set it, or write the value.")
 
 
 def check_variable(name: str) -> None:

@@ -177,3 +177,9 @@ def test_doctor_names_a_variable_that_the_host_does_not_expand(tmp_path):
     file = tmp_path / "claude_desktop_config.json"
     file.write_text(json.dumps({"mcpServers": {"sql-helper": server}}))
     assert "${DB_SECRET}, which was not expanded" in run("doctor", "--host-config", file).stdout
+
+
+def test_a_jump_host_brings_the_ssh_agent_along(tmp_path):
+    env = {"DB_URL": "postgresql://localhost/d", "SSH_AUTH_SOCK": str(tmp_path / "agent")}
+    assert printed("cursor", SQL_HELPER_SSH="jump", **env)["env"]["SSH_AUTH_SOCK"] == env["SSH_AUTH_SOCK"]
+    assert "SSH_AUTH_SOCK" not in printed("cursor", **env)["env"]

@@ -16,7 +16,7 @@ from sql_helper.errors import Code, Error
 
 _SAMPLE_URL = f"postgresql://USER:{PASSWORD}@HOST:5432/DATABASE"
 _ANY_URL = "postgresql://localhost"
-_AGENT = "If your SSH key is in an agent, name that with IdentityAgent in ~/.ssh/config: a host may not pass SSH_AUTH_SOCK on."
+_AGENT = "If your SSH key is in an agent, name that with IdentityAgent in ~/.ssh/config: SSH_AUTH_SOCK may change at each login."
 _LOOPBACK = "localhost", "127.0.0.1", "::1"
 
 
@@ -50,6 +50,7 @@ def local(host: HostApp, file: Path | None, *, demo: bool, show_secrets: bool) -
         env |= environment.named_in(file, show_secrets=show_secrets)
     notes = [note for name, value in env.items() if (note := _to_fill_in(name, value))]
     if any(database.settings.ssh for database in databases):
+        env |= environment.ssh_agent()
         notes.append(_AGENT)
     caps = [database.settings.max_reply_bytes for database in databases]
     if host.reply_bytes and max(caps) > host.reply_bytes:

@@ -29,6 +29,10 @@ def settings(*, show_secrets: bool) -> dict[str, str]:
     return _carried([name for name in ours if not name.upper().startswith(variable("http_"))], show_secrets)
 
 
+def ssh_agent() -> dict[str, str]:
+    return _carried([name for name in os.environ if name == "SSH_AUTH_SOCK"], show_secrets=True)
+
+
 def named_in(file: Path, *, show_secrets: bool) -> dict[str, str]:
     """The variables that a TOML file uses. Any of them could be a secret."""
     return {name: os.environ.get(name, PASSWORD) if show_secrets else PASSWORD for name in variables_in(file)}
