@@ -1,10 +1,7 @@
 """Settings: flags, then the environment, then a TOML file."""
 
 import os
-import shlex
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,9 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from sql_helper import dsn
+from sql_helper import dsn, settings_file
 from sql_helper.dsn import syntax, variables
-from sql_helper.errors import Code, Error
+from sql_helper.settings_file import invalid_setting
 from sql_helper.text.near import did_you_mean
 
 PREFIX = "SQL_HELPER_"
@@ -22,13 +19,6 @@ _WHOLE_SERVER = "log_level", "log_file", "http_token", "http_hosts", "http_origi
 _PATHS = "log_file", "export_dir", "notes_dir"
 _SWITCHES = {"on": "on", "true": "on", "1": "on", "off": "off", "false": "off", "0": "off"}
 _WRITE_LEVELS = "off", "rows", "all"
-_NEEDS_QUOTES = "Text needs quotes, and 'single' ones if it has a backslash."
-_PASTED_MARKS = {
-    "\0": "Save it as UTF-8.",
-    "```": "Remove the ``` lines of its Markdown fence.",
-    "\xa0": "It has non-breaking spaces. Retype them as plain ones.",
-    "“": "It has curly quotes. Retype them as straight ones.",
-}
 _URL_VARIABLES = "DB_URL", "DATABASE_URL"
 # Any one of these shows that libpq's variables are meant to say where to connect.
 _LIBPQ_TARGET = "PGDATABASE", "PGSERVICE", "PGUSER"
@@ -49,11 +39,6 @@ def _switch_or_folder(value: object) -> str:
     if not Path(word).expanduser().is_dir():
         raise ValueError("it must be on, off, or the absolute path of a folder that holds the model")
     return str(Path(word).expanduser().absolute())
-
-
-def _command(value: object) -> object:
-    # On Windows a backslash is part of a path.
-    return shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value) if isinstance(value, str) else value
 
 
 def _jump_host(value: object) -> dsn.JumpHost | None:
@@ -81,7 +66,9 @@ class Settings(BaseSettings):
     allow_functions: Names = ()
     allow_settings: Names = ()
     ssh: Annotated[dsn.JumpHost | None, NoDecode, BeforeValidator(_jump_host)] = None
-    password_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_command)] = Field((), repr=False)
+    password_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(settings_file.split_command)] = Field(
+        (), repr=False
+    )
     export_dir: Path | None = None
     notes_dir: Path | None = None
     semantic_search: Annotated[str, BeforeValidator(_switch_or_folder)] = "off"
@@ -138,33 +125,28 @@ def url_from_environment() -> str | None:
     return next(filter(None, map(os.environ.get, _URL_VARIABLES)), None)
 
 
-def variables_in(file: Path) -> list[str]:
-    """The names of those that a TOML file takes from the environment."""
-    return variables.names_in(repr(_read(file)))
-
-
 def load(url: str | None = None, file: Path | None = None) -> Config:
     """`url` and `file` are from the command line."""
     for fault, advice in unknown_variables(map(str.upper, os.environ)):
-        raise _invalid(fault, advice)
+        raise invalid_setting(fault, advice)
     for field in Settings.model_fields.keys() - {"password_command"}:
         variables.check_variable(variable(field))
-    shared = _read(file) if file else {}
+    shared = settings_file.read(file) if file else {}
     _check_keys(shared, [*Settings.model_fields, "db_url", "databases"], str(file))
     tables, file_url = shared.pop("databases", {}), shared.pop("db_url", "")
-    with _about(str(file)):
-        shared = _filled_in(shared)
+    with settings_file.about(str(file)):
+        shared = settings_file.filled_in(shared)
     settings = _settings(shared, file, "")
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
-        raise _invalid(f"{file}: write each database as a table, [databases.NAME]")
+        raise invalid_setting(f"{file}: write each database as a table, [databases.NAME]")
     if tables and url:
-        raise _invalid(f"{file} names its own databases, so no URL can be given beside it")
+        raise invalid_setting(f"{file} names its own databases, so no URL can be given beside it")
     if file and tables:
         databases = [_database(name, table, shared, file) for name, table in tables.items()]
         return Config(settings, [replace(one, others=tuple(tables.keys() - {one.name})) for one in databases])
     url = url or url_from_environment()
     if not url and file_url:
-        with _about(f"{file}, db_url"):
+        with settings_file.about(f"{file}, db_url"):
             url = variables.fill_connection_string(str(file_url))
     if not url:
         _check_for_a_lost_url(empty_file=None if shared else file)
@@ -177,57 +159,36 @@ def _check_for_a_lost_url(empty_file: Path | None) -> None:
         return
     for name, value in sorted(os.environ.items()):
         if syntax.is_url(value):
-            raise _invalid(
+            raise invalid_setting(
                 f"DB_URL is not set, and {name}, which holds a URL, is not read", f"Rename {name} to DB_URL."
             )
     if os.environ.get("PGHOST"):
         return
     if empty_file:
-        raise _invalid(f"{empty_file} sets nothing, and DB_URL is not set", "Give the database's URL in one of them.")
+        raise invalid_setting(
+            f"{empty_file} sets nothing, and DB_URL is not set", "Give the database's URL in one of them."
+        )
     for name in _URL_VARIABLES:
         if name in os.environ:
             advice = "Give it the database's URL. If the host fills it from a variable, that one is not set."
-            raise _invalid(f"{name} is empty", advice)
+            raise invalid_setting(f"{name} is empty", advice)
 
 
 def _database(name: str, table: dict[str, Any], shared: Mapping[str, Any], file: Path) -> DatabaseConfig:
     where = f"{file}, [databases.{name}]"
     _check_keys(table, [*(f for f in Settings.model_fields if f not in _WHOLE_SERVER), "url", "description"], where)
     if not isinstance(url := table.pop("url", None), str):
-        raise _invalid(f"{where} needs a url")
-    with _about(where):
-        table = _filled_in(table)
+        raise invalid_setting(f"{where} needs a url")
+    with settings_file.about(where):
+        table = settings_file.filled_in(table)
     description = " ".join(str(table.pop("description", "")).split())
     settings = _settings({**shared, **table}, file, f"databases.{name}.")
     # A variable that is meant for all must not open a database that the file closes.
     if (own := _fold(table.get("writes"))) in _WRITE_LEVELS:
         settings = settings.model_copy(update={"writes": min(own, settings.writes, key=_WRITE_LEVELS.index)})
-    with _about(where):
+    with settings_file.about(where):
         target = dsn.parse(variables.fill_connection_string(url), settings.ssh)
     return DatabaseConfig(name, description, target, settings)
-
-
-def _filled_in(values: Mapping[str, Any]) -> dict[str, Any]:
-    filled = {}
-    for key, value in values.items():
-        if key == "password_command":
-            with suppress(ValueError):  # `Settings` will report it
-                value = _command(value)  # first, so that a variable's value stays one word
-        else:  # a command may hand ${NAME:-default} to a shell
-            variables.check_for_defaults(str(value))
-        if isinstance(value, list):
-            value = [variables.fill(item) if isinstance(item, str) else item for item in value]
-        filled[key] = variables.fill(value) if isinstance(value, str) else value
-    return filled
-
-
-@contextmanager
-def _about(where: str) -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        error.message = f"{where}: {error.message}"
-        raise
 
 
 def _settings(values: Mapping[str, Any], file: Path | None, table: str) -> Settings:
@@ -241,30 +202,13 @@ def _settings(values: Mapping[str, Any], file: Path | None, table: str) -> Setti
         fault = invalid.errors()[0]
         field = str(fault["loc"][0])
         name = variable(field) if os.environ.get(variable(field)) or not file else f"{file}: {table}{field}"
-        raise _invalid(f"{name}: {fault['msg'].removeprefix('Value error, ')}") from None
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        text = file.expanduser().read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
-    except OSError as failure:
-        raise _invalid(f"cannot read {file}: {failure.strerror}", "Give its absolute path.") from None
-    except UnicodeDecodeError:
-        raise _invalid(f"{file} is not in UTF-8", "Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as failure:
-        advice = next((fix for mark, fix in _PASTED_MARKS.items() if mark in text), _NEEDS_QUOTES)
-        raise _invalid(f"{file} is not valid TOML: {failure}", advice) from None
+        raise invalid_setting(f"{name}: {fault['msg'].removeprefix('Value error, ')}") from None
 
 
 def _check_keys(table: Mapping[str, Any], known: list[str], where: str) -> None:
     for key in table:
         if key not in known:
             advice = "It applies to the whole server: put it above the first table." if key in _WHOLE_SERVER else None
-            raise _invalid(
+            raise invalid_setting(
                 f"{where}: unknown key {key}", advice or did_you_mean(key.lower().removeprefix("sql_helper_"), known)
             )
-
-
-def _invalid(message: str, advice: str | None = None) -> Error:
-    return Error(Code.INVALID_SETTING, message, next_step=advice)

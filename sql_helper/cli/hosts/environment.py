@@ -7,7 +7,8 @@ from urllib.parse import quote, urlencode
 from sql_helper.cli.hosts.table import PASSWORD, PASSWORD_COMMAND
 from sql_helper.dsn import options, syntax
 from sql_helper.dsn.target import SESSION_VARIABLES, TLS_FILES
-from sql_helper.settings import PREFIX, url_from_environment, variable, variables_in
+from sql_helper.settings import PREFIX, url_from_environment, variable
+from sql_helper.settings_file import variables_in
 
 _FILE_OPTIONS = *TLS_FILES, "passfile"
 _PATH_VARIABLES = {
