@@ -26,7 +26,8 @@ def read_script(sql: str, params: Params) -> Script:
     work = [command for command in script.values() if not _defines_nothing(command)]
     if len(work) == 1 and commands.only_queries(work[0]) and not commands.row_changes(work[0]):
         middle, settings = unwrap(list(script))
-        if len(middle) == 1:
+        # With a timeout it is a step of a migration, such as SELECT backfill(), and no read may set one.
+        if len(middle) == 1 and not any(setting.name.endswith("timeout") for setting in settings):
             return {replace(middle[0], settings=settings): work[0]}
     return script
 

@@ -9,7 +9,7 @@ from tests.support.client import serve
         ("BEGIN; SELECT nope FROM customers; COMMIT", "unknown_column"),
         ("SET TIME ZONE 'UTC'; SELECT * FROM nope", "unknown_table"),
         ("BEGIN; SAVEPOINT a; UPDATE customers SET nope = 1 WHERE false; COMMIT", "it would fail"),
-        ("SET lock_timeout = '1s'; SELECT 1; SELECT * FROM nope", "it would fail"),
+        ("SET lock_timeout = '1s'; SELECT * FROM nope", "it would fail"),
         ("SET search_path = a; SELECT 1; SELECT * FROM nope", "not checked: queries under the script's own"),
         ("SET DateStyle = DMY; SELECT 1; SELECT date '31/12/2024'", "what the script itself sets"),
         ("SET ROLE postgres; SELECT 1", "SQL_HELPER_ALLOW_SETTINGS"),
