@@ -7,7 +7,8 @@ from urllib.parse import quote, urlencode
 from sql_helper.cli.hosts.table import PASSWORD, PASSWORD_COMMAND
 from sql_helper.dsn import options, syntax
 from sql_helper.dsn.target import SESSION_VARIABLES, TLS_FILES
-from sql_helper.settings import PREFIX, url_from_environment, variable, variables_in
+from sql_helper.settings import PREFIX, url_from_environment, variable
+from sql_helper.settings_file import variables_in
 
 _FILE_OPTIONS = *TLS_FILES, "passfile"
 _PATH_VARIABLES = {
@@ -27,6 +28,10 @@ def connection(*, with_url: bool, show_secrets: bool) -> dict[str, str]:
 def settings(*, show_secrets: bool) -> dict[str, str]:
     ours = [name for name in os.environ if name.upper().startswith(PREFIX)]
     return _carried([name for name in ours if not name.upper().startswith(variable("http_"))], show_secrets)
+
+
+def ssh_agent() -> dict[str, str]:
+    return _carried([name for name in os.environ if name == "SSH_AUTH_SOCK"], show_secrets=True)
 
 
 def named_in(file: Path, *, show_secrets: bool) -> dict[str, str]:
