@@ -12,8 +12,11 @@ from sql_helper.errors import Error
 DISCARD_ALL = clean_up("DISCARD ALL")
 """Also drops the statements that we keep prepared."""
 _IDLE = b"I"
-# Tells our statements from a caller's, in pg_stat_statements and in PostgreSQL's log.
-SIGNATURE = " /* sql-helper */"
+
+
+def signed(sql: str) -> str:
+    """Tells our statements from a caller's, in pg_stat_statements and in PostgreSQL's log."""
+    return f"{sql} /* sql-helper */"
 
 
 class Pipeline:
@@ -113,7 +116,7 @@ class Pipeline:
         return messages.close(name) + messages.parse(name, self._text(query)) + query.execution(name)
 
     def _text(self, query: Query) -> str:
-        return ("" if query.is_quiet else self.prefix) + query.sql + (SIGNATURE if query.is_ours else "")
+        return ("" if query.is_quiet else self.prefix) + (signed(query.sql) if query.is_ours else query.sql)
 
     def _on_progress(self, answer: Answer, kind: int, body: bytes) -> None:
         query = answer.query

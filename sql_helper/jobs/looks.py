@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sql_helper.db.pipeline import SIGNATURE
+from sql_helper.db.pipeline import signed
 from sql_helper.db.profile import Purpose
 from sql_helper.db.query import Answer, Query, Step, set_up
 from sql_helper.db.records import Record
@@ -83,7 +83,7 @@ async def _send(session: Session, judged: dict[Read, CachedPass | Error], millis
     for read, cached in passed.items():
         binding = bind(read.statement)
         timeout = set_up(_SHARE_OF_THE_TIME, str(milliseconds), str(min(_MOST_SHARES, len(passed) - len(queries))))
-        queries[read] = [*tests_of(cached, binding), _signed(binding.parted() if binding.values else binding)]
+        queries[read] = [*tests_of(cached, binding), _as_ours(binding.parted() if binding.values else binding)]
         steps += undone(timeout, *queries[read])
         session.may_leave(leftovers_of(cached.verdict))
     answers = iter(await session.try_send(*steps, last=True) if steps else ())
@@ -93,9 +93,9 @@ async def _send(session: Session, judged: dict[Read, CachedPass | Error], millis
     }
 
 
-def _signed(binding: Binding) -> Query:
+def _as_ours(binding: Binding) -> Query:
     """So that diagnosis and index advice do not take it for the application's."""
-    return Query(binding.sql.rstrip() + SIGNATURE, binding.values, binding.types)
+    return Query(signed(binding.sql.rstrip()), binding.values, binding.types)
 
 
 def _outcome(cached: CachedPass, answers: Sequence[Answer]) -> Seen | None:

@@ -29,10 +29,10 @@ class Notes:
         self._status[line] = None
 
     def leave_out(self, what: str) -> None:
-        self._status[f"left out: {what.strip()}"] = None
+        self.add_status(f"left out: {what.strip()}")
 
     def not_checked(self, what: str) -> None:
-        self._status[f"not checked: {what}"] = None
+        self.add_status(f"not checked: {what}")
 
     def reply(self, cap: int) -> Reply:
         found = len(set(self.findings))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from sql_helper.catalog.files import filled, sql_file
-from sql_helper.db.pipeline import SIGNATURE
+from sql_helper.db.pipeline import signed
 from sql_helper.db.query import Query, set_up
 from sql_helper.db.session import BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT, SAVEPOINT, Session
 from sql_helper.errors import Error, SqlState
@@ -71,4 +71,4 @@ def _over_rows(output: str, found: Matching, most: int) -> Query:
     table = quote.literal(quote.for_lookup(found.table) or "")
     is_reliable = filled(sql_file(__package__, "changes_all_it_matches"), table=table)
     rows = f"SELECT FROM ({binding.sql}) AS matching WHERE {is_reliable} LIMIT {most + 1}"
-    return Query(f"SELECT {output} FROM ({rows}) AS some_rows{SIGNATURE}", binding.values, binding.types)
+    return Query(signed(f"SELECT {output} FROM ({rows}) AS some_rows"), binding.values, binding.types)
