@@ -35,6 +35,6 @@ async def _migrate(config: settings.DatabaseConfig, published: bool) -> None:
 
     async with open_database(config) as database, database.pool.session(Purpose.LEDGER, database.limits()) as session:
         before = await ledger_version(session)
-        await migrate(session, before, subscribers_are_ready=published)
+        await migrate(session, before, len(migrations()), subscribers_are_ready=published)
     state = "is already at" if before == len(migrations()) else "is now at"
     click.echo(f"The write ledger of {config.name} {state} version {len(migrations())}.")

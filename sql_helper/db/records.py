@@ -14,6 +14,7 @@ from sql_helper.results.copy_text import Column
 Decoder = Callable[[str], Any]
 
 _ELEMENT = re.compile(r'"((?:[^"\\]|\\.)*)"|([^,{}]+)', re.DOTALL)
+_FIELD = re.compile(r'(?:"((?:[^"]++|"")*+)"|([^,)]*+))[,)]')
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 
 
@@ -53,6 +54,18 @@ def decode(columns: Sequence[Column], text: bytes) -> list[Record]:
         pairs = zip(decoders, cells, strict=False)  # a row of no columns still has one empty cell
         records.append(record_type([None if cell is None else decoder(cell) for decoder, cell in pairs]))
     return records
+
+
+def fields(row: str) -> list[str | None]:
+    """The text of each field of a row that PostgreSQL wrote as `(1,,"a b")`."""
+    found: list[str | None] = []
+    for field in _FIELD.finditer(row, 1):
+        quoted, bare = field.groups()
+        if quoted is None:
+            found.append(bare or None)
+        else:
+            found.append(quoted.replace('""', '"').replace("\\\\", "\\"))
+    return found
 
 
 @cache

@@ -96,7 +96,7 @@ def _progress(job: Job, lock: str | None = None) -> str:
     waits_for = lock or job.waits_for
     if not waits_for and not job.session and seconds > _PROGRESS_SECONDS:
         waits_for = "the database to answer"
-    text = f"running for {seconds:.1f} s; {done} so far"
+    text = f"running for {seconds:.1f} s; {job.done or done} so far"
     return f"{text}; waiting for {waits_for}" if waits_for else text
 
 

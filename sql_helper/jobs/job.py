@@ -30,12 +30,14 @@ class Job:
         self.spool: Spool | None = None
         self.is_unread = False
         """Its caller was told that it is running, and has not yet been given its outcome."""
-        # These three are for the status of a job that is still running.
+        # These are for the status of a job that is still running.
         self.session: Session | None = None
         self.bytes_written = 0
+        self.done: str | None = None
+        """In place of a count of rows or bytes."""
         self.waits_for: str | None = None
         self._make_room = make_room
-        self._was_stopped = False
+        self._is_stop_wanted = self._was_stopped = False
         self.is_committing = False
         self.runner = asyncio.create_task(self._run(work))
         # An asyncio task that is cancelled before its first step never enters `_run`.
@@ -48,6 +50,7 @@ class Job:
 
     def stop(self) -> None:
         """Cancels the work. As that leaves `borrow`, `Session.wind_up` stops its statement in PostgreSQL."""
+        self._is_stop_wanted = True
         # A second cancel would cut the unwinding short.
         if not self.is_committing and not self._was_stopped:
             self._was_stopped = True
@@ -56,6 +59,12 @@ class Job:
     def refuse_to_stop(self) -> None:
         """Called before COMMIT, which would be left with an unknown outcome if it were interrupted."""
         self.is_committing = True
+
+    def allow_stop(self) -> None:
+        """Called after a COMMIT that is not the work's last. A stop that was put off happens now."""
+        self.is_committing = False
+        if self._is_stop_wanted:
+            self.stop()
 
     def new_spool(self, quota: Quota) -> Spool:
         """In place of any rows that it has."""

@@ -9,13 +9,12 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 
 from sql_helper.errors import Code, Error, Unconfirmed
 from sql_helper.features.writes import approvals
+from sql_helper.features.writes.question import LONGEST_QUESTION
 from sql_helper.jobs.call import Call
 from sql_helper.results.reply import Reply
 from sql_helper.server.context import Context, is_modern
 
 _ANSWER_SECONDS = 600
-# Hosts may cut a longer one.
-_LONGEST_QUESTION = 8000
 _IF_DECLINED = (
     "Ask what they want. If they saw no question, the host answered by itself, as Codex does with "
     "approval_policy=never: they can change that, or run the SQL themselves."
@@ -47,7 +46,7 @@ async def run(
         except Unconfirmed as unconfirmed:
             if not _can_ask(context):
                 raise _ask_in_a_terminal(unconfirmed, "This host cannot ask them.") from None
-            if len(unconfirmed.question) > _LONGEST_QUESTION:
+            if len(unconfirmed.question) > LONGEST_QUESTION:
                 raise _ask_in_a_terminal(unconfirmed, "It is too long to be shown whole in this host.") from None
             if is_modern(context):
                 return _ask_in_the_result(unconfirmed)

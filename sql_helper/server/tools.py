@@ -16,6 +16,7 @@ from sql_helper.features.schema.find.tool import find_value
 from sql_helper.features.schema.notes.tools import save_note
 from sql_helper.features.schema.search.tool import search_schema
 from sql_helper.features.writes import execute
+from sql_helper.features.writes.undo.tool import undo_write
 from sql_helper.jobs.database import Database
 from sql_helper.results.reply import Reply
 from sql_helper.server.arguments import Argument, Flag, Names, Number, Text, Values, object_schema
@@ -173,14 +174,28 @@ TOOLS = [
                 "idempotency_key", "New and unique for each intended change; the same for its retries.", required=True
             ),
             PARAMS,
-            Flag("dry_run", "Run it, show the counts, and roll back. Leaves the key unused."),
+            Flag("dry_run", "Run it, show old and new values and cascades, and roll back. Leaves the key unused."),
             Number(
                 "max_affected_rows",
                 "Roll back if it touches more. Default 1000. Required for TRUNCATE, or with no WHERE.",
             ),
+            Number(
+                "batch_rows",
+                "For one large UPDATE or DELETE: commit every so many rows, such as 5000. "
+                "max_affected_rows bounds the whole. If it stops, the same call carries on.",
+            ),
         ],
         types.ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False),
         execute.execute_write,
+        lambda settings: settings.writes != "off",
+    ),
+    Tool(
+        "undo_write",
+        "Call when a committed write was a mistake and its reply said that it can be undone. Restores its rows exactly, "
+        "once. If a row has changed since, or any other row would be touched, it is refused and changes nothing.",
+        [Text("idempotency_key", "That of the write to take back.", required=True)],
+        types.ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False),
+        undo_write,
         lambda settings: settings.writes != "off",
     ),
     Tool(

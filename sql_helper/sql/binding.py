@@ -55,6 +55,10 @@ class Sharing(IntEnum):
     """`GROUP BY f($2)` groups `f($1)` only if they are one parameter."""
 
 
+class OwnValue(str):
+    """One that we supply and use once, so that the bound on a caller's values does not apply to it."""
+
+
 class _Retyped(NamedTuple):
     text: str
     type: int
@@ -70,18 +74,20 @@ class Binding:
     retyped_lists: tuple[tuple[int, _Retyped], ...] = ()
     """Each list that did not fit as jsonb, by its number."""
     has_literals: bool = False
+    addition: Edit | None = None
+    """Text of ours that goes into the statement."""
     tries: int = 1
 
     @property
     def sql(self) -> str:
-        return self._spliced.text if self.statement.params else self.statement.text
+        return self._spliced.text if self.statement.params or self.addition else self.statement.text
 
     @property
     def values(self) -> list[str | None]:
         if not self.placeholders:
             return []
         values = [self._value(uses[0]) for uses in self._parameters]
-        check_size(sum(len(value or "") for value in values))
+        check_size(sum(len(value) for value in values if value and not isinstance(value, OwnValue)))
         if len(values) > _MOST_PARAMETERS:
             raise Error(Code.TOO_LARGE, f"a statement takes {_MOST_PARAMETERS:,} values", next_step="Pass an array.")
         return values
@@ -176,6 +182,8 @@ class Binding:
         if self.has_literals:
             return with_literals(self.statement)
         edits = [self._edit(use, number) for number, uses in enumerate(self._parameters, 1) for use in uses]
+        if self.addition:
+            edits.append(self.addition)
         return splice(self.statement, sorted(edits))
 
     def _edit(self, use: Placeholder, number: int) -> Edit:

@@ -1,13 +1,13 @@
 """Makes a query out of a write, with one row for each row that the write would change."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sql_helper.sql.binding import Binding, bind
-from sql_helper.sql.creations import read_table
-from sql_helper.sql.outline import ROW_CHANGES, Part, parts
+from sql_helper.sql.clauses import Clauses, clauses_of, read_clauses
+from sql_helper.sql.outline import ROW_CHANGES, parts
 from sql_helper.sql.reader import QualifiedName, Reader
-from sql_helper.sql.statement import Statement
+from sql_helper.sql.statement import Params, Statement
 from sql_helper.sql.tokens import Token, after_group, at, find, tokenize
 
 
@@ -20,50 +20,55 @@ class Matching(NamedTuple):
 
 def matching(statement: Statement) -> Matching | None:
     """None where the number cannot be told so simply: for MERGE, or for an INSERT that skips conflicts."""
-    tokens = statement.tokens
-    main, *ctes = parts(tokens)
-    if not any(cte.verb in ROW_CHANGES for cte in ctes):
-        part, with_clause = main, statement.script[statement.start : tokens[main.start].start]
+    _, *ctes = parts(statement.tokens)
+    has_changing_cte = any(cte.verb in ROW_CHANGES for cte in ctes)
+    # Any part but the first CTE may need rows that only a real change returns.
+    clauses = read_clauses(statement, ctes[0]) if has_changing_cte else clauses_of(statement)
+    if not clauses:
+        return None
+    if clauses.verb == "insert":
+        source = _source_of_insert(statement.script, clauses.body)
+        if not source:
+            return None
+        sql = f"{clauses.text(clauses.with_clause)} SELECT FROM ({source}) AS source"
     else:
-        # Any other part may need rows that only a real change returns.
-        part, with_clause = ctes[0], ""
-    found = _query(statement.script, tokens, part)
-    if not found:
-        return None
-    table, query = found
-    sql = f"{with_clause}SELECT FROM {query}"
-    made = Statement(sql, tokenize(sql), statement.params)
-    names = {token.value for token in made.tokens if token.is_name}
-    # With a type for each use, no parameter needs a second try.
-    return Matching(table, bind(made).parted(), names)
+        sql = each_matching_row(clauses, "")
+    binding = bound(sql, statement.params)
+    return Matching(clauses.table.name, binding, names_among(binding.statement.tokens))
 
 
-def _query(script: str, tokens: Sequence[Token], part: Part) -> tuple[QualifiedName, str] | None:
-    """The table that is changed, and what follows FROM in the query."""
-    reader = Reader(script, tokens[part.start + 1 : part.end]).until("returning")
-    reader.accept_any("into", "from")
-    if part.verb == "insert":
-        table = reader.name()
-        source = _source_of_insert(script, reader.rest)
-        return (table, f"({source}) AS source") if source else None
-    if part.verb not in ("update", "delete"):
-        return None
-    target = reader.until("set", "using", "where")
-    target_text = target.text
-    table = read_table(target).name
-    others = _other_tables(script, reader.until("where").rest)
-    where = reader.text
-    if others:
-        return table, f"{target_text} WHERE EXISTS (SELECT FROM {others} {where})"
-    return table, f"{target_text} {where}"
+def each_matching_row(clauses: Clauses, output: str, also: str = "") -> str:
+    """A query of the table of an UPDATE or a DELETE. `also` is a further condition."""
+    where = clauses.text(clauses.where)
+    if clauses.other_tables:
+        where = f"EXISTS (SELECT FROM {clauses.text(clauses.other_tables)} WHERE {where or 'true'})"
+    conditions = [f"({condition})" for condition in (where, also) if condition]
+    query = f"{clauses.text(clauses.with_clause)} SELECT {output} FROM {clauses.text(clauses.target)}"
+    return f"{query} WHERE {' AND '.join(conditions)}" if conditions else query
 
 
-def _other_tables(script: str, tokens: Sequence[Token]) -> str:
-    """Those after an UPDATE's FROM or a DELETE's USING."""
-    place = find(tokens, 0, "from", "using")
-    while place < len(tokens) and at(tokens, place - 1).key == "distinct":
-        place = find(tokens, place + 1, "from")
-    return Reader(script, tokens[place + 1 :]).text
+def each_joined_row(clauses: Clauses, output: str) -> str:
+    """The same, but `output` may use the other tables too, and so a row may come more than once."""
+    if not clauses.other_tables:
+        return each_matching_row(clauses, output)
+    tables = f"{clauses.text(clauses.target)}, {clauses.text(clauses.other_tables)}"
+    where = clauses.text(clauses.where) or "true"
+    return f"{clauses.text(clauses.with_clause)} SELECT {output} FROM {tables} WHERE {where}"
+
+
+def can_be_repeated(clauses: Clauses, volatile_names: Collection[str]) -> bool:
+    """Whether a query can find the rows that it would find, and with no effect."""
+    search = [*clauses.with_clause, *clauses.other_tables, *clauses.where]
+    return names_among(search).isdisjoint(volatile_names)
+
+
+def bound(sql: str, params: Params) -> Binding:
+    """For a query that is made of a write's clauses. With a type for each use, no parameter needs a second try."""
+    return bind(Statement(sql, tokenize(sql), params)).parted()
+
+
+def names_among(tokens: Sequence[Token]) -> set[str]:
+    return {token.value for token in tokens if token.is_name}
 
 
 def _source_of_insert(script: str, tokens: Sequence[Token]) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sql_helper.errors import Code, Error
 from sql_helper.sql import commands, hazards, refusals
@@ -9,6 +10,7 @@ from sql_helper.sql.actions import AddConstraint, AlterColumn, OtherAction, Tabl
 from sql_helper.sql.binding import Binding, bind, bind_as_literals
 from sql_helper.sql.blocks import is_query, read_block
 from sql_helper.sql.classify import classify_in_script
+from sql_helper.sql.clauses import Clauses, clauses_of
 from sql_helper.sql.commands import Command, OtherCommand, RowChange, Select, SetVariable
 from sql_helper.sql.definitions import Constraint
 from sql_helper.sql.keywords import words
@@ -42,6 +44,12 @@ class Write:
     is_opaque: bool
     """It may run more than those."""
     may_name_the_ledger: bool
+
+    @cached_property
+    def clauses(self) -> Clauses | None:
+        """None unless it is an INSERT, an UPDATE or a DELETE with no other change in its CTEs."""
+        is_plain = isinstance(self.command, RowChange) and not self.changes_rows_in_ctes
+        return clauses_of(self.statement) if is_plain else None
 
     @property
     def only_changes_rows(self) -> bool:

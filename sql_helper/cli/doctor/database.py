@@ -111,5 +111,8 @@ async def _ledger(session: Session, facts: Any) -> Diagnostic:
     if version > len(migrations()):
         return fail("ledger", f"its version, {version}, is newer than this sql-helper's", "Upgrade sql-helper.")
     if version < len(migrations()):
-        return warn("ledger", f"its version, {version}, is old, and only its owner's writes can upgrade it", _MIGRATE)
+        return ok(
+            "ledger",
+            f"version {version}; batch_rows needs an upgrade, by its owner's first batch or sql-helper migrate",
+        )
     return ok("ledger", f"version {version}")

@@ -46,6 +46,10 @@ class Consent:
         shown = sum(size.rows for loss, size in self.losses.items() if size and loss.changes_its_rows)
         return USUAL_ROWS + 2 * shown
 
+    def take_as_given(self) -> None:
+        """For one batch of a write that the person has been asked about as a whole."""
+        self._agreed = {MANY_ROWS}
+
     def foresee(self, losses: Iterable[Loss]) -> None:
         for loss in losses:
             self.losses.setdefault(loss)

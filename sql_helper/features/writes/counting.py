@@ -23,6 +23,11 @@ class Table(NamedTuple):
     """This transaction made it."""
 
 
+Counted = Counter[tuple[str, str]]
+"""Rows, by the table's name and by what was done to them."""
+_WHAT_WAS_DONE = "inserted", "updated", "deleted"
+
+
 class TableCounters:
     """PostgreSQL's counters for each table, read before and after some statements."""
 
@@ -33,7 +38,7 @@ class TableCounters:
         self._tables: set[int] | None = set()
         """None for all of them, which takes longer the more there are."""
 
-    def queries(self, writes: Sequence[Write], verdict: Verdict) -> list[Query]:
+    def queries(self, writes: Sequence[Write], verdict: Verdict, *, is_wanted: bool) -> list[Query]:
         """One to send both before and after these statements, or none if their own counts are exact.
 
         Once the counters are wanted they stay so, since a deferred trigger fires in a later statement.
@@ -42,7 +47,7 @@ class TableCounters:
         hides_rows = any(write.changes_rows_in_ctes or write.runs_a_body for write in writes)
         self._is_needed |= hides_rows or verdict.changes_more_rows or (is_ddl and bool(verdict.changes))
         # A function is measured even if it seems to change nothing, so that the limit does not rest on the guard.
-        self._is_wanted |= self._is_needed or verdict.runs_users_functions
+        self._is_wanted |= is_wanted or self._is_needed or verdict.runs_users_functions
         if is_ddl or verdict.runs_users_functions:
             self._tables = None
         elif self._tables is not None:
@@ -54,19 +59,19 @@ class TableCounters:
             return [own(filled(sql, which_tables="oid >= 16384"))]
         return [own(filled(sql, which_tables="oid = ANY ($1)"), self._tables)]
 
-    def rows_between(self, before: Answer, after: Answer) -> Counter[str]:
-        """By the table's name."""
-        (_, _, is_counting, _), *tables = after.records
-        if self._is_needed and not is_counting:
+    def rows_between(self, before: Answer, after: Answer) -> Counted:
+        heading, *tables = after.records
+        if self._is_needed and not heading["is_counting"]:
             raise _uncountable("track_counts is off", "Have the database's owner turn track_counts on.")
-        earlier = {oid: changed for oid, _, changed, _ in before.records}
-        rows = Counter[str]()
-        for oid, name, changed, is_ledger in tables:
-            more = changed - earlier.get(oid, 0)
-            if more > 0 and is_ledger:
-                raise ledger_refusal()
-            if more > 0:  # TRUNCATE resets a counter
-                rows[name] = more
+        earlier = {table["oid"]: table for table in before.records}
+        rows = Counted()
+        for table in tables:
+            for done in _WHAT_WAS_DONE:
+                more = table[done] - (earlier[table["oid"]][done] if table["oid"] in earlier else 0)
+                if more > 0 and table["is_ledger"]:
+                    raise ledger_refusal()
+                if more > 0:  # TRUNCATE resets a counter
+                    rows[table["name"], done] += more
         return rows
 
 

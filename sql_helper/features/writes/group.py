@@ -5,13 +5,14 @@ names in the next one mean.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from sql_helper.db.limits import Limits
 from sql_helper.db.query import Action, Answer, Mark, Query, Step, raise_first_error, set_up
 from sql_helper.db.session import BACK_TO_SAVEPOINT, RELEASE_SAVEPOINT, SAVEPOINT, Leftovers, Session
 from sql_helper.errors import Error
+from sql_helper.features.writes.changes.recorder import Recorder
 from sql_helper.features.writes.tally import ReturnedRows
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.read import describing, running
@@ -83,15 +84,18 @@ class Group:
         tripwires: Sequence[Query],
         before: Sequence[Query],
         after: Sequence[Query],
+        recorder: Recorder,
         *,
         has_rules: bool,
     ) -> GroupAnswers | Tripped:
         """The queries are ours, and go out around the statements."""
+        for write in self.writes:
+            self._bindings[write] = replace(self._bindings[write], addition=recorder.addition(write))
         # Those that may need another binding are parsed before any runs, so that the flight can simply be sent again.
         to_parse = [write for write in self.writes if write.binding.placeholders or has_rules]
         answers = None
         while answers is None:
-            steps = [step for write in self.writes for step in self._steps(session, write, has_rules)]
+            steps = [step for write in self.writes for step in self._steps(session, write, recorder, has_rules)]
             answers = await self._try(session, to_parse, [*tripwires, *before, *steps, *after])
         wires = _answered(tripwires)
         for place, answer in enumerate(answers[:wires]):
@@ -123,8 +127,9 @@ class Group:
                 return None
         return answers[len(parsing) :]
 
-    def _steps(self, session: Session, write: Write, has_rules: bool) -> list[Step]:
-        binding, sink = self._bindings[write], self.returned[write]
+    def _steps(self, session: Session, write: Write, recorder: Recorder, has_rules: bool) -> list[Step]:
+        binding = self._bindings[write]
+        sink = recorder.sink(write, self.returned[write])
         if isinstance(write.command, SetVariable):
             return [Query(f"SET LOCAL {write.command.assignment}"), keep_timeouts(session.limits, is_local=True)]
         if write.runs_a_body:

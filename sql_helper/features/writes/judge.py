@@ -21,6 +21,7 @@ class Judge:
         self._first = groups[0] if groups else None
         self._cached = self._first and self._cache.recall(self._first.uses, self._policy(self._first))
         self._is_cache_fresh = False
+        self._first_verdict: Verdict | None = None
 
     def test_of_facts(self) -> list[Query]:
         """For an earlier flight to carry. If it passes, the first group's names need not be looked up."""
@@ -30,8 +31,19 @@ class Judge:
         if self._cached and answers[0].records == [(True,)]:
             self._is_cache_fresh = True
 
+    async def first_verdict(self, session: Session) -> Verdict:
+        """On the group with which the script begins. It is given once."""
+        if self._first and not self._first_verdict:
+            self._first_verdict = await self._judge(session, self._first, follows_ddl=False)
+        return self._first_verdict or Verdict()
+
     async def verdict(self, session: Session, group: Group, *, follows_ddl: bool) -> Verdict:
         """Raises its refusal."""
+        if group is self._first:
+            return await self.first_verdict(session)
+        return await self._judge(session, group, follows_ddl=follows_ddl)
+
+    async def _judge(self, session: Session, group: Group, *, follows_ddl: bool) -> Verdict:
         if group.writes[0].may_name_the_ledger and await session.fetch(own(_IS_ON_THE_PATH, LEDGER_SCHEMA)):
             raise ledger_refusal()
         if not group.uses:

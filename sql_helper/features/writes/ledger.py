@@ -3,21 +3,21 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sql_helper.catalog.files import filled, sql_parts
-from sql_helper.db.query import Answer, Query, own, raise_first_error
+from sql_helper.db.query import Query, own, raise_first_error
 from sql_helper.db.records import Record
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error, SqlState
-from sql_helper.features.writes.migrate import migrations
+from sql_helper.features.writes.migrate import FIRST_VERSION, migrations
 from sql_helper.features.writes.outcomes import (
     Busy,
+    Claimed,
     Committed,
     Effects,
     KeyNotClaimed,
     Replayed,
-    StartedOutside,
+    Unfinished,
     WrongLedgerVersion,
 )
 from sql_helper.results.copy_text import Column
@@ -28,22 +28,14 @@ from sql_helper.sql.statement import Params
 
 KEPT_BYTES = 1_000_000
 KEPT_DAYS = 7
+UNDO_DIGEST = "undo"
+"""An undo's statements hold old values, and even their hash stays out of the ledger."""
 
 _WARNINGS_ROOM = 8000
 # It ends `counts` and is not hashed, since a release that hashed otherwise would take our retries for conflicts.
 _BEFORE_SEARCH_PATH = "\nsearch path: "
-
-
-@dataclass(frozen=True)
-class Claimed:
-    """This transaction has the key."""
-
-    key: str
-    transaction_start: str
-    search_path: str
-    is_exposed: bool
-    """Another role could read its entry, which must then hold no data."""
-    other_answers: Sequence[Answer]
+# A caller's key cannot have a tab in it.
+_BEFORE_UNDONE_KEY = "undo\t"
 
 
 def request_hash(sql: str, params: Params) -> str:
@@ -51,27 +43,40 @@ def request_hash(sql: str, params: Params) -> str:
     return hashlib.sha256(json.dumps([sql.strip(), list(params)], separators=(",", ":")).encode()).hexdigest()
 
 
-async def claim(session: Session, key: str, digest: str, along_with: Sequence[Query] = ()) -> Claimed | KeyNotClaimed:
-    """Takes the key for this transaction, or says what has it. Waits for a transaction that has it now."""
+def undo_key(key: str) -> str:
+    """That of the undo of the write with this key."""
+    return _BEFORE_UNDONE_KEY + key
+
+
+async def claim(
+    session: Session, key: str, digest: str, along_with: Sequence[Query] = (), *, version: int = FIRST_VERSION
+) -> Claimed | KeyNotClaimed:
+    """Takes the key for this transaction, or says what has it. Waits for a transaction that has it now.
+
+    `version` is the oldest ledger that will do.
+    """
+    query = _query("claim", key, digest, version, len(migrations()), KEPT_DAYS, undo_key(key))
     while True:
-        taken, *others = await session.try_send(_query("claim", key, digest, len(migrations()), KEPT_DAYS), *along_with)
+        taken, *others = await session.try_send(query, *along_with)
         match taken.error:
             case Error(code=Code.UNKNOWN_TABLE | Code.UNKNOWN_SCHEMA | Code.UNKNOWN_COLUMN):
                 return WrongLedgerVersion(0)
             case Error(sqlstate=SqlState.LOCK_NOT_AVAILABLE | SqlState.SERIALIZATION_FAILURE) as error:
                 return Busy(error)
-        raise_first_error([taken, *others])
+        raise_first_error([taken])
         [entry] = taken.records
-        if entry["version"] != len(migrations()):
+        if not version <= entry["version"] <= len(migrations()):
             return WrongLedgerVersion(entry["version"])
+        raise_first_error(others)
+        claimed = Claimed(key, entry["started_at"], _search_path(entry), entry["is_exposed"], others)
         if entry["is_claimed"]:
-            return Claimed(key, entry["started_at"], _search_path(entry), entry["is_exposed"], others)
+            return claimed
         # With no entry, the one that was in the way is newer than the query's snapshot, or has just been removed.
         if entry["request_hash"] is not None:
-            return _earlier(entry, key, digest)
+            return _earlier(entry, claimed, digest)
 
 
-async def commit(session: Session, claimed: Claimed, committed: Committed) -> None:
+async def commit(session: Session, claimed: Claimed, committed: Committed, along_with: Sequence[Query] = ()) -> None:
     """Records the outcome and commits, in one flight."""
     effects = committed.effects
     counts, columns, rows = effects.counts, None, None
@@ -82,7 +87,7 @@ async def commit(session: Session, claimed: Claimed, committed: Committed) -> No
         rows = effects.rows if effects.returned else None
     counts += _BEFORE_SEARCH_PATH + claimed.search_path
     try:
-        await session.commit(_query("record", claimed.key, counts, effects.returned, columns, rows))
+        await session.commit(*along_with, _query("record", claimed.key, counts, effects.returned, columns, rows))
     except Error as error:
         if error.sqlstate == SqlState.DIVISION_BY_ZERO:
             raise ledger_refusal() from None
@@ -98,7 +103,8 @@ async def expire(session: Session) -> None:
     await session.commit(_query("expire", KEPT_DAYS))
 
 
-def _earlier(entry: Record, key: str, digest: str) -> Replayed | StartedOutside:
+def _earlier(entry: Record, claim: Claimed, digest: str) -> Replayed | Unfinished:
+    key = claim.key
     if entry["request_hash"] != digest:
         made_at = entry["committed_at"] or entry["started_at"]
         raise Error(
@@ -107,7 +113,7 @@ def _earlier(entry: Record, key: str, digest: str) -> Replayed | StartedOutside:
             next_step="Send a new write with a new idempotency_key. A retry must repeat sql and params exactly.",
         )
     if not entry["committed_at"]:
-        return StartedOutside(entry["started_at"])
+        return Unfinished(claim)
     counts, has_search_path, search_path = (entry["counts"] or "").partition(_BEFORE_SEARCH_PATH)
     if has_search_path and search_path != _search_path(entry):
         raise Error(
@@ -121,7 +127,7 @@ def _earlier(entry: Record, key: str, digest: str) -> Replayed | StartedOutside:
     lacks_rows = returned and entry["returned_rows"] is None
     rows = None if lacks_rows else bytes.fromhex(entry["returned_rows"] or "")
     effects = Effects(counts, columns, returned, rows)
-    return Replayed(effects, entry["started_at"], entry["committed_at"], entry["has_expired"])
+    return Replayed(effects, entry["started_at"], entry["committed_at"], entry["has_expired"], entry["undone_at"])
 
 
 def _search_path(entry: Record) -> str:

@@ -11,18 +11,21 @@ EXISTS (
 )
 
 -- name: claim
--- Takes key $1 for request $2, if the ledger is at version $3. A rival's insert waits here until this transaction ends.
--- If the key is taken already, this gives its entry, with the returned rows unless they are older than $4 days.
+-- Takes key $1 for request $2, if the ledger is at a version from $3 to $4. A rival's insert waits here until this transaction ends.
+-- If the key is taken already, this gives its entry, with the returned rows unless they are older than $5 days,
+-- and the time of its undo, whose key is $6.
 -- Otherwise it does not read the ledger, which at SERIALIZABLE would put unrelated writes in conflict.
 WITH ledger AS (
   SELECT coalesce(pg_catalog.max(version), 0) AS version FROM sql_helper.migrations
 ), claimed AS (
   INSERT INTO sql_helper.write_ledger (idempotency_key, request_hash)
-  SELECT $1, $2 FROM ledger WHERE version = $3
+  SELECT $1, $2 FROM ledger WHERE version BETWEEN $3 AND $4
   ON CONFLICT DO NOTHING
   RETURNING 1
 ), entry AS MATERIALIZED (
-  SELECT *, committed_at < pg_catalog.now() - $4 * interval '1 day' AS has_expired
+  SELECT
+    *, committed_at < pg_catalog.now() - $5 * interval '1 day' AS has_expired,
+    (SELECT committed_at FROM sql_helper.write_ledger WHERE role_name = current_user AND idempotency_key = $6) AS undone_at
   FROM sql_helper.write_ledger
   WHERE role_name = current_user AND idempotency_key = $1 AND NOT EXISTS (TABLE claimed)
 )
@@ -35,6 +38,7 @@ SELECT
   CASE WHEN NOT has_expired THEN pg_catalog.encode(returned_rows, 'hex') END AS returned_rows,
   pg_catalog.to_char(coalesce(started_at, pg_catalog.now()) AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US "UTC"') AS started_at,
   pg_catalog.to_char(committed_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US "UTC"') AS committed_at,
+  pg_catalog.to_char(undone_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US "UTC"') AS undone_at,
   -- Otherwise a crash could undo a commit that we have reported.
   CASE WHEN pg_catalog.current_setting('synchronous_commit') = 'off'
     THEN pg_catalog.set_config('synchronous_commit', 'local', true)

@@ -2,9 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from sql_helper.errors import Unconfirmed
+from sql_helper.features.writes.changes.recorder import Lessons
 from sql_helper.features.writes.losses import Loss
 from sql_helper.features.writes.sizes import Size
 
@@ -22,6 +26,7 @@ class Findings:
     """Each with its size from before it happened, once that has been measured."""
     emptied: list[str] = field(default_factory=list)
     """The tables that a trigger, a function or a block empties."""
+    recording: Lessons = field(default_factory=Lessons)
     made: float = field(default_factory=time.monotonic)
 
 
@@ -31,20 +36,20 @@ class WriteMemory:
         self._findings: dict[str, Findings] = {}
         self._next_expiry = 0.0
 
-    def turn(self, key: str) -> asyncio.Lock:
-        """Calls with one key wait here, and not on a connection each."""
-        return self._turns.setdefault(key, asyncio.Lock())
-
-    def take_findings(self, request_id: str) -> Findings:
-        findings = self._findings.pop(request_id, None)
-        is_recent = findings and time.monotonic() - findings.made < _FINDINGS_SECONDS
-        return findings if findings and is_recent else Findings()
-
-    def keep_findings(self, request_id: str, findings: Findings) -> None:
-        """For the call that follows a question."""
-        self._findings[request_id] = findings
-        if len(self._findings) > _MOST_FINDINGS:
-            del self._findings[next(iter(self._findings))]
+    @asynccontextmanager
+    async def turn(self, key: str, request_id: str) -> AsyncIterator[Findings]:
+        """Calls with one key wait here, and not on a connection each. Findings are kept across a question."""
+        async with self._turns.setdefault(key, asyncio.Lock()):
+            findings = self._findings.pop(request_id, None)
+            if not findings or time.monotonic() - findings.made >= _FINDINGS_SECONDS:
+                findings = Findings()
+            try:
+                yield findings
+            except Unconfirmed:
+                self._findings[request_id] = findings
+                if len(self._findings) > _MOST_FINDINGS:
+                    del self._findings[next(iter(self._findings))]
+                raise
 
     @property
     def is_expiry_due(self) -> bool:

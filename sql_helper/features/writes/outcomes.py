@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sql_helper.db.query import Answer
 from sql_helper.errors import Error
 from sql_helper.results.copy_text import Column
 from sql_helper.results.notices import Notices
@@ -21,6 +22,18 @@ class Effects:
 
 
 @dataclass(frozen=True)
+class Claimed:
+    """This transaction has the key."""
+
+    key: str
+    transaction_start: str
+    search_path: str
+    is_exposed: bool
+    """Another role could read its entry, which must then hold no data."""
+    other_answers: Sequence[Answer]
+
+
+@dataclass(frozen=True)
 class Committed:
     effects: Effects
     notices: Notices
@@ -34,6 +47,7 @@ class Replayed:
     transaction_start: str
     committed_at: str
     has_expired: bool
+    undone_at: str | None
 
 
 @dataclass(frozen=True)
@@ -44,10 +58,11 @@ class Busy:
 
 
 @dataclass(frozen=True)
-class StartedOutside:
-    """An earlier call took the key for a statement outside a transaction, and has recorded no end."""
+class Unfinished:
+    """An earlier call took the key for batches, or for a statement outside a transaction, and has recorded no end."""
 
-    started_at: str
+    claim: Claimed
+    """With the start of that call's transaction."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +81,7 @@ class LostAtCommit:
 
 @dataclass(frozen=True)
 class FoundMore:
-    """It destroyed something unforeseen, and was rolled back. The next attempt starts by measuring that."""
+    """It was rolled back, so that the next attempt can start from what this one found."""
 
 
 @dataclass(frozen=True)
@@ -83,5 +98,5 @@ class NeedsNoTransaction:
     statement: Write
 
 
-KeyNotClaimed = Replayed | Busy | StartedOutside | WrongLedgerVersion
+KeyNotClaimed = Replayed | Busy | Unfinished | WrongLedgerVersion
 Attempt = Committed | LostAtCommit | FoundMore | Conflict | NeedsNoTransaction | KeyNotClaimed

@@ -13,7 +13,7 @@ from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes import ledger
 from sql_helper.features.writes.group import keep_timeouts
-from sql_helper.features.writes.outcomes import Committed, Effects, StartedOutside
+from sql_helper.features.writes.outcomes import Claimed, Committed, Effects, Unfinished
 from sql_helper.features.writes.request import Request
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
@@ -41,7 +41,7 @@ async def run(job: Job, request: Request, statement: Write) -> Committed | None:
         async with borrow(job, Purpose.LEDGER, request.limits) as session:
             settings = _settings_before(statement, request, session)
             claim = await ledger.claim(session, request.key, request.digest)
-            if not isinstance(claim, ledger.Claimed):
+            if not isinstance(claim, Claimed):
                 return None
             is_claimed = True
             await session.commit()
@@ -94,12 +94,14 @@ async def wait_for_end(job: Job, request: Request) -> None:
     while True:
         async with borrow(job, Purpose.LEDGER, job.database.limits()) as session:
             claim = await ledger.claim(session, request.key, request.digest)
-            if not isinstance(claim, StartedOutside):
+            if not isinstance(claim, Unfinished):
                 return
             is_running = await session.fetch(own(_RUNNING, _mark(request)))
         polls_unseen = 0 if is_running else polls_unseen + 1
         if polls_unseen == _GAP_POLLS:
-            raise await _interrupted(job, request, f"it started at {claim.started_at} and has no recorded end")
+            raise await _interrupted(
+                job, request, f"it started at {claim.claim.transaction_start} and has no recorded end"
+            )
         job.waits_for = "the first call with this key"
         await asyncio.sleep(_POLL_SECONDS)
 

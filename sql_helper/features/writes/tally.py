@@ -8,6 +8,7 @@ from sql_helper.db.query import Answer
 from sql_helper.db.rows import Rows
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes import ledger
+from sql_helper.features.writes.counting import Counted
 from sql_helper.features.writes.outcomes import Effects
 from sql_helper.features.writes.request import Request
 from sql_helper.jobs.job import Job
@@ -48,33 +49,34 @@ class Tally:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._tags: list[str] = []
-        self._reported = 0
+        self.reported = 0
         """The sum of the statements' own counts."""
         self._reported_by_group = 0
-        self._by_table = Counter[str]()
+        self.by_table = Counted()
         self._returned: tuple[Sequence[Column], ReturnedRows] | None = None
         self.touched = 0
         self.truncated = 0
         self.emptied: set[str] = set()
         self.notices = Notices()
-        self.warning: str | None = None
+        self.remark: str | None = None
+        """A further line for the status and the ledger."""
 
     def add_statement(self, write: Write, answer: Answer, truncated: int | None) -> None:
         self.notices += answer.notices
         if truncated is not None:
             ceiling = self._request.ceiling
             self._tags.append(f"TRUNCATE {truncated}" if truncated <= ceiling else f"TRUNCATE more than {ceiling}")
-            self._reported += truncated
+            self.reported += truncated
             return
         self._tags.append(answer.tag.replace("INSERT 0 ", "INSERT "))
         fills_a_table = not write.only_changes_rows and answer.tag.startswith("SELECT ")
         if isinstance(write.command, RowChange) or fills_a_table:
-            self._reported += answer.count
+            self.reported += answer.count
             self._reported_by_group += answer.count
 
-    def end_group(self, counted: Counter[str]) -> None:
+    def end_group(self, counted: Counted) -> None:
         """`counted` is what PostgreSQL's counters show of the statements since the last call, if they were read."""
-        self._by_table += counted
+        self.by_table += counted
         self.touched += max(self._reported_by_group, counted.total())
         self._reported_by_group = 0
 
@@ -84,9 +86,16 @@ class Tally:
         self.touched += rows
 
     def rows_by_table(self) -> str:
-        shares = [f"{rows} in {name}" for name, rows in self._by_table.most_common()]
         total = f"{self.touched - self.truncated} rows"
-        return f"{total}: {', '.join(shares)}" if shares else total
+        return f"{total}: {self.shares()}" if self.by_table else total
+
+    def shares(self) -> str:
+        return ", ".join(f"{rows} {done} in {name}" for (name, done), rows in self.by_table.most_common())
+
+    @property
+    def has_indirect_changes(self) -> bool:
+        """CTEs, cascades, triggers or functions have changed rows that no statement's own count shows."""
+        return self.touched != self.reported
 
     def show(self, columns: Sequence[Column], rows: ReturnedRows) -> None:
         self._returned = columns, rows
@@ -126,10 +135,10 @@ class Tally:
         room = min(_LONGEST_TAGS, self._request.call.database.settings.max_reply_bytes // 8)
         forms = _in_order(self._tags), _by_kind(self._tags), count(len(self._tags), "statement")
         lines = [next(form for form in forms if form and len(form) <= room)]
-        if self.touched != self._reported:
+        if self.has_indirect_changes:
             lines.append(f"{self.touched} rows changed in all, with those of CTEs, cascades, triggers and functions")
-        if self.warning:
-            lines.append(self.warning)
+        if self.remark:
+            lines.append(self.remark)
         if _LEFT_OUT_BY_DJANGO in self._request.sql:
             lines.append("warning: this migration has a step that is not SQL, and that step has not been run")
         return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""One UPDATE or DELETE, run as many short transactions."""

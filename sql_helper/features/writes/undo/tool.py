@@ -1,0 +1,111 @@
+"""undo_write: an ordinary write, whose statements are made from a record and whose result is proved before COMMIT."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+
+from sql_helper.db.profile import Purpose
+from sql_helper.errors import Code, Error
+from sql_helper.features.writes import ledger, replies
+from sql_helper.features.writes.memory import WriteMemory
+from sql_helper.features.writes.outcomes import Committed, Replayed
+from sql_helper.features.writes.request import Origin, Request, check_key
+from sql_helper.features.writes.undo import offer, proof
+from sql_helper.features.writes.undo.reversal import Reversal, Step
+from sql_helper.features.writes.undo.store import NotUndoable, Undoable, UndoStore
+from sql_helper.features.writes.writer import Writer
+from sql_helper.jobs.borrow import borrow
+from sql_helper.jobs.call import Call
+from sql_helper.jobs.job import Job, Outcome
+from sql_helper.results.reply import Reply
+from sql_helper.sql.writes import parse_writes
+
+# The rows or the table are no longer as they were, or the role's rights are not.
+_SIGNS_OF_A_CHANGE = (
+    Code.CONSTRAINT_VIOLATION,
+    Code.INVALID_VALUE,
+    Code.PERMISSION_DENIED,
+    Code.SQL_ERROR,
+    Code.SYNTAX_ERROR,
+    Code.UNKNOWN_COLUMN,
+    Code.UNKNOWN_FUNCTION,
+    Code.UNKNOWN_OBJECT,
+    Code.UNKNOWN_SCHEMA,
+    Code.UNKNOWN_TABLE,
+)
+
+
+async def undo_write(call: Call, idempotency_key: str) -> Reply:
+    check_key(idempotency_key)
+    return await call.run(lambda job: _work(job, call, idempotency_key))
+
+
+async def _work(job: Job, call: Call, key: str) -> Outcome:
+    store, owner = job.database.memory(UndoStore), offer.owner(call, key)
+    job.waits_for = "the first call with this key"
+    async with job.database.memory(WriteMemory).turn(key, ledger.undo_key(key)) as findings:
+        kept = store.find(owner)
+        if not isinstance(kept, Undoable):
+            return await replies.replayed(job, await _earlier_undo(job, key, kept))
+        steps = await _steps(kept)
+        request = await asyncio.to_thread(_request, call, key, kept, steps)
+        with closing(Writer(job, request, findings, partial(proof.prove, steps))) as writer:
+            outcome = await _write_once(writer)
+        store.forget(owner)
+    if isinstance(outcome, Replayed):
+        return await replies.replayed(job, outcome)
+    return replies.committed(job, outcome, ["the write is undone"])
+
+
+async def _steps(kept: Undoable) -> list[Step]:
+    steps = []
+    for statement in kept.record.statements:
+        changes = [change for change in await kept.record.changes(statement) if change.old != change.new]
+        if changes:
+            steps.append(Step(statement, changes))
+    return steps
+
+
+def _request(call: Call, key: str, kept: Undoable, steps: Sequence[Step]) -> Request:
+    reversal = Reversal(steps)
+    return Request(
+        call,
+        ledger.undo_key(key),
+        kept.sql,
+        kept.params,
+        ledger.UNDO_DIGEST,
+        parse_writes(reversal.sql, reversal.params, call.database.settings.writes),
+        limit=reversal.rows,
+        is_limit_given=True,
+        dry_run=False,
+        origin=Origin.UNDO,
+    )
+
+
+async def _write_once(writer: Writer) -> Committed | Replayed:
+    try:
+        return await writer.write_once()
+    except Error as error:
+        if error.code is Code.TOO_MANY_ROWS:
+            raise proof.touches_other_rows(writer.script) from None
+        if error.code in _SIGNS_OF_A_CHANGE:
+            raise proof.refused(
+                f"PostgreSQL does not let the rows be put back: {error.message}", error.detail
+            ) from None
+        raise
+
+
+async def _earlier_undo(job: Job, key: str, kept: NotUndoable | None) -> Replayed:
+    """Raises unless the write has been undone already."""
+    if kept:
+        raise proof.refused(f"this write cannot be undone: {kept.why}")
+    async with borrow(job, Purpose.LEDGER, job.database.limits()) as session:
+        claim = await ledger.claim(session, ledger.undo_key(key), ledger.UNDO_DIGEST)
+    if isinstance(claim, Replayed):
+        return claim
+    raise proof.refused(
+        f"no old values are kept for key {key!r}",
+        "They are kept for a committed write that changed rows, by the server process that made it, "
+        "for an hour or until newer ones need their room.",
+    )
