@@ -39,6 +39,7 @@ CALLS = {
     "diagnose_database": (4, lambda n: ("diagnose_database", {})),
     "export_query": (2, lambda n: ("export_query", {"sql": "TABLE categories", "file_name": f"{n}.csv"})),
     "execute_write": (3, lambda n: write("INSERT INTO stamped VALUES ($1) RETURNING at", params=[n])),
+    "an update that can be undone": (3, lambda n: write(f"UPDATE products SET price = {n} + 1 WHERE product_id = 1")),
     "a script": (3, lambda n: write("UPDATE products SET price = price WHERE product_id = 1;" * 9)),
 }
 

@@ -125,6 +125,9 @@ class Database:
         """How many backends are inside pg_sleep()."""
         return await self._backends("wait_event = 'PgSleep'")
 
+    async def lock_waiters(self):
+        return await self._backends("wait_event_type = 'Lock'")
+
     async def open_transactions(self):
         """How many clients are inside a transaction, whether busy, idle or failed."""
         return await self._backends("(xact_start IS NOT NULL OR state LIKE 'idle in transaction%')")

@@ -25,6 +25,10 @@ class Reply:
         return self.text.partition("\n\n")[0]
 
     @property
+    def first_line(self):
+        return self.text.partition("\n")[0]
+
+    @property
     def warnings(self):
         return [line for line in self.status.split("\n") if line.startswith("warning: ")]
 

@@ -25,6 +25,13 @@ class Bank:
         key = key or secrets.token_hex(8)
         return await server.settle(await server.call("execute_write", sql=sql, idempotency_key=key, **arguments))
 
+    async def undo(self, key, via=None):
+        server = via or self.server
+        return await server.settle(await server.call("undo_write", idempotency_key=key))
+
+    async def contents(self, *tables):
+        return [sorted(await self.db.psql(f"SELECT t::text FROM {table} t")) for table in tables]
+
     async def state(self):
         return (await self.db.psql("SELECT count(*) || ' ' || sum(balance) FROM account"))[0][0]
 
@@ -36,6 +43,9 @@ class Bank:
 async def _writer(postgres):
     async with postgres.database() as db, serve(db.url, writes="all", confirm="off") as server:
         yield db, server
+
+
+YES = {"action": "accept", "content": {"approve": True}}
 
 
 class Person:
@@ -74,6 +84,18 @@ async def _asking(_writer, tmp_path_factory):
 @pytest.fixture
 def person(bank, _asking):
     return Person(bank, _asking)
+
+
+@pytest.fixture
+async def clerk(bank):
+    """An ordinary role with a server of its own, which is given rights by `await clerk.grant(…)`."""
+    role = f"{bank.db.name}_{secrets.token_hex(4)}"
+    await bank.write("DELETE FROM account WHERE false")
+    await bank.db.execute(f"CREATE ROLE {role} LOGIN PASSWORD 'p'; GRANT USAGE ON SCHEMA public TO {role}")
+    async with serve(bank.db.url_for(role, "p"), writes="rows", confirm="off") as server:
+        clerk = Bank(bank.db, server)
+        clerk.grant = lambda rights: bank.db.execute(f"GRANT {rights} TO {role}")
+        yield clerk
 
 
 @pytest.fixture

@@ -86,4 +86,4 @@ async def test_a_slow_write_that_proves_large_asks_on_the_next_call(bank):
             "Send the same execute_write call again"
             in (await bank.write(sql, "k", server, max_affected_rows=2000)).text
         )
-        assert (await bank.write(sql, "k", server, max_affected_rows=2000)).text == "committed: DELETE 2000"
+        assert (await bank.write(sql, "k", server, max_affected_rows=2000)).first_line == "committed: DELETE 2000"

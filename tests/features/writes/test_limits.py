@@ -73,7 +73,7 @@ async def test_rows_that_cannot_be_counted_are_not_taken_for_none(bank):
         assert (
             await bank.write("INSERT INTO plain SELECT generate_series(1, 1001)", via=blind)
         ).code == "too_many_rows"
-        assert (await bank.write("INSERT INTO plain VALUES (1)", via=blind)).text == "committed: INSERT 1"
+        assert (await bank.write("INSERT INTO plain VALUES (1)", via=blind)).first_line == "committed: INSERT 1"
 
 
 REFUSED = [
@@ -129,7 +129,7 @@ async def test_the_rows_level(bank, postgres):
         if postgres.version >= 15:
             merge = "MERGE INTO parent USING (SELECT 9 n) s ON id = n WHEN MATCHED THEN UPDATE SET id = 8"
             assert "advisory" in (await bank.write(merge.replace("UPDATE SET id = 8", "DELETE"), via=server)).text
-            assert (await bank.write(merge, via=server)).text == "committed: MERGE 1"
+            assert (await bank.write(merge, via=server)).first_line == "committed: MERGE 1"
 
 
 async def test_a_dry_run_meets_deferred_constraints_and_refuses_what_would_last(bank):

@@ -18,7 +18,7 @@ async def test_writes_are_off_by_default(server):
 
 async def test_a_key_runs_once_and_belongs_to_its_request(bank):
     first, again = await bank.write(bank.add, "k"), await bank.write(bank.add + "\n", "k")
-    assert first.text == "committed: UPDATE 1\nrows 1-1 of 1\n\nbalance:numeric\n1.10"
+    assert (first.first_line, first.header, first.rows) == ("committed: UPDATE 1", ["balance:numeric"], [["1.10"]])
     assert again.status.startswith("replayed, not run again; first committed at 20")
     assert (again.header, again.rows) == (first.header, first.rows)
     assert (await bank.write(bank.add.replace("1.10", "2"), "k")).code == "key_conflict"

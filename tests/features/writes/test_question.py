@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-YES = {"action": "accept", "content": {"approve": True}}
+from tests.features.writes.conftest import YES
+
 OBJECTS = """
 DROP SCHEMA IF EXISTS other CASCADE; CREATE SCHEMA other;
 CREATE TABLE other.account AS SELECT generate_series(1, 7) AS id;
@@ -160,9 +161,13 @@ async def test_only_a_clear_yes_is_consent(person, bank, content):
 async def test_the_sql_is_shown_as_written_with_nothing_hidden(person):
     sql = "UPDATE account SET id = id WHERE id = $1;\nDELETE FROM account -- ``` one row\r/* \x1b[8m \u202e */ WHERE id > 1"
     await person.write(sql, params=["1"])
-    assert person.questions[0].endswith(
-        "````sql\nUPDATE account SET id = id WHERE id = $1;\nDELETE FROM account -- ``` one row\n"
-        "/* \\x1b[8m \\u202e */ WHERE id > 1\n-- $1 = '1'\n````"
+    assert (
+        person.questions[0]
+        .partition("\n\n```text")[0]
+        .endswith(
+            "````sql\nUPDATE account SET id = id WHERE id = $1;\nDELETE FROM account -- ``` one row\n"
+            "/* \\x1b[8m \\u202e */ WHERE id > 1\n-- $1 = '1'\n````"
+        )
     )
 
 
@@ -170,7 +175,7 @@ async def test_a_cascade_is_shown_by_table(person, bank):
     await bank.db.execute("CREATE TABLE entry (id int REFERENCES account ON DELETE CASCADE)")
     await bank.db.execute("INSERT INTO entry SELECT 7 FROM generate_series(1, 1500)")
     losses = await person.losses("DELETE FROM account WHERE id = 7")
-    assert losses == ["changes many rows (1501 rows: 1500 in entry, 1 in account)"]
+    assert losses == ["changes many rows (1501 rows: 1500 deleted in entry, 1 deleted in account)"]
 
 
 async def test_a_large_table_with_its_cascade_takes_one_question(person, bank):
@@ -231,7 +236,7 @@ async def test_a_triggers_scratch_tables_are_no_loss(person, bank):
         CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
           EXECUTE 'CREATE TABLE scratch (); DROP TABLE scratch; CREATE TABLE made (); TRUNCATE staging'; RETURN NULL; END$$;
         CREATE TRIGGER t AFTER INSERT ON t EXECUTE FUNCTION f()""")
-    assert (await person.write("INSERT INTO t VALUES (1)")).text == "committed: INSERT 1"
+    assert (await person.write("INSERT INTO t VALUES (1)")).first_line == "committed: INSERT 1"
 
 
 async def test_a_database_is_named_with_its_size(person, bank):

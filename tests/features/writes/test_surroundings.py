@@ -61,22 +61,22 @@ async def test_counting_first_neither_refuses_a_small_write_nor_has_an_effect(ba
         CREATE POLICY sees ON big FOR SELECT USING (true); CREATE POLICY changes ON big FOR UPDATE USING (id < 4)""")
     assert (
         await bank.write("INSERT INTO copy SELECT id FROM big ON CONFLICT DO NOTHING")
-    ).text == "committed: INSERT 2"
+    ).first_line == "committed: INSERT 2"
     assert (await bank.write("INSERT INTO copy SELECT -nextval('s') RETURNING id")).rows == [["-1"]]
     assert (await bank.write("DELETE FROM big WHERE 1 / n = 1")).code == "invalid_value"
     async with serve(bank.db.url_for(role, "p"), writes="rows") as tenant:
-        assert (await bank.write("UPDATE big SET n = 1 WHERE id > 0", via=tenant)).text == "committed: UPDATE 3"
-        assert (await bank.write("DELETE FROM account WHERE false", via=tenant)).text == "committed: DELETE 0"
+        assert (await bank.write("UPDATE big SET n = 1 WHERE id > 0", via=tenant)).first_line == "committed: UPDATE 3"
+        assert (await bank.write("DELETE FROM account WHERE false", via=tenant)).first_line == "committed: DELETE 0"
 
 
 async def test_counting_first_allows_for_earlier_statements_and_for_triggers_that_skip_rows(bank):
     await bank.db.execute(f"{BIG}; UPDATE big SET n = 1 WHERE id < 3")
     script = "INSERT INTO copy VALUES (0); UPDATE big SET n = 2 WHERE n NOT IN (TABLE copy)"
-    assert (await bank.write(script)).text == "committed: INSERT 1; UPDATE 2"
+    assert (await bank.write(script)).first_line == "committed: INSERT 1; UPDATE 2"
     await bank.db.execute(
         "CREATE TRIGGER t BEFORE UPDATE ON big FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()"
     )
-    assert (await bank.write("UPDATE big SET n = 0 WHERE id > 0")).text == "committed: UPDATE 2"
+    assert (await bank.write("UPDATE big SET n = 0 WHERE id > 0")).first_line == "committed: UPDATE 2"
 
 
 async def test_serializable_keeps_its_invariant(bank):
@@ -85,7 +85,7 @@ async def test_serializable_keeps_its_invariant(bank):
     async with serve(at_level(bank.db.url, "serializable"), writes="rows") as server:
         await bank.write(bank.add, via=server)
         replies = await asyncio.gather(*(bank.write(leave, via=server, params=[name]) for name in "ab"))
-    assert sorted(reply.text for reply in replies) == ["committed: UPDATE 0", "committed: UPDATE 1"]
+    assert sorted(reply.first_line for reply in replies) == ["committed: UPDATE 0", "committed: UPDATE 1"]
 
 
 @pytest.mark.parametrize("level", ["repeatable read", "serializable"])
@@ -162,7 +162,7 @@ async def test_the_ledger_is_not_made_under_a_publication_until_the_steps_are_ta
             cluster.run_script("DELETE FROM sql_helper.migrations", "copy")
             assert migrate("postgres", "--published") == 0
             cluster.run_script("ALTER SUBSCRIPTION s REFRESH PUBLICATION", "copy")
-            assert (await server.call("execute_write", **write)).text == "committed: INSERT 1"
+            assert (await server.call("execute_write", **write)).first_line == "committed: INSERT 1"
         arrived = "SELECT 1 FROM t, sql_helper.migrations, sql_helper.write_ledger"
         await eventually(lambda: cluster.run_script(arrived, "copy"))
 

@@ -20,6 +20,8 @@ def owner(call: Call, key: str) -> Owner:
 async def make(request: Request, script: Script) -> None:
     """Takes over the script's record, if that will serve."""
     if not script.tally.touched:
+        # The ledger's owner may have freed this key since an earlier write used it.
+        request.call.database.memory(UndoStore).forget(owner(request.call, request.key))
         return
     why_not = _why_not(script)
     if why_not:
