@@ -6,14 +6,11 @@ from pathlib import Path
 
 import click
 
-from benchmarks import npm, report, servers
+from benchmarks import npm, publish, report, servers
 from benchmarks.workloads import WORKLOADS
 from benchmarks.workloads.workload import Bench
 from sql_helper.demo.cluster import Cluster
 from sql_helper.errors import Error
-
-_DOCS = Path(__file__).parent.parent / "docs"
-_MARK = "<!-- figures -->"
 
 
 @click.command()
@@ -38,11 +35,15 @@ _MARK = "<!-- figures -->"
     show_default=True,
     help="Where the peers are installed.",
 )
-@click.option("--publish", is_flag=True, help="Write the tables and the chart into docs/.")
-def main(names: tuple[str, ...], quick: bool, publish: bool, postgres_bin: Path | None, cache: Path) -> None:
+@click.option(
+    "--publish", "publishes", is_flag=True, help="Run the published workloads, and write their figures into the docs."
+)
+def main(names: tuple[str, ...], quick: bool, publishes: bool, postgres_bin: Path | None, cache: Path) -> None:
     """Time sql-helper beside its peers over stdio, on a throwaway PostgreSQL. Prints a Markdown table."""
-    if publish and (names or quick):
-        raise click.UsageError("only a whole run is published")
+    if publishes and (names or quick):
+        raise click.UsageError("--publish takes neither --workload nor --quick")
+    if publishes:
+        names = publish.WORKLOADS
     node = npm.find_node()
     with tempfile.TemporaryDirectory() as temporary, Cluster(bin_dir=postgres_bin) as cluster:
         folder = Path(temporary)
@@ -54,11 +55,9 @@ def main(names: tuple[str, ...], quick: bool, publish: bool, postgres_bin: Path 
             click.echo(f"Running {name}", err=True)
             figures += WORKLOADS[name](bench)
         conditions = report.conditions(_postgres_version(bench), node.version)
-    click.echo(results := f"{report.table(bench.servers, figures)}\n\n{conditions}")
-    if publish:
-        before, _, after = (_DOCS / "performance.md").read_text(encoding="utf-8").split(_MARK)
-        (_DOCS / "performance.md").write_text(_MARK.join([before, f"\n{results}\n", after]), encoding="utf-8")
-        (_DOCS / "performance.png").write_bytes(report.chart(bench.servers, figures))
+    click.echo(f"{report.tables(bench.servers, figures)}\n\n{conditions}")
+    if publishes:
+        publish.publish(bench.servers, figures, conditions)
     if quick:
         click.echo("A quick run: too few rounds for steady figures.")
 

@@ -31,6 +31,13 @@ def test_no_query_of_ours_depends_on_how_plain_strings_are_read():
     assert [path for path in files if backslashes(tokenize(path.read_text(encoding="utf-8")))] == []
 
 
+async def test_the_readmes_first_example_is_the_servers_own_reply(server):
+    sql, shown = re.search(r'sql="(.*)"\)\n\n([^`]*)\n```', PAGES[0].read_text(encoding="utf-8")).groups()
+    reply = await server.read(sql)
+    assert reply.warnings
+    assert reply.text.split() == shown.split()
+
+
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []

@@ -3,7 +3,6 @@
 from benchmarks.workloads import conditions, footprint
 from benchmarks.workloads.export import export
 from benchmarks.workloads.finding import finding
-from benchmarks.workloads.floor import floor
 from benchmarks.workloads.interfaces import interfaces
 from benchmarks.workloads.reads import PRODUCTS, RENTALS, Read
 from benchmarks.workloads.round_trips import round_trips
@@ -17,7 +16,6 @@ WORKLOADS: dict[str, Workload] = {
     "wide-1000": Read("1,000 wide rows", PRODUCTS, rows=1000, rounds=40),
     "narrow-10000": Read("10,000 narrow rows", RENTALS, rows=10_000, rounds=15),
     "callers": conditions.many_callers,
-    "floor": floor,
     "delay": conditions.network_delay,
     "round-trips": round_trips,
     "busy": conditions.amid_commits,

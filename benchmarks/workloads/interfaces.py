@@ -40,6 +40,13 @@ def start_and_cancel(client: Client, n: int) -> float:
     )
 
 
+def write_and_undo(client: Client, n: int) -> float:
+    """The time of the undo alone."""
+    key = {"idempotency_key": f"to undo {n}"}
+    client.call("execute_write", {"sql": "UPDATE products SET price = price + 1 WHERE product_id = 2", **key})
+    return client.call("undo_write", key).seconds
+
+
 _JOIN = "SELECT sum(amount) FROM payments JOIN order_items USING (order_id) WHERE quantity < {n}"
 _FIVE_TABLES = """
     SELECT g.name, sum(i.quantity * i.unit_price) FROM customers c JOIN orders o USING (customer_id)
@@ -66,6 +73,10 @@ ON_SHOP = {
     "execute_write": tool(
         "execute_write", sql="UPDATE products SET price = {n} WHERE product_id = 1", idempotency_key="k{n}"
     ),
+    "execute_write, a dry run": tool(
+        "execute_write", sql="UPDATE products SET price = {n} WHERE product_id < 9", idempotency_key="k", dry_run=True
+    ),
+    "undo_write": write_and_undo,
     "export_query, 3,000 rows": tool("export_query", sql="SELECT *, {n} FROM orders", file_name="{n}.csv"),
     "chart_query": tool("chart_query", sql="SELECT month, category, revenue + {n} FROM monthly_revenue", kind="line"),
     "The sql_review prompt": request("prompts/get", name="sql_review", arguments={"sql": _JOIN.format(n=1)}),

@@ -54,7 +54,9 @@ _OF_EVERY_SERVER: Sequence[Visit] = [
     ],
     _first_and_later("A misspelt column", _typo),
 ]
-_OF_OURS: Sequence[Visit] = [_tool(label) for label in ON_SHOP if not label.startswith("run_read_query")]
+_OF_OURS: Sequence[Visit] = [
+    _tool(label) for label in ON_SHOP if not label.startswith(("run_read_query", "undo_write"))
+]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.failure import Failure
-from benchmarks.servers import HTTP, OURS, Server
+from benchmarks.servers import HTTP, OURS, POOLED, Server
 from sql_helper.demo import binaries
 from sql_helper.demo.cluster import Cluster
 
@@ -57,15 +57,18 @@ class Figure:
     more_is_better: bool = False
 
     @property
+    def best_peer(self) -> float | None:
+        peers = [value for name, value in self.by_server.items() if name not in (OURS, HTTP, POOLED)]
+        best = max if self.more_is_better else min
+        return best(peers, default=None)
+
+    @property
     def lead(self) -> float | None:
         """How many times better ours is than the best peer."""
-        ours, peers = (
-            self.by_server[OURS],
-            [value for name, value in self.by_server.items() if name not in (OURS, HTTP)],
-        )
-        if not peers:
+        ours, peer = self.by_server[OURS], self.best_peer
+        if peer is None:
             return None
-        return ours / max(peers) if self.more_is_better else min(peers) / ours
+        return ours / peer if self.more_is_better else peer / ours
 
 
 Workload = Callable[[Bench], list[Figure]]
