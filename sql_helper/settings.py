@@ -1,12 +1,13 @@
 """Settings: flags, then the environment, then a TOML file."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, StringConstraints, TypeAdapter, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from sql_helper import dsn, settings_file
@@ -15,7 +16,10 @@ from sql_helper.settings_file import invalid_setting
 from sql_helper.text.near import did_you_mean
 
 PREFIX = "SQL_HELPER_"
-_WHOLE_SERVER = "log_level", "log_file", "http_token", "http_hosts", "http_origins"
+_WHOLE_SERVER = (
+    *("log_level", "log_file", "http_token", "http_hosts", "http_origins"),
+    *("oauth_issuer", "oauth_audience", "oauth_claim", "oauth_scopes"),
+)
 _PATHS = "log_file", "export_dir", "notes_dir"
 _SWITCHES = {"on": "on", "true": "on", "1": "on", "off": "off", "false": "off", "0": "off"}
 _WRITE_LEVELS = "off", "rows", "all"
@@ -45,7 +49,16 @@ def _jump_host(value: object) -> dsn.JumpHost | None:
     return dsn.JumpHost.parse(str(value)) if value else None
 
 
+def _scopes(entries: tuple[str, ...]) -> tuple[str, ...]:
+    """OAuth itself separates them by spaces."""
+    scopes = tuple(" ".join(entries).split())
+    if not all(re.fullmatch(r"[!#-\[\]-~]+", scope) for scope in scopes):
+        raise ValueError("a scope is in ASCII, with no quote or backslash")
+    return scopes
+
+
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 Word = BeforeValidator(_fold)
 # PostgreSQL counts its timeouts in 32-bit milliseconds, and takes 0 for "none".
 Timeout = Annotated[float, Field(ge=0.001, le=2_000_000)]
@@ -77,6 +90,11 @@ class Settings(BaseSettings):
     http_token: SecretStr | None = None
     http_hosts: Names = ()
     http_origins: Names = ()
+    oauth_issuer: Trimmed = ""
+    oauth_audience: Names = ()
+    oauth_claim: Trimmed = Field("groups", min_length=1)
+    oauth_allow: Names = ()
+    oauth_scopes: Annotated[Names, AfterValidator(_scopes)] = ()
 
     @classmethod
     def settings_customise_sources(
@@ -186,9 +204,18 @@ def _database(name: str, table: dict[str, Any], shared: Mapping[str, Any], file:
     # A variable that is meant for all must not open a database that the file closes.
     if (own := _fold(table.get("writes"))) in _WRITE_LEVELS:
         settings = settings.model_copy(update={"writes": min(own, settings.writes, key=_WRITE_LEVELS.index)})
+    if "oauth_allow" in table:
+        settings = settings.model_copy(update={"oauth_allow": _own_allow_list(table["oauth_allow"], where)})
     with settings_file.about(where):
         target = dsn.parse(variables.fill_connection_string(url), settings.ssh)
     return DatabaseConfig(name, description, target, settings)
+
+
+def _own_allow_list(value: object, where: str) -> tuple[str, ...]:
+    try:
+        return TypeAdapter(Names).validate_python(value)
+    except ValidationError:
+        raise invalid_setting(f"{where}: oauth_allow must be a list of strings") from None
 
 
 def _settings(values: Mapping[str, Any], file: Path | None, table: str) -> Settings:

@@ -7,15 +7,19 @@ import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from sql_helper import settings
 from sql_helper.cli.logs import logging_to
 from sql_helper.cli.options import config_option, url_argument
+
+if TYPE_CHECKING:
+    from sql_helper.server.http.signin.resource import ProtectedResource
 
 # Whatever is stuck, be it the database or a host that reads no more, the process ends within this time.
 _EXIT_SECONDS = 1.6
@@ -28,7 +32,9 @@ if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
 @url_argument
 @config_option
 @click.option("--demo", is_flag=True, help="Serve a throwaway sample database.")
-@click.option("--http", metavar="[HOST:]PORT", help="Serve HTTP, on loopback unless HOST is given. Needs a token.")
+@click.option(
+    "--http", metavar="[HOST:]PORT", help="Serve HTTP, on loopback unless HOST is given. Needs a token or sign-in."
+)
 def serve(url: str | None, file: Path | None, demo: bool, http: str | None) -> None:
     """Serve MCP on stdio, or over HTTP. This is what runs when no command is named.
 
@@ -108,9 +114,17 @@ async def _serve_http(config: settings.Config, where: str, stopping: asyncio.Eve
         gc.freeze()
         gc.enable()
         bound = address.Address(*listener.getsockname()[:2])
-        async with app.open_server(config, stopping=stopping) as server:
+        async with app.open_server(config, stopping=stopping) as server, _sign_in(config) as sign_in:
             click.echo(f"Serving MCP at http://{bound}/mcp, and at /sse for older hosts.", err=True)
-            if not bound.is_loopback and not config.settings.http_hosts:
+            if not bound.is_loopback and not config.settings.http_hosts and not sign_in:
                 hosts = settings.variable("http_hosts")
                 click.echo(f"Other machines are refused until {hosts} lists the name that they use.", err=True)
-            await service.serve(server, listener, access, stopping)
+            await service.serve(server, listener, access, stopping, sign_in=sign_in)
+
+
+def _sign_in(config: settings.Config) -> "AbstractAsyncContextManager[ProtectedResource | None]":
+    if not config.settings.oauth_issuer:
+        return nullcontext()
+    from sql_helper.server.http.signin.resource import open_sign_in
+
+    return open_sign_in(config)

@@ -17,14 +17,14 @@ WHERE state = 'active' AND usename = session_user AND pid <> pg_catalog.pg_backe
 """
 
 
-async def cancel_by_query(busy: Connection, after_seconds: float) -> None:
+async def cancel_by_query(busy: Connection, label: str | None, after_seconds: float) -> None:
     """Until its backend is idle, or nothing more can be done."""
     await asyncio.sleep(after_seconds)
     with suppress(Error):
         other = await busy.open_another()
         try:
             while True:
-                [answer] = other.pipeline.send([own(_CANCEL, busy.profile.pid, busy.profile.label)])
+                [answer] = other.pipeline.send([own(_CANCEL, busy.profile.pid, label)])
                 await other.pipeline.receive(_ANSWER_SECONDS)
                 if answer.error or not answer.records:
                     return

@@ -168,7 +168,8 @@ class Connector:
         return Profile(
             version=version,
             pid=None if is_pooled else pid,
-            label=f"{target.application_name[:40]} {secrets.token_hex(6)}" if is_pooled else None,
+            application_name=target.application_name,
+            mark=secrets.token_hex(6) if is_pooled else None,
             statement_timeout_ms=int(settings["statement_timeout"]),
             lock_timeout_ms=int(settings["lock_timeout"]),
             checks_for_lost_client=not lost_client_check.error,

@@ -8,12 +8,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from sql_helper.account import Account
 from sql_helper.db.limits import Limits
 from sql_helper.db.query import Query, clean_up, set_up
 from sql_helper.sql import quote
 
 # Ends a query whose client has gone, as after kill -9. Servers on Windows lack it.
 LOST_CLIENT_CHECK = "client_connection_check_interval", "500"
+_LONGEST_LABEL = 63
+_ROOM_BESIDE_A_PERSON = 20
 
 
 class Purpose(Enum):
@@ -30,8 +33,9 @@ class Profile:
     version: int
     pid: int | None
     """None behind a pooler such as PgBouncer, where each transaction may have another backend."""
-    label: str | None
-    """The application name by which pg_stat_activity knows us where there is no pid."""
+    application_name: str
+    mark: str | None
+    """Ends the application name where there is no pid, so that pg_stat_activity tells this connection from others."""
     statement_timeout_ms: int
     lock_timeout_ms: int
     """The role's own limits, or 0."""
@@ -56,11 +60,22 @@ class Profile:
         lock = limits.lock.within(self.lock_timeout_ms, "lock_timeout")
         return Limits(limits.lane, statement, lock)
 
-    def opening(self, purpose: Purpose, limits: Limits) -> list[Query]:
+    def label(self, account: Account | None) -> str | None:
+        """The application name of this person's transactions. None where the connection's own will do."""
+        if not account and not self.mark:
+            return None
+        ending = f" {self.mark}" if self.mark else ""
+        # As PostgreSQL would cut or escape it otherwise, and then we could not find it again.
+        name = self.application_name.encode("ascii", "replace").decode()
+        start = f"{name[:_ROOM_BESIDE_A_PERSON]} {account.shown_name}" if account else name
+        return start[: _LONGEST_LABEL - len(ending)] + ending
+
+    def opening(self, purpose: Purpose, limits: Limits, label: str | None) -> list[Query]:
         """BEGIN and the settings."""
         if (purpose, limits) not in self._openings:
             self._openings[purpose, limits] = self._opening(purpose, limits)
-        return self._openings[purpose, limits]
+        queries = self._openings[purpose, limits]
+        return [*queries, _naming(label, is_local=True)] if label else queries
 
     def catalog_settings(self) -> list[Query]:
         # Our queries look costly to the planner, and compiling them would take longer than running them.
@@ -70,9 +85,10 @@ class Profile:
             settings.append("client_encoding = 'SQL_ASCII'")
         return _local(settings)
 
-    def lasting_settings(self, limits: Limits) -> list[Query]:
+    def lasting_settings(self, limits: Limits, label: str | None) -> list[Query]:
         """For a statement that cannot run in a transaction, on a connection that is closed afterwards."""
-        return [set_up(f"SET {setting}") for setting in self._settings(limits)]
+        queries = [set_up(f"SET {setting}") for setting in self._settings(limits)]
+        return [*queries, _naming(label, is_local=False)] if label else queries
 
     def restoring(self) -> list[Query]:
         """Follows DISCARD ALL, after which a pooler would take the server's defaults for our choice."""
@@ -92,8 +108,6 @@ class Profile:
         queries += _local(self._settings(limits))
         if purpose is Purpose.CATALOG:
             queries += self.catalog_settings()
-        if self.label:
-            queries.append(set_up("SELECT pg_catalog.set_config('application_name', $1, true)", self.label))
         return queries
 
     def _settings(self, limits: Limits) -> list[str]:
@@ -108,6 +122,10 @@ class Profile:
         if self.search_path:
             settings.append("search_path = " + ", ".join(map(quote.literal, self.search_path)))
         return settings
+
+
+def _naming(label: str, *, is_local: bool) -> Query:
+    return set_up("SELECT pg_catalog.set_config('application_name', $1, $2)", label, str(is_local))
 
 
 def _local(settings: Sequence[str]) -> list[Query]:

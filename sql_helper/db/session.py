@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from enum import IntEnum, auto
 
+from sql_helper.account import Account
 from sql_helper.db import failures
 from sql_helper.db.cancel import cancel_by_query
 from sql_helper.db.connect import Connection
@@ -57,8 +58,14 @@ class Session:
     """The first query begins a transaction. One that is still open when the session ends is rolled back."""
 
     def __init__(
-        self, connection: Connection, purpose: Purpose, limits: Limits, reconnect: Callable[[], Awaitable[Connection]]
+        self,
+        connection: Connection,
+        purpose: Purpose,
+        limits: Limits,
+        reconnect: Callable[[], Awaitable[Connection]],
+        account: Account | None,
     ) -> None:
+        self._account = account
         self._use(connection)
         self._purpose = purpose
         self._reconnect: Callable[[], Awaitable[Connection]] | None = reconnect
@@ -126,7 +133,7 @@ class Session:
         steps: list[Step] = [query]
         # Behind a pooler, a setting that outlives a transaction would reach other clients.
         if not self.profile.is_pooled:
-            steps[:0] = *self.profile.lasting_settings(self.limits), *settings, Mark.SYNC
+            steps[:0] = *self.profile.lasting_settings(self.limits, self.label), *settings, Mark.SYNC
         answers = await self._land(self._pipeline.send(steps), time.monotonic())
         raise_first_error(answers)
         return answers[-1]
@@ -192,7 +199,9 @@ class Session:
         if self.profile.is_pooled:
             self.is_reusable = False
         second_way_starts = time.monotonic() + _SECOND_WAY_SECONDS
-        second_way = asyncio.create_task(cancel_by_query(self.connection, after_seconds=_SECOND_WAY_SECONDS))
+        second_way = asyncio.create_task(
+            cancel_by_query(self.connection, self.label, after_seconds=_SECOND_WAY_SECONDS)
+        )
         try:
             # PostgreSQL ignores a cancel request that comes between two statements, so it may take several.
             has_stopped = False
@@ -251,7 +260,7 @@ class Session:
         return answers
 
     def _opening(self) -> list[Query]:
-        return [*self.profile.opening(self._purpose, self.limits), *self._callers_settings]
+        return [*self.profile.opening(self._purpose, self.limits, self.label), *self._callers_settings]
 
     def _ending(self, last_word: Query) -> list[Query]:
         """With no Sync before the clean-up, a pooler cannot hand the backend to another client first."""
@@ -266,4 +275,5 @@ class Session:
     def _use(self, connection: Connection) -> None:
         self.connection = connection
         self.profile = connection.profile
+        self.label = connection.profile.label(self._account)
         self._pipeline = connection.pipeline

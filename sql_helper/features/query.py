@@ -51,7 +51,7 @@ async def start_long_query(call: Call, sql: str, params: Params = ()) -> Reply:
             checked.set()
         return await run_checked_read(job, read, call.database.limits(Lane.LONG), quota)
 
-    job = call.registry.start(call.database, work, is_long=True)
+    job = call.start(work, is_long=True)
     try:
         with suppress(TimeoutError):
             async with asyncio.timeout(_CHECK_SECONDS):

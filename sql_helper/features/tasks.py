@@ -12,14 +12,14 @@ _STOP_SECONDS = 2
 async def get_query_result(
     call: Call, task_id: str, offset: int = 0, max_rows: int = PAGE_ROWS, wait_seconds: float | None = None
 ) -> Reply:
-    job = call.registry.find(task_id)
+    job = call.find_task(task_id)
     usual = job.database.settings.wait_seconds
     await call.wait(job, usual if wait_seconds is None else min(wait_seconds, max(usual, _LONGEST_WAIT)))
     return await reply_for(job, offset, max_rows)
 
 
 async def cancel_query(call: Call, task_id: str) -> Reply:
-    job = call.registry.find(task_id)
+    job = call.find_task(task_id)
     was_running = job.outcome is None
     if was_running:
         job.stop()

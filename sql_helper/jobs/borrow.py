@@ -16,9 +16,9 @@ _TOO_SHORT_TO_WATCH = 0.05
 @asynccontextmanager
 async def borrow(job: Job, purpose: Purpose, limits: Limits) -> AsyncIterator[Session]:
     """If the job is cancelled meanwhile, its statement is stopped in PostgreSQL before this ends."""
-    pool = job.database.pool
-    job.waits_for = "a free connection slot" if pool.is_full(limits.lane) else None
-    async with pool.session(purpose, limits) as session:
+    loan = job.database.pool.session(purpose, limits, job.account, is_for_all=job.is_for_all)
+    job.waits_for = None if loan.slot.is_free else "a free connection slot"
+    async with loan as session:
         job.session, job.waits_for = session, None
         watch = LockWatch(job.database, session)
         # In the diagnosis lane it would need the slot that this session holds.

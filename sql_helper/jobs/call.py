@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from sql_helper.account import Account, person_of
 from sql_helper.errors import Error
 from sql_helper.jobs import locks
 from sql_helper.jobs.database import Database
@@ -25,14 +26,26 @@ _LOOK_SECONDS = 0.5
 class Call:
     database: Database
     registry: Registry
+    account: Account | None = None
     progress: Callable[[float, str], Awaitable[None]] | None = None
     """Takes the seconds so far and a status, if the caller asked for progress."""
     approved: str | None = None
     """The digest of the question to which a person has just said yes."""
 
+    @property
+    def person(self) -> str | None:
+        """A stable identity for whoever has signed in. None on stdio, and with the single token."""
+        return person_of(self.account)
+
+    def start(self, work: Work, *, is_long: bool = False) -> Job:
+        return self.registry.start(self.database, self.account, work, is_long=is_long)
+
+    def find_task(self, task_id: str) -> Job:
+        return self.registry.find(task_id, self.account)
+
     async def run(self, work: Work, max_rows: int = PAGE_ROWS, *, is_long: bool = False) -> Reply:
         """The work's result, or its task id if it outlasts the wait setting."""
-        job = self.registry.start(self.database, work, is_long=is_long)
+        job = self.start(work, is_long=is_long)
         try:
             await self.wait(job, self.database.settings.wait_seconds)
             reply = await reply_for(job, 0, max_rows)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar, cast
 
+from sql_helper.account import Account
 from sql_helper.catalog.cache import SnapshotCache
 from sql_helper.catalog.tables import TableCache
 from sql_helper.catalog.type_names import TypeName
@@ -34,7 +35,7 @@ class Database:
         self.name = config.name
         self.description = config.description
         self.settings = config.settings
-        self.others = config.others
+        self._others = config.others
         self.target = config.target
         self.pool = Pool(config.target, self.settings.password_command, self.settings.max_connections)
         self.verdicts = VerdictCache(self.settings.allow_functions)
@@ -47,6 +48,13 @@ class Database:
         long = self._timeout("long_query_timeout_seconds")
         lock = self._timeout("lock_timeout_seconds")
         self._limits = {lane: Limits(lane, long if lane is Lane.LONG else short, lock) for lane in Lane}
+
+    def admits(self, account: Account | None) -> bool:
+        return account is None or self.name in account.databases
+
+    def others_for(self, account: Account | None) -> list[str]:
+        """The names of the databases that this caller may use beside it."""
+        return [name for name in self._others if account is None or name in account.databases]
 
     def limits(self, lane: Lane = Lane.SHORT) -> Limits:
         return self._limits[lane]

@@ -4,8 +4,10 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 
+from sql_helper.account import Account, person_of
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.database import Database
@@ -21,9 +23,14 @@ Work = Callable[["Job"], Awaitable[Outcome]]
 
 
 class Job:
-    def __init__(self, database: Database, work: Work, make_room: MakeRoom, *, is_long: bool) -> None:
+    def __init__(
+        self, database: Database, account: Account | None, work: Work, make_room: MakeRoom, *, is_long: bool
+    ) -> None:
         self.id = secrets.token_urlsafe(12)
         self.database = database
+        self.account = account
+        self.person = person_of(account)
+        self.is_for_all = False
         self.is_long = is_long
         self.started = self.last_used = time.monotonic()
         self.outcome: Outcome | None = None
@@ -56,6 +63,16 @@ class Job:
     def refuse_to_stop(self) -> None:
         """Called before COMMIT, which would be left with an unknown outcome if it were interrupted."""
         self.is_committing = True
+
+    @asynccontextmanager
+    async def holding(self, lock: asyncio.Lock) -> AsyncIterator[None]:
+        """For a lock that other people's jobs need. Meanwhile this one does not queue behind its own person's queries."""
+        async with lock:
+            was_for_all, self.is_for_all = self.is_for_all, True
+            try:
+                yield
+            finally:
+                self.is_for_all = was_for_all
 
     def new_spool(self, quota: Quota) -> Spool:
         """In place of any rows that it has."""

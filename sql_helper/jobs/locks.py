@@ -15,7 +15,7 @@ from sql_helper.jobs.database import Database
 
 async def holders(database: Database, waiter: Session) -> str | None:
     """Raises if no second connection can be had."""
-    blockers = own(sql_file("sql_helper.catalog", "blockers"), waiter.profile.pid, waiter.profile.label)
+    blockers = own(sql_file("sql_helper.catalog", "blockers"), waiter.profile.pid, waiter.label)
     async with database.pool.session(Purpose.CATALOG, database.limits(Lane.DIAGNOSIS)) as session:
         rows = await session.fetch(blockers, last=True)
     return " and ".join(map(_describe, rows)) or None

@@ -2,12 +2,18 @@
 
 import asyncio
 import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from sql_helper.account import Account, person_of
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.job import Job, Work
 from sql_helper.text.wording import GB, MB, size
+
+# One person may have one in this many of the calls that there is room for.
+_SHARES = 4
 
 
 @dataclass(frozen=True)
@@ -31,14 +37,17 @@ class Registry:
         self._tasks: dict[str, Job] = {}
         self._sweeper = asyncio.create_task(self._sweep())
 
-    def start(self, database: Database, work: Work, *, is_long: bool = False) -> Job:
+    def start(self, database: Database, account: Account | None, work: Work, *, is_long: bool = False) -> Job:
+        most = self.capacity
         if is_long:
-            ahead = sum(job.is_long and job.database is database and not job.outcome for job in self._active)
-            if ahead >= database.pool.long_slots + self.capacity.queued:
-                raise _busy(f"{self.capacity.queued} long queries are already queued")
-        if len(self._active) >= self.capacity.unfinished:
-            raise _busy(f"{self.capacity.unfinished} calls are already under way")
-        job = Job(database, work, self._make_room, is_long=is_long)
+            long_jobs = [job for job in self._active if job.is_long and job.database is database and not job.outcome]
+            if len(long_jobs) >= database.pool.slots.long + most.queued:
+                raise _busy(f"{most.queued} long queries are already queued")
+            _check_share(account, long_jobs, most.queued, "long queries")
+        if len(self._active) >= most.unfinished:
+            raise _busy(f"{most.unfinished} calls are already under way")
+        _check_share(account, self._active, most.unfinished, "calls")
+        job = Job(database, account, work, self._make_room, is_long=is_long)
         self._active.add(job)
         job.runner.add_done_callback(lambda _: self._ended(job))
         return job
@@ -48,9 +57,10 @@ class Registry:
         self._tasks[job.id] = job
         self._make_room(0)
 
-    def find(self, task_id: str) -> Job:
+    def find(self, task_id: str, account: Account | None) -> Job:
+        """Another person's task is as unknown as one that never was. So is one in a database that they have lost."""
         job = self._tasks.get(task_id.strip().strip("\"'"))
-        if not job:
+        if not job or job.person != person_of(account) or not job.database.admits(account):
             raise Error(
                 Code.UNKNOWN_TASK,
                 "no task has this id",
@@ -96,9 +106,14 @@ class Registry:
         memory = sum(job.spool.memory for job in finished if job.spool and not job.is_unread)
         while finished:
             lacks_room = total > most.total_bytes or memory > most.memory_bytes
-            if len(finished) <= most.finished and (finished[-1].is_unread or not lacks_room):
+            if len(finished) > most.finished:
+                oldest = _last_of_whoever_has_most(finished, lambda job: 1)
+            elif lacks_room and not finished[-1].is_unread:
+                read = [job for job in finished if not job.is_unread]
+                oldest = _last_of_whoever_has_most(read, lambda job: job.spool.size if job.spool else 0)
+            else:
                 break
-            oldest = finished.pop()
+            finished.remove(oldest)
             if oldest.spool:
                 total -= oldest.spool.size
                 memory -= oldest.spool.memory
@@ -115,6 +130,22 @@ class Registry:
     def _forget(self, job: Job) -> None:
         del self._tasks[job.id]
         job.discard_rows()
+
+
+def _check_share(account: Account | None, jobs: Iterable[Job], room_for_all: int, what: str) -> None:
+    if account:
+        share = max(1, room_for_all // _SHARES)
+        if sum(job.person == account.person for job in jobs) >= share:
+            raise _busy(f"{share} {what} of yours are already under way")
+
+
+def _last_of_whoever_has_most(jobs: Sequence[Job], weight: Callable[[Job], int]) -> Job:
+    """So that one person's many results push out their own, and not other people's."""
+    held: Counter[str | None] = Counter()
+    for job in jobs:
+        held[job.person] += weight(job)
+    [(person, _)] = held.most_common(1)
+    return next(job for job in reversed(jobs) if job.person == person)
 
 
 def _busy(message: str) -> Error:

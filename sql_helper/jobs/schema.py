@@ -16,7 +16,7 @@ from sql_helper.sql.statement import Statement
 async def current_schema(job: Job) -> Snapshot:
     """Takes one round trip, or two if the schema has changed."""
     database = job.database
-    async with database.schema.lock, borrow(job, Purpose.CATALOG, database.limits()) as session:
+    async with job.holding(database.schema.lock), borrow(job, Purpose.CATALOG, database.limits()) as session:
         return await database.schema.refresh(session)
 
 
@@ -26,5 +26,6 @@ async def with_advice(job: Job, error: Error, statement: Statement) -> Error:
     if suggest.can_help(error) and not naming(statement.settings):
         with suppress(Error):
             snapshot = await current_schema(job)
-            await asyncio.to_thread(suggest.add_advice, error, statement, snapshot, job.database.others)
+            others = job.database.others_for(job.account)
+            await asyncio.to_thread(suggest.add_advice, error, statement, snapshot, others)
     return statement.locate(error)

@@ -3,21 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import Any
 
 from mcp.server import InitializationOptions, NotificationOptions, Server
-from mcp.server.subscriptions import ListenHandler
 
 from sql_helper import __version__
-from sql_helper.jobs.call import Call
 from sql_helper.jobs.database import open_database
 from sql_helper.jobs.registry import Capacity, Registry
 from sql_helper.server import confirmation
 from sql_helper.server.changes import ChangeNotifier
-from sql_helper.server.dispatch import Dispatcher
-from sql_helper.server.prompts import Prompts
-from sql_helper.server.resources import Resources
-from sql_helper.server.tools import instructions
+from sql_helper.server.views import Views
 from sql_helper.settings import Config
 
 # Hosts send SIGTERM two seconds after closing stdin, and SIGKILL two seconds later.
@@ -44,27 +40,25 @@ async def open_server(
         if stopping:
             stack.callback(asyncio.create_task(registry.stop_all_when(stopping)).cancel)
         for database in databases:
-            database.schema.on_change = notifier.changed
-        calls = {database.name: Call(database, registry) for database in databases}
-        dispatcher, resources, prompts = Dispatcher(calls), Resources(calls), Prompts(calls)
+            database.schema.on_change = partial(notifier.changed, database)
+        views = Views(databases, registry, notifier)
         server: Server[Any] = _Server(
             "sql-helper",
             version=__version__,
-            instructions=instructions(databases),
             # Otherwise each modern HTTP call would list the tools, to look for headers that none of ours uses.
             get_tool_input_schema=lambda _: None,
-            on_list_tools=dispatcher.list_tools,
-            on_call_tool=dispatcher.call_tool,
-            on_list_resources=resources.list_resources,
-            on_list_resource_templates=resources.list_templates,
-            on_read_resource=resources.read,
-            on_list_prompts=prompts.list_prompts,
-            on_get_prompt=prompts.get_prompt,
-            on_completion=resources.complete,
-            on_subscriptions_listen=ListenHandler(notifier.bus),
+            on_list_tools=views.handler(lambda view: view.tools.list_tools),
+            on_call_tool=views.handler(lambda view: view.tools.call_tool),
+            on_list_resources=views.handler(lambda view: view.resources.list_resources),
+            on_list_resource_templates=views.handler(lambda view: view.resources.list_templates),
+            on_read_resource=views.handler(lambda view: view.resources.read),
+            on_list_prompts=views.handler(lambda view: view.prompts.list_prompts),
+            on_get_prompt=views.handler(lambda view: view.prompts.get_prompt),
+            on_completion=views.handler(lambda view: view.resources.complete),
+            on_subscriptions_listen=views.handler(lambda view: view.listen),
         )
         # This drops the default one, which makes OpenTelemetry spans that nothing here exports.
-        server.middleware[:] = [notifier.remember]
+        server.middleware[:] = [notifier.remember, views.add_instructions]
         if any(database.settings.writes != "off" for database in databases):
             server.middleware.append(confirmation.state_seal())
         yield server

@@ -1,17 +1,19 @@
 """Asks the person at the host before a call goes ahead, in the way of either protocol era."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from mcp import MCPError, types
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 
+from sql_helper.account import person_of
 from sql_helper.errors import Code, Error, Unconfirmed
 from sql_helper.features.writes import approvals
 from sql_helper.jobs.call import Call
 from sql_helper.results.reply import Reply
-from sql_helper.server.context import Context, is_modern
+from sql_helper.server.context import Context, account_of, is_modern
 
 _ANSWER_SECONDS = 600
 # Hosts may cut a longer one.
@@ -30,8 +32,11 @@ _FORM = {
 
 
 def state_seal() -> RequestStateBoundary:
-    """Middleware that binds a modern client's answer to the tool and arguments that it was asked about."""
-    return RequestStateBoundary(RequestStateSecurity.ephemeral(), default_audience="sql-helper")
+    """Middleware that binds a modern client's answer to the person, tool and arguments that it was asked about."""
+    security = RequestStateSecurity(
+        keys=[secrets.token_bytes(32)], bind_principal=lambda ctx: person_of(account_of(ctx))
+    )
+    return RequestStateBoundary(security, default_audience="sql-helper")
 
 
 async def run(

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 class Dispatcher:
     def __init__(self, calls: Mapping[str, Call]) -> None:
-        """`calls` has one for each database, by name."""
+        """`calls` has one for each database that the caller may use, by name."""
         offered = (tool.offered([call.database for call in calls.values()]) for tool in TOOLS)
         self._tools = {tool.name: tool for tool in offered if tool}
         self._calls = calls
@@ -61,17 +61,24 @@ class Dispatcher:
             return _result(error.render(call.database.settings.max_reply_bytes), is_error=True)
         finally:
             name = params.name if params.name in self._tools else "?"
-            log.info("tool=%s ms=%.1f rows=%d outcome=%s", name, (time.monotonic() - started) * 1000, rows, outcome)
+            who = f" {call.account.log_fields} database={call.database.name}" if call.account else ""
+            milliseconds = (time.monotonic() - started) * 1000
+            log.info("tool=%s ms=%.1f rows=%d outcome=%s%s", name, milliseconds, rows, outcome, who)
 
     def _decode(self, tool: Tool, given: Mapping[str, object]) -> dict[str, object]:
-        if tool.follows_a_task and len(self._calls) > 1:
+        if len(self._calls) > 1:
             # The task knows its own database, but a model may well name it.
+            is_needless = tool.follows_a_task
+        else:
+            # A team's shared prompts name a database, also for those who may use no other.
+            is_needless = bool(self._first.account) and given.get("database") == self._first.database.name
+        if is_needless:
             given = {name: value for name, value in given.items() if name != "database"}
         return arguments.decode(tool.arguments, given)
 
     def _pick(self, tool: Tool, values: dict[str, object]) -> Call:
         if tool.follows_a_task:
-            return self._calls[self._first.registry.find(str(values["task_id"])).database.name]
+            return self._calls[self._first.find_task(str(values["task_id"])).database.name]
         call = self._calls[str(values.pop("database"))] if "database" in values else self._first
         if not tool.listed(call.database.settings):
             code = Code.WRITE_NOT_ALLOWED if tool.hints.destructive_hint else Code.INVALID_ARGUMENT

@@ -195,8 +195,13 @@ async def test_env_without_path(entry, host_file):
 
 @pytest.mark.parametrize("url", [f"https://example.com/mcp?token={SECRET}", f"https://a:{SECRET}@example.com/mcp"])
 async def test_a_token_in_a_url(host_file, url):
-    in_url, no_header = await failures(*host_file({"url": url}))
-    assert "holds a token" in in_url and "401" in no_header
+    [in_url] = await failures(*host_file({"url": url}))
+    assert "holds a token" in in_url
+
+
+async def test_an_entry_with_no_token_is_right_only_for_sign_in(host_file):
+    done = await run("doctor", *host_file({"url": "https://example.com/mcp"}))
+    assert done.exit_code == 0 and "401 unless it has sign-in" in done.stdout
 
 
 @pytest.mark.parametrize("ending", ["\\n", ""])

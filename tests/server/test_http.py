@@ -1,164 +1,38 @@
 """The HTTP server as its clients and its owner meet it."""
 
 import asyncio
-import json
 import re
 import signal
 import subprocess
 import sys
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import AsyncExitStack
 
-import httpx2
 import pytest
-from mcp import Client, types
-from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import types
 
 from sql_helper import settings
 from sql_helper.errors import Error
-from sql_helper.server.app import open_server
-from sql_helper.server.http import address, service
+from sql_helper.server.http import address
 from sql_helper.server.http.access import Access
-from tests.support.client import clean_environment, executable
+from tests.support.client import executable
+from tests.support.http import (
+    INITIALIZE,
+    SLEEP,
+    TOKEN,
+    TRANSPORTS,
+    Session,
+    environment,
+    frame,
+    limited,
+    running,
+    sdk_client,
+    web,
+)
 from tests.support.proxy import proxied
-from tests.support.reply import Reply
 from tests.support.waiting import eventually
 
-TOKEN = "a-token+for/the-tests-0123456789"
-BEARER = {"Authorization": f"Bearer {TOKEN}"}
-JSON = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 LISTED = "https://app.example.com"
-TRANSPORTS = "modern", "legacy", "sse"
 ROUTES = ("POST", "/mcp"), ("GET", "/mcp"), ("DELETE", "/mcp"), ("GET", "/sse"), ("POST", "/messages/")
-CLIENT = {"name": "tests", "version": "1"}
-INITIALIZE = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": CLIENT}
-MODERN = "2026-07-28"
-SLEEP = {"sql": "SELECT pg_sleep(60)"}
-
-
-@dataclass
-class Running:
-    url: str
-    process: asyncio.subprocess.Process
-    log: Path
-
-
-def environment(**values):
-    return clean_environment() | {f"SQL_HELPER_{name.upper()}": str(value) for name, value in values.items()}
-
-
-@asynccontextmanager
-async def running(folder, *args, launcher=(), **values):
-    log = folder / "log"
-    with log.open("wb") as output:
-        process = await asyncio.create_subprocess_exec(
-            *(*launcher, executable(), "--http", "0", *args),
-            env=environment(**{"http_token": TOKEN} | values),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        found = await eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+", log.read_text()), 60)
-        yield Running(found[0], process, log)
-    finally:
-        with suppress(ProcessLookupError):
-            process.terminate()
-        await asyncio.wait_for(process.wait(), 10)
-    assert "Traceback" not in log.read_text()
-
-
-@asynccontextmanager
-async def limited(db, **limits):
-    """In this process, as the limits are not settings."""
-    stopping, access = asyncio.Event(), Access(settings.Settings(http_token=TOKEN))
-    with address.listen(address.parse("0")) as listener:
-        async with open_server(settings.load(db.url)) as server, asyncio.TaskGroup() as tasks:
-            tasks.create_task(service.serve(server, listener, access, stopping, service.SessionLimits(**limits)))
-            try:
-                async with web(f"http://127.0.0.1:{listener.getsockname()[1]}") as http:
-                    yield http
-            finally:
-                stopping.set()
-
-
-def web(url, headers=BEARER):
-    return httpx2.AsyncClient(base_url=url, headers=JSON | headers, timeout=30, trust_env=False, verify=False)
-
-
-@asynccontextmanager
-async def sdk_client(url, transport, **options):
-    async with web(url) as http:
-        wire = (
-            sse_client(f"{url}/sse", BEARER)
-            if transport == "sse"
-            else streamable_http_client(f"{url}/mcp", http_client=http)
-        )
-        async with Client(wire, mode=MODERN if transport == "modern" else "legacy", **options) as client:
-            yield client
-
-
-def frame(method, params):
-    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-
-
-async def next_data(lines):
-    async for line in lines:
-        if line.startswith("data: "):
-            return line.removeprefix("data: ")
-    raise AssertionError("the stream ended")
-
-
-class Session:
-    """A bare client of any transport, which can send what an SDK would not and leave without a word."""
-
-    def __init__(self, http, transport):
-        self.http, self.transport = http, transport
-        self.path, self.headers, self.lines = "/mcp", {}, None
-        self._streams = AsyncExitStack()
-
-    async def __aenter__(self):
-        if self.transport == "sse":
-            self.lines = (await self.open("GET", "/sse")).aiter_lines()
-            self.path = await next_data(self.lines)
-        if self.transport != "modern":
-            response = await self.send("initialize", INITIALIZE)
-            await self.answer(response)
-            self.headers = {name: value for name, value in response.headers.items() if name == "mcp-session-id"}
-            initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-            await self.http.post(self.path, json=initialized, headers=self.headers)
-        return self
-
-    async def __aexit__(self, *_):
-        await self._streams.aclose()
-
-    async def open(self, method, path, headers=None, **request):
-        stream = self.http.stream(method, path, headers=self.headers | (headers or {}), **request)
-        return await self._streams.enter_async_context(stream)
-
-    async def send(self, method, params, edit=str):
-        headers = {}
-        if self.transport == "modern":
-            meta = {types.PROTOCOL_VERSION_META_KEY: MODERN, types.CLIENT_CAPABILITIES_META_KEY: {}}
-            params = params | {"_meta": meta | params.get("_meta", {})}
-            headers = {"Mcp-Protocol-Version": MODERN, "Mcp-Method": method}
-            headers |= {"Mcp-Name": params["name"]} if "name" in params else {}
-        return await self.open("POST", self.path, headers, content=edit(json.dumps(frame(method, params))))
-
-    async def answer(self, response):
-        if response.headers.get("content-type") == "application/json":
-            return json.loads(await response.aread())
-        return json.loads(await next_data(self.lines or response.aiter_lines()))
-
-    async def call(self, tool, edit=str, **arguments):
-        answer = await self.answer(await self.send("tools/call", {"name": tool, "arguments": arguments}, edit))
-        return Reply(answer["result"]["content"], answer["result"].get("isError", False))
-
-    async def begin_sleeping(self):
-        # The first report of progress is what makes a modern call send its headers.
-        await self.send("tools/call", {"name": "run_read_query", "arguments": SLEEP, "_meta": {"progressToken": 1}})
 
 
 async def awake(db):
@@ -337,21 +211,80 @@ async def test_a_client_that_leaves_stops_its_call(http, shop, transport):
     async with Session(http, transport) as session:
         await session.begin_sleeping()
         await eventually(shop.sleepers)
-        if transport == "legacy":
-            assert (await http.delete("/mcp", headers=session.headers)).status_code == 200
     await eventually(lambda: awake(shop))
+    if transport == "legacy":
+        assert (await session.call("run_read_query", sql="SELECT 1")).rows == [["1"]]
 
 
-async def test_an_idle_session_is_cleared_and_its_call_stopped(db):
-    async with limited(db, idle_seconds=1) as http:
+async def test_deleting_a_session_stops_its_call(http, shop):
+    async with Session(http, "legacy") as session:
+        await session.begin_sleeping()
+        await eventually(shop.sleepers)
+        assert (await http.delete("/mcp", headers=session.headers)).status_code == 200
+        await eventually(lambda: awake(shop))
+
+
+async def test_dropped_clients_do_not_fill_the_pool(http, shop):
+    async def is_full():
+        return await shop.sleepers() == 7
+
+    async with AsyncExitStack() as stack:
+        for _ in range(7):
+            await (await stack.enter_async_context(Session(http, "legacy"))).begin_sleeping()
+        await eventually(is_full)
+    async with Session(http, "legacy") as session:
+        assert (await session.call("run_read_query", sql="SELECT 1")).rows == [["1"]]
+
+
+async def test_a_task_runs_on_when_a_wait_for_it_is_dropped(http, shop):
+    async with Session(http, "legacy") as session:
+        task = (await session.call("start_long_query", sql="SELECT 7 FROM pg_sleep(1)")).next_call
+        await session.send("tools/call", {"name": "get_query_result", "arguments": task})
+    async with Session(http, "legacy") as session:
+        assert (await session.call("get_query_result", **task)).rows == [["7"]]
+
+
+@pytest.mark.parametrize(
+    ("slow_step", "is_kept"), [("INSERT ON t", False), ("UPDATE ON sql_helper.write_ledger", True)]
+)
+async def test_a_dropped_write_is_stopped_unless_it_is_committing(db, tmp_path, slow_step, is_kept):
+    async def has_ended():
+        return not await db.open_transactions()
+
+    await db.execute(
+        """CREATE TABLE t (n int);
+        CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(2); RETURN NULL; END'"""
+    )
+    write = {"name": "execute_write", "arguments": {"sql": "INSERT INTO t VALUES (1)", "idempotency_key": "k"}}
+    async with running(tmp_path, db.url, writes="rows") as server, web(server.url) as http:
         async with Session(http, "legacy") as session:
-            await session.begin_sleeping()
+            await session.call("execute_write", sql="DELETE FROM t WHERE n = 0", idempotency_key="makes the ledger")
+            await db.execute(f"CREATE TRIGGER nap AFTER {slow_step} FOR EACH ROW EXECUTE FUNCTION nap()")
+            await session.send("tools/call", write)
             await eventually(db.sleepers)
-        await eventually(lambda: awake(db))
-        assert (await http.post("/mcp", json=frame("ping", {}), headers=session.headers)).status_code == 404
+        await eventually(has_ended)
+        assert await db.value("SELECT count(*) FROM t") == is_kept
 
 
-async def test_sessions_are_capped_until_one_ends(db):
+async def test_an_idle_session_is_cleared(db):
+    async with limited(db, idle_seconds=0.2) as http, Session(http, "legacy") as session:
+        await asyncio.sleep(1)
+        assert await session.status() == 404
+
+
+async def test_the_session_that_has_been_idle_longest_gives_way(db):
+    async with limited(db, most=3) as http, AsyncExitStack() as stack:
+        listening, used, unused = [await stack.enter_async_context(Session(http, "legacy")) for _ in range(3)]
+        await listening.open("GET", "/mcp")
+        assert await used.status() == 200
+        async with Session(http, "legacy") as new:
+            assert [await session.status() for session in (listening, used, unused, new)] == [200, 200, 404, 200]
+        for _ in range(20):
+            assert (await http.post("/mcp", json=frame("initialize", INITIALIZE))).status_code == 200
+        assert await listening.status() == 200
+
+
+async def test_sessions_in_use_are_capped_until_one_ends(db):
     async def status(method, path, **request):
         async with http.stream(method, path, **request) as response:
             return response.status_code
@@ -361,10 +294,13 @@ async def test_sessions_are_capped_until_one_ends(db):
 
     async with limited(db, most=1) as http:
         async with Session(http, "sse"), Session(http, "legacy") as legacy:
+            await legacy.open("GET", "/mcp")
             assert await status("GET", "/sse") == 503
             assert await status("POST", "/mcp", json=frame("initialize", INITIALIZE)) == 503
-        await http.delete("/mcp", headers=legacy.headers)
-        assert await status("POST", "/mcp", json=frame("initialize", INITIALIZE)) == 200
+            async with Session(http, "modern") as modern:
+                assert (await modern.call("run_read_query", sql="SELECT 1")).rows == [["1"]]
+            await http.delete("/mcp", headers=legacy.headers)
+            assert await status("POST", "/mcp", json=frame("initialize", INITIALIZE)) == 200
         await eventually(has_room_for_sse)
 
 

@@ -20,7 +20,7 @@ _COLOURS = {Level.OK: "green", Level.WARN: "yellow", Level.FAIL: "red"}
     "--host-config", type=click.Path(path_type=Path), metavar="FILE", help="Check a host's JSON or TOML file instead."
 )
 def doctor(url: str | None, file: Path | None, host_config: Path | None) -> None:
-    """Check the settings, each database and the stdio handshake.
+    """Check the settings, each database, any provider for sign-in, and the stdio handshake.
 
     Each fault comes with its fix. The exit status is 1 if a check failed; warnings leave it 0.
     """

@@ -112,4 +112,5 @@ def _remote_faults(entry: Listed) -> Iterator[Diagnostic]:
         yield warn("url", "it does not end in /mcp or /sse", "Add /mcp, unless a proxy does.")
     headers = [name.lower() for key in (_HEADER_KEYS[1:] if codex else ["headers"]) for name in section(fields, key)]
     if "authorization" not in headers and not (codex and "bearer_token_env_var" in fields):
-        yield fail("entry", "it sends no Authorization header, so the server will answer 401", _REMOTE_ENTRY)
+        text = "it sends no Authorization header, so the server will answer 401 unless it has sign-in"
+        yield warn("entry", text, f"None is needed if it has. Otherwise, {_REMOTE_ENTRY}")

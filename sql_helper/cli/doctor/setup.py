@@ -1,4 +1,4 @@
-"""Checks what this shell's settings describe: the settings themselves, each database, then the server."""
+"""Checks what this shell's settings describe: the settings themselves, each database, sign-in, then the server."""
 
 import asyncio
 import os
@@ -14,10 +14,11 @@ from sql_helper.programs import AS_MODULE
 
 async def check(url: str | None, file: Path | None) -> AsyncIterator[Diagnostic]:
     try:
-        databases = settings.load(url, file).databases
+        loaded = settings.load(url, file)
     except Error as error:
         yield from_error("settings", error, "Correct it. docs/settings.md lists every setting and its values.")
         return
+    databases = loaded.databases
     several = len(databases) > 1
     yield ok("settings", f"valid, with {len(databases)} database{'s' if several else ''}")
     # All at once, so that those that are down cost one wait between them.
@@ -26,6 +27,11 @@ async def check(url: str | None, file: Path | None) -> AsyncIterator[Diagnostic]
         for name, task in running:
             for finding in await task:
                 yield finding.of(name) if several else finding
+    if loaded.settings.oauth_issuer or loaded.settings.oauth_audience:
+        from sql_helper.cli.doctor import sign_in
+
+        for finding in await sign_in.check(loaded):
+            yield finding
     words = [*AS_MODULE, *(["--config", str(file)] if file else [])]
     launch = handshake.Launch(words, {**os.environ, **({"DB_URL": url} if url else {})})
     for finding in await handshake.check(launch, query=False):

@@ -62,31 +62,27 @@ def local(host: HostApp, file: Path | None, *, demo: bool, show_secrets: bool) -
     return Entry(host, server, notes)
 
 
-def remote(host: HostApp, url: str, *, show_secrets: bool) -> Entry:
-    url = _endpoint(url)
-    parts = urlsplit(url)
+def with_sign_in(host: HostApp, url: str) -> Entry:
+    """It has the URL alone: the server tells the host where to sign in."""
+    entry = _remote(host, url)
+    entry.notes.append(host.sign_in)
+    return entry
+
+
+def with_token(host: HostApp, url: str, *, show_secrets: bool) -> Entry:
+    entry = _remote(host, url)
     token = os.environ.get(TOKEN_VARIABLE) if show_secrets else None
-    bearer, old = f"Bearer {token or host.token}", parts.path.rstrip("/").endswith("/sse")
-    exposed = parts.scheme == "http" and parts.hostname not in _LOOPBACK
-    entry = Entry(host, {"url": url}, ["Without https, the token crosses the network in clear."] if exposed else [])
+    bearer = f"Bearer {token or host.token}"
     if host is table.CLAUDE_DESKTOP:
         # The header's value is in env because, on Windows, this host splits an argument at a space.
-        bridge = ["-y", "mcp-remote", url, "--header", "Authorization:${AUTHORIZATION}"]
-        words = [shutil.which("npx") or "npx", *bridge, *(["--allow-http"] if exposed else [])]
-        entry.server = _started(host, words, {"AUTHORIZATION": bearer})
-        entry.notes.append("This file takes no URL, so the entry runs the mcp-remote bridge, which needs Node.js.")
-    elif host is table.CODEX:
-        if old:
-            raise Error(Code.INVALID_ARGUMENT, "Codex cannot use /sse", next_step="Give the server's /mcp address.")
-        entry.server |= (
-            {"http_headers": {"Authorization": bearer}} if token else {"bearer_token_env_var": TOKEN_VARIABLE}
-        )
+        entry.server["args"] += ["--header", "Authorization:${AUTHORIZATION}"]
+        entry.server["env"] = {"AUTHORIZATION": bearer} | entry.server["env"]
+    elif host is not table.CODEX:
+        entry.server["headers"] = {"Authorization": bearer}
+    elif token:
+        entry.server["http_headers"] = {"Authorization": bearer}
     else:
-        kind = {"type": "sse" if old else "http"} if host.typed else {}
-        entry.server = {**kind, "url": url, "headers": {"Authorization": bearer}}
-    if host in (table.CODEX, table.VSCODE):
-        cap = f"{settings.variable('max_reply_bytes')}={host.reply_bytes}"
-        entry.notes.append(f"Run the server with {cap}, so that this host does not cut replies.")
+        entry.server["bearer_token_env_var"] = TOKEN_VARIABLE
     if token:
         return entry
     if host is table.VSCODE:
@@ -97,6 +93,27 @@ def remote(host: HostApp, url: str, *, show_secrets: bool) -> Entry:
         entry.notes.append(f"Replace {TOKEN} with the server's token, or set {TOKEN_VARIABLE} and add --show-secrets.")
     else:
         entry.notes.append(f"Set {TOKEN_VARIABLE} to the server's token in the environment that the host starts in.")
+    entry.notes.append("If people sign in to that server with their own accounts, add --sign-in instead.")
+    return entry
+
+
+def _remote(host: HostApp, url: str) -> Entry:
+    url = _endpoint(url)
+    parts = urlsplit(url)
+    is_sse = parts.path.rstrip("/").endswith("/sse")
+    exposed = parts.scheme == "http" and parts.hostname not in _LOOPBACK
+    entry = Entry(host, {"url": url}, ["Without https, the token crosses the network in clear."] if exposed else [])
+    if host is table.CLAUDE_DESKTOP:
+        words = [shutil.which("npx") or "npx", "-y", "mcp-remote", url, *(["--allow-http"] if exposed else [])]
+        entry.server = _started(host, words, {})
+        entry.notes.append("This file takes no URL, so the entry runs the mcp-remote bridge, which needs Node.js.")
+    elif host is table.CODEX and is_sse:
+        raise Error(Code.INVALID_ARGUMENT, "Codex cannot use /sse", next_step="Give the server's /mcp address.")
+    elif host.typed:
+        entry.server = {"type": "sse" if is_sse else "http", "url": url}
+    if host in (table.CODEX, table.VSCODE):
+        cap = f"{settings.variable('max_reply_bytes')}={host.reply_bytes}"
+        entry.notes.append(f"Run the server with {cap}, so that this host does not cut replies.")
     return entry
 
 

@@ -27,7 +27,8 @@ def connection(*, with_url: bool, show_secrets: bool) -> dict[str, str]:
 
 def settings(*, show_secrets: bool) -> dict[str, str]:
     ours = [name for name in os.environ if name.upper().startswith(PREFIX)]
-    return _carried([name for name in ours if not name.upper().startswith(variable("http_"))], show_secrets)
+    for_http = variable("http_"), variable("oauth_")
+    return _carried([name for name in ours if not name.upper().startswith(for_http)], show_secrets)
 
 
 def ssh_agent() -> dict[str, str]:

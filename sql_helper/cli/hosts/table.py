@@ -7,6 +7,7 @@ from pathlib import Path
 
 NAME = "sql-helper"
 TOKEN_VARIABLE = "SQL_HELPER_HTTP_TOKEN"
+ISSUER_VARIABLE = "SQL_HELPER_OAUTH_ISSUER"
 # What stands where a secret was left out.
 PASSWORD, PASSWORD_COMMAND, TOKEN = "<password>", "<password command>", "<token>"
 
@@ -24,6 +25,8 @@ class HostApp:
     """The most that the host passes on whole, where that is known."""
     token: str = TOKEN
     """How a header refers to a token that is kept outside the file."""
+    sign_in: str = "If it can sign in, it opens the provider's page when it first connects."
+    """How its user starts to sign in."""
 
 
 def packaged_claude_folder() -> Path | None:
@@ -48,6 +51,7 @@ CLAUDE_CODE = HostApp(
     typed=True,
     reply_bytes=24000,  # its limit is 25,000 tokens, and a token is at least a byte
     token=f"${{{TOKEN_VARIABLE}}}",
+    sign_in="To sign in, run /mcp in Claude Code and pick this server.",
 )
 CURSOR = HostApp(
     ".cursor/mcp.json in the project, or ~/.cursor/mcp.json for all projects",
@@ -67,6 +71,7 @@ CODEX = HostApp(
     "*.toml",
     key="mcp_servers",
     reply_bytes=9000,  # some versions cut the middle out of a reply over 10 KB
+    sign_in=f"To sign in, run `codex mcp login {NAME}`.",
 )
 TRAE = HostApp("Settings > MCP > Add, or .trae/mcp.json in a project that has project MCP turned on", ".trae/mcp.json")
 

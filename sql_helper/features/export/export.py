@@ -37,6 +37,8 @@ async def export_query(call: Call, sql: str, file_name: str, params: Params = ()
     read = await in_thread_if_long(sql, lambda: parse_read(sql, params))
     folder = call.database.settings.export_dir
     assert folder
+    if call.account:
+        folder /= call.account.folder_name
 
     async def work(job: Job) -> Reply:
         destination = Destination(folder, file_name)

@@ -23,7 +23,7 @@ async def table_names(call: Call) -> list[tuple[str, str]]:
         await current_schema(job)
         return Reply()
 
-    job = call.registry.start(call.database, work)
+    job = call.start(work)
     await job.wait(_LISTING_SECONDS)
     snapshot = call.database.schema.latest if isinstance(job.outcome, Reply) else None
     return sorted((relation.schema, relation.name) for relation in snapshot.listed) if snapshot else []

@@ -101,6 +101,6 @@ class Consent:
         request = self._request
         target = request.call.database.target
         where = target.place, target.database, target.user, target.search_path, target.startup_settings
-        call = request.key, request.digest, request.limit, request.dry_run
+        call = request.call.person, request.key, request.digest, request.limit, request.dry_run
         lost = sorted((loss.what, loss.which or 0, size.magnitude) for loss, size in at_stake.items())
         return hashlib.sha256(json.dumps([where, call, lost]).encode()).hexdigest()

@@ -20,6 +20,8 @@ def question(request: Request, loss_lines: Collection[str]) -> str:
     run = "Try out and roll back" if request.dry_run else "Run"
     place = f"{database.target.database} at {database.target.place}"
     paragraphs = [f"{run} this write on database {database.name!r} ({place})?"]
+    if request.call.account:
+        paragraphs.append(f"It was sent by {request.call.account.log_fields}.")
     if loss_lines:
         paragraphs.append("\n- ".join(["This write:", *loss_lines]))
     if _may_change_rows(request) and not request.dry_run:

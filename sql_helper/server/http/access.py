@@ -1,4 +1,4 @@
-"""Who may call: the token, and the Host and Origin values to accept."""
+"""Who may call: the single token, and the Host and Origin values to accept."""
 
 import hashlib
 import hmac
@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote
 
 from sql_helper.errors import Code, Error
 from sql_helper.server.http.address import Address
+from sql_helper.server.http.signin import urls
 from sql_helper.settings import Settings, variable
 
 _SHORTEST_TOKEN = 16
@@ -48,9 +49,11 @@ class _Site:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._token = _token(settings)
-        self._digest = _digest(self._token)
+        urls.check(settings)
+        is_sign_in_alone = settings.oauth_issuer and not settings.http_token
+        self._digest = None if is_sign_in_alone else _digest(_token(settings))
         self._hosts = [_entry(text, "http_hosts", "db.example.com") for text in settings.http_hosts]
+        self._hosts += [_entry(url, "oauth_audience", "https://mcp.example.com") for url in settings.oauth_audience[:1]]
         self._origins = [_entry(text, "http_origins", "https://app.example.com") for text in settings.http_origins]
 
     def accepts_host(self, header: str) -> bool:
@@ -63,14 +66,19 @@ class Access:
         origin = _site(header)
         return origin is not None and any(entry.covers_origin(origin) for entry in self._origins)
 
-    def accepts_authorization(self, header: str) -> bool:
-        scheme, _, token = header.partition(" ")
+    def is_the_single_token(self, token: str) -> bool:
         # Digests, so that the time taken does not tell the token's length either.
-        return hmac.compare_digest(_digest(token.strip()), self._digest) and scheme.lower() == "bearer"
+        return self._digest is not None and hmac.compare_digest(_digest(token), self._digest)
 
-    def finds_token_in(self, query: str) -> bool:
-        """Not in constant time, so only for a caller who has already shown the token."""
-        return self._token in query or self._token in unquote(query) or names_a_token(query)
+
+def bearer_token(header: str) -> str:
+    """Empty if there is none."""
+    scheme, _, token = header.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def holds_token(query: str, token: str) -> bool:
+    return token in query or token in unquote(query) or names_a_token(query)
 
 
 def names_a_token(query: str) -> bool:
@@ -84,7 +92,7 @@ def _digest(token: str) -> bytes:
 def _token(settings: Settings) -> str:
     token = settings.http_token.get_secret_value().strip() if settings.http_token else ""
     if not token:
-        fault = "is not set, and HTTP is never served without a token"
+        fault = "is not set, and HTTP is never served without a token or sign-in"
     elif len(token) < _SHORTEST_TOKEN:
         fault = f"is shorter than {_SHORTEST_TOKEN} characters"
     elif not re.fullmatch(r"[!-~]+", token):

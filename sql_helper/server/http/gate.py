@@ -1,17 +1,20 @@
 """What every request passes before it reaches a transport: Host, Origin, CORS and the token."""
 
-import logging
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sql_helper.server.http.access import Access, names_a_token
+from sql_helper.server.context import SignedIn
+from sql_helper.server.http.access import Access, bearer_token, holds_token, names_a_token
 from sql_helper.server.http.address import Address
+from sql_helper.server.http.refusal import refusal
 from sql_helper.settings import variable
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:  # only a server with sign-in loads PyJWT
+    from sql_helper.server.http.signin.resource import ProtectedResource
 
 _HEALTH = "/healthz"
 _SEND_THE_HEADER = "Send the header `Authorization: Bearer TOKEN`."
@@ -19,19 +22,19 @@ _TOKEN_IN_URL = f"A token in the URL is refused, since URLs get logged. {_SEND_T
 
 
 class Gate:
-    def __init__(self, access: Access, routes: Mapping[str, ASGIApp]) -> None:
+    def __init__(self, access: Access, sign_in: "ProtectedResource | None", routes: Mapping[str, ASGIApp]) -> None:
         """The paths in `routes` have no slash at the end, and are served with or without one."""
-        self._access, self._routes = access, routes
+        self._access, self._sign_in, self._routes = access, sign_in, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         origin = _value(headers, "origin")
         is_listed = bool(origin) and self._access.lists_origin(origin)
-        answer = self._choose(scope, headers, is_listed)
+        answer = await self._choose(scope, headers, is_listed)
         await answer(scope, receive, _readable_from(origin, send) if is_listed else send)
 
-    def _choose(self, scope: Scope, headers: Headers, origin_is_listed: bool) -> ASGIApp:
-        path, query = scope["path"].removesuffix("/"), scope["query_string"].decode("latin-1")
+    async def _choose(self, scope: Scope, headers: Headers, origin_is_listed: bool) -> ASGIApp:
+        path = scope["path"].removesuffix("/")
         host, origin = _value(headers, "host"), _value(headers, "origin")
         if not self._access.accepts_host(host) and not (path == _HEALTH and _is_own_address(host, scope)):
             return refusal(
@@ -43,23 +46,36 @@ class Gate:
             )
         if path == _HEALTH:
             return PlainTextResponse("ok\n", headers={"Cache-Control": "no-store"})
-        # Ahead of the token: hosts look for OAuth's well-known pages, and should learn that there are none.
-        if path not in self._routes:
+        is_metadata = self._sign_in is not None and path in self._sign_in.metadata_paths
+        # Ahead of the token: hosts look for OAuth's well-known pages, and should learn which there are.
+        if path not in self._routes and not is_metadata:
             return refusal(404, "Nothing is here. MCP is at /mcp, and at /sse for older hosts.")
         if scope["method"] == "OPTIONS" and origin_is_listed:
             return _preflight(headers)
-        if not self._access.accepts_authorization(_value(headers, "authorization")):
-            why = _TOKEN_IN_URL if names_a_token(query) else f"The token is missing or wrong. {_SEND_THE_HEADER}"
-            return refusal(401, why, {"WWW-Authenticate": 'Bearer realm="sql-helper"'})
-        if query and self._access.finds_token_in(query):
+        if self._sign_in and is_metadata:
+            return self._sign_in.metadata()
+        return await self._admit(scope, headers) or self._routes[path]
+
+    async def _admit(self, scope: Scope, headers: Headers) -> Response | None:
+        """Gives the refusal, if there is one. A person who has signed in becomes the scope's `user`."""
+        token, query = bearer_token(_value(headers, "authorization")), scope["query_string"].decode("latin-1")
+        if not self._access.is_the_single_token(token):
+            if not self._sign_in or not token:
+                return self._challenge(query)
+            admitted = await self._sign_in.admit(token)
+            if isinstance(admitted, Response):
+                return admitted
+            scope["user"] = SignedIn(admitted)
+        if query and holds_token(query, token):
             return refusal(400, _TOKEN_IN_URL)
-        return self._routes[path]
+        return None
 
-
-def refusal(status: int, why: str, headers: Mapping[str, str] | None = None) -> Response:
-    """`why` is logged, so it must hold nothing from the request."""
-    log.info("http status=%d %s", status, why)
-    return PlainTextResponse(why + "\n", status, headers)
+    def _challenge(self, query: str) -> Response:
+        fault = "Sign in first." if self._sign_in else "The token is missing or wrong."
+        why = _TOKEN_IN_URL if names_a_token(query) else f"{fault} {_SEND_THE_HEADER}"
+        if self._sign_in:
+            return self._sign_in.challenge(why, had_token=False)
+        return refusal(401, why, {"WWW-Authenticate": 'Bearer realm="sql-helper"'})
 
 
 def _value(headers: Headers, name: str) -> str:

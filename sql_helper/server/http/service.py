@@ -4,29 +4,26 @@ import asyncio
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import uvicorn
 from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import ASGIApp
 
-from sql_helper.server.http import digits
+from sql_helper.server.http import digits, dropped
 from sql_helper.server.http.access import Access
 from sql_helper.server.http.gate import Gate
+from sql_helper.server.http.sessions import SessionLimits, StreamableSessions
 from sql_helper.server.http.shutdown import Calls, Requests
 from sql_helper.server.http.sse import SseSessions
+
+if TYPE_CHECKING:
+    from sql_helper.server.http.signin.resource import ProtectedResource
 
 _MOST_BODY_BYTES = 4 * 1024 * 1024
 # Longer than proxies keep an unused connection, or one would send a request down a connection that we are closing.
 _UNUSED_CONNECTION_SECONDS = 130
-
-
-@dataclass(frozen=True)
-class SessionLimits:
-    most: int = 1000
-    """On each of the two transports that have sessions."""
-    idle_seconds: float = 30 * 60
 
 
 class _WebServer(uvicorn.Server):
@@ -42,18 +39,24 @@ async def serve(
     access: Access,
     stopping: asyncio.Event,
     limits: SessionLimits | None = None,
+    sign_in: "ProtectedResource | None" = None,
 ) -> None:
     limits, calls = limits or SessionLimits(), Calls()
-    server.middleware[:0] = [calls.middleware, digits.restore]
+    server.middleware[:0] = [calls.middleware, dropped.stop_call, digits.restore]
     # The SDK's own checks of Host and Origin stay off, as the gate makes them for every route.
     streamable = StreamableHTTPSessionManager(
         server,
         session_idle_timeout=limits.idle_seconds,
         max_request_body_size=_MOST_BODY_BYTES,
-        max_sessions=limits.most,
+        max_sessions=None,  # StreamableSessions bounds them
     )
-    sse = SseSessions(server, limits.most, _MOST_BODY_BYTES)
-    requests = Requests(Gate(access, {"/mcp": streamable.handle_request, "/sse": sse.stream, "/messages": sse.post}))
+    sse = SseSessions(server, limits, _MOST_BODY_BYTES)
+    routes: dict[str, ASGIApp] = {
+        "/mcp": StreamableSessions(streamable.handle_request, limits),
+        "/sse": sse.stream,
+        "/messages": sse.post,
+    }
+    requests = Requests(Gate(access, sign_in, routes))
     web = _WebServer(
         uvicorn.Config(
             requests,

@@ -10,7 +10,7 @@ from mcp.server.context import CallNext, HandlerResult
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sql_helper.server.context import Context
-from sql_helper.server.http.gate import refusal
+from sql_helper.server.http.refusal import refusal
 
 _STOPPING = "The server is stopping."
 # A client that reads no more must not hold up the exit.

@@ -27,7 +27,7 @@ class SearchMemory:
         self._seconds_to_make = 0.0
 
     async def index(self, job: Job, snapshot: Snapshot) -> SearchIndex:
-        async with self._lock:
+        async with job.holding(self._lock):
             estimates = job.database.schema.estimates_sum
             if not self._index or snapshot is not self._snapshot or self._is_old(estimates):
                 started = time.monotonic()
