@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 SQL_HELPER = sys.executable, "-m", "sql_helper"
 TOKEN = secrets.token_hex(32)
@@ -23,12 +23,16 @@ def npx(package: str, *arguments: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", timeout=300)
 
 
+def http_server(origins: str = "") -> AbstractContextManager[int]:
+    return serving(0, http_token=TOKEN, http_origins=origins)
+
+
 @contextmanager
-def http_server(origins: str = "") -> Iterator[int]:
+def serving(port: int, **settings: str) -> Iterator[int]:
     """Serves the sample database on loopback, and gives the port."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SQL_HELPER_")}
-    environment |= {"SQL_HELPER_HTTP_TOKEN": TOKEN, "SQL_HELPER_HTTP_ORIGINS": origins}
-    command = [*SQL_HELPER, "--demo", "--http", "0"]
+    environment |= {f"SQL_HELPER_{name.upper()}": value for name, value in settings.items()}
+    command = [*SQL_HELPER, "--demo", "--http", str(port)]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, encoding="utf-8") as server:
         assert server.stderr
         try:
