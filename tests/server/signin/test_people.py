@@ -246,6 +246,17 @@ async def test_the_log_and_postgresql_say_who_it_was(team, claims, shown):
     await eventually(lambda: f'outcome=ok person="{shown}" sub="sam" database=shop\n' in team.server.log.read_text())
 
 
+async def test_a_person_cannot_take_another_name_in_postgresql(team):
+    async with team.session("fay", "finance") as session:
+        for sql in "SET application_name = 'sam'", "SELECT set_config('application_name', 'sam', true)":
+            script = f"{sql}; SELECT current_setting('application_name')"
+            read = await session.call("run_read_query", sql=script if sql.startswith("SET") else sql)
+            write = await session.call(
+                "execute_write", sql=script, idempotency_key="k", dry_run=True, database="payroll"
+            )
+            assert (read.code, write.code) == ("not_read_only", "write_not_allowed")
+
+
 async def test_no_token_is_logged(team):
     tokens = [team.issuer.token("sam"), team.issuer.token(exp=1), team.issuer.token("nobody", groups=[])]
     for token in tokens:

@@ -170,6 +170,13 @@ async def test_a_host_finds_the_provider_from_any_route(serving, issuer):
         assert (await http.get("/.well-known/oauth-authorization-server")).status_code == 404
 
 
+@pytest.mark.parametrize("audience", ["https://MCP.example.com:443/mcp", "https://mcp.example.com"])
+async def test_a_token_for_the_resource_in_the_metadata_is_taken(serving, issuer, audience):
+    async with serving(oauth_audience=audience) as url, web(url, {}) as http:
+        resource = (await http.get("/.well-known/oauth-protected-resource")).json()["resource"]
+        assert await status(url, issuer.token(aud=resource)) == 200
+
+
 async def test_a_token_in_the_url_is_refused(serving, issuer):
     token = issuer.token()
     async with serving() as url, web(url, {}) as http:

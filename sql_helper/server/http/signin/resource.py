@@ -28,18 +28,20 @@ class ProtectedResource:
     def __init__(self, config: Config, keyring: Keyring) -> None:
         self._keyring = keyring
         self._rights = Rights(config)
-        self._audiences = config.settings.oauth_audience
+        self._url = config.settings.oauth_audience[0]
+        # Hosts ask for a token under the spelling in the metadata: in lower case, and with no default port.
+        self._audiences = str(AnyHttpUrl(self._url)), *config.settings.oauth_audience
         self._scopes = config.settings.oauth_scopes
-        self._metadata_url = str(build_resource_metadata_url(AnyHttpUrl(self._audiences[0])))
+        self._metadata_url = str(build_resource_metadata_url(AnyHttpUrl(self._url)))
         named_path = urlsplit(self._metadata_url).path.removesuffix("/")
         # A host that does not read the challenge tries its own URL's path, and then none.
         self.metadata_paths = {named_path, f"{_WELL_KNOWN}/mcp", f"{_WELL_KNOWN}/sse", _WELL_KNOWN}
 
     def metadata(self) -> Response:
-        # From text, which keeps each URL as it is spelt: hosts compare the issuer letter by letter.
+        # From text, to which no slash is added: hosts compare the issuer letter by letter.
         metadata = ProtectedResourceMetadata.model_validate(
             {
-                "resource": self._audiences[0],
+                "resource": self._url,
                 "authorization_servers": [self._keyring.issuer],
                 "scopes_supported": self._scopes or None,
                 "resource_name": "sql-helper",
