@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import ssl
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from sql_helper.errors import Error
 from sql_helper.server.http.access import Access
 from sql_helper.settings import Settings, load
 from tests.support.bouncer import free_port
+from tests.support.certificates import Authority
 from tests.support.http import TOKEN
 from tests.support.issuer import AUDIENCE, issuing
 
@@ -117,6 +119,20 @@ async def test_doctor_fails_a_provider_that_is_down_or_has_no_keys(db):
         issuer.keys = []
         status, findings = await doctor(db.url, issuer=issuer.url)
     assert status == 1 and "no public key" in findings[-1]
+
+
+@pytest.mark.external
+async def test_a_providers_certificate_is_verified(db, tmp_path, monkeypatch):
+    authority, tls = Authority(tmp_path), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate = authority.issue("provider", "IP:127.0.0.1")
+    tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+    monkeypatch.setenv("no_proxy", "*")
+    async with issuing(tls) as issuer:
+        status, findings = await doctor(db.url, issuer=issuer.url)
+        assert status == 1 and "certificate" in findings[-1]
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
+        status, findings = await doctor(db.url, issuer=issuer.url)
+        assert status == 0 and "1 signing key" in findings[-1]
 
 
 async def test_doctor_doubts_what_may_not_be_meant(db, tmp_path):

@@ -79,10 +79,10 @@ class Issuer:
 
 
 @asynccontextmanager
-async def issuing():
+async def issuing(tls=None):
     issuer = Issuer()
-    listener = await asyncio.start_server(issuer.answer, "127.0.0.1", 0)
-    issuer.site = issuer.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+    listener = await asyncio.start_server(issuer.answer, "127.0.0.1", 0, ssl=tls)
+    issuer.site = issuer.url = f"{'https' if tls else 'http'}://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
     try:
         yield issuer
     finally:
