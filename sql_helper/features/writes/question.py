@@ -24,6 +24,8 @@ def question(request: Request, loss_lines: Collection[str]) -> str:
     database = request.call.database
     place = f"{database.target.database} at {database.target.place}"
     paragraphs = [f"{_verb(request)} this write on database {database.name!r} ({place})?"]
+    if request.call.account:
+        paragraphs.append(f"It was sent by {request.call.account.log_fields}.")
     if loss_lines:
         paragraphs.append("\n- ".join(["This write:", *loss_lines]))
     if _may_change_rows(request) and not request.dry_run:

@@ -14,7 +14,7 @@ _MOST_PARAMETERS = 20
 
 
 def owner(call: Call, key: str) -> Owner:
-    return None, key
+    return call.person, key
 
 
 async def make(request: Request, script: Script) -> None:
