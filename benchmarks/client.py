@@ -17,6 +17,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
+
 from benchmarks.failure import Failure
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmarks", "version": "1"}}
@@ -71,10 +73,11 @@ class Client:
 
     def peak_megabytes(self) -> float:
         """Linux only. Of a server that has died, the last reading."""
-        with suppress(OSError, TypeError):
-            status = Path(f"/proc/{self._process.pid}/status").read_text()
-            self._peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+        self._peak = _peak_megabytes(self._process.pid) or self._peak
         return self._peak
+
+    def peak_megabytes_of_children(self) -> float:
+        return sum(_peak_megabytes(child.pid) for child in psutil.Process(self._process.pid).children())
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
@@ -150,3 +153,11 @@ class Client:
 
 def encode_frame(**fields: Any) -> bytes:
     return json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n"
+
+
+def _peak_megabytes(pid: int) -> float:
+    """0 if the process has ended."""
+    with suppress(OSError, TypeError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+    return 0

@@ -3,9 +3,11 @@
 import subprocess
 import time
 from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from statistics import median
 
+from benchmarks.client import Client, Reply
 from benchmarks.failure import Failure
 from benchmarks.servers import OURS
 from benchmarks.workloads.workload import Bench, Figure
@@ -28,22 +30,42 @@ def ledger(bench: Bench) -> tuple[str, int]:
 
 def export(bench: Bench) -> list[Figure]:
     url, rows = ledger(bench)
-    seconds = defaultdict(list)
-    ours, theirs = bench.servers_for(url)[0], bench.folder / "psql.csv"
+    ours = bench.servers_for(url)[0]
     settings = {"SQL_HELPER_EXPORT_DIR": str(bench.folder), "SQL_HELPER_WAIT_SECONDS": "55"}
+    counts = {"csv": rows, "jsonl": rows, "parquet": rows, "xlsx": rows // 50}
+    seconds, megabytes = defaultdict(list), defaultdict(list)
     with replace(ours, env={**ours.env, **settings}).client(bench.folder) as client:
         for _ in range(3):
-            start = time.perf_counter()
-            copy = f"\\copy (TABLE ledger) TO '{theirs}' CSV HEADER"
-            subprocess.run([binaries.program(bench.cluster.bin_dir, "psql"), "-Xq", url, "-c", copy], check=True)
-            seconds["psql's \\copy of the same"].append(time.perf_counter() - start)
-            theirs.unlink()
-            for extension in "csv", "jsonl":
-                reply = client.call("export_query", {"sql": "TABLE ledger", "file_name": f"ours.{extension}"})
-                if not reply.texts[0].startswith(f"exported {rows} rows"):
+            seconds[f"psql's \\copy of {rows:,} rows"].append(_copy_with_psql(bench, url))
+            for extension, count in counts.items():
+                path = bench.folder / f"ours.{extension}"
+                sql = "TABLE ledger" if count == rows else f"TABLE ledger LIMIT {count}"
+                with ThreadPoolExecutor(1) as thread:
+                    call = thread.submit(client.call, "export_query", {"sql": sql, "file_name": path.name})
+                    writer_peak = _peak_of_writer(client, call)
+                reply = call.result()
+                if not reply.texts[0].startswith(f"exported {count} rows"):
                     raise Failure(reply.texts[0])
-                seconds[f"Export of {rows:,} rows to .{extension}"].append(reply.seconds)
-                (bench.folder / f"ours.{extension}").unlink()
-        peak = client.peak_megabytes()
-    figures = [Figure(label, "s", {OURS: median(values)}) for label, values in sorted(seconds.items())]
-    return [*figures, Figure("Export, peak memory", "MB", {OURS: peak})]
+                path.unlink()
+                seconds[f"Export of {count:,} rows to .{extension}"].append(reply.seconds)
+                megabytes[f"Export to .{extension}, peak memory"].append(client.peak_megabytes() + writer_peak)
+    figures = [Figure(label, "s", {OURS: median(values)}) for label, values in seconds.items()]
+    return figures + [Figure(label, "MB", {OURS: max(values)}) for label, values in megabytes.items()]
+
+
+def _copy_with_psql(bench: Bench, url: str) -> float:
+    path = bench.folder / "psql.csv"
+    command = [binaries.program(bench.cluster.bin_dir, "psql"), "-Xq", url]
+    start = time.perf_counter()
+    subprocess.run([*command, "-c", f"\\copy (TABLE ledger) TO '{path}' CSV HEADER"], check=True)
+    seconds = time.perf_counter() - start
+    path.unlink()
+    return seconds
+
+
+def _peak_of_writer(client: Client, call: Future[Reply]) -> float:
+    """Of the process that writes .xlsx or .parquet. It lives only as long as the call."""
+    peak = 0.0
+    while not wait([call], timeout=0.05).done:
+        peak = max(peak, client.peak_megabytes_of_children())
+    return peak

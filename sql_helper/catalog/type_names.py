@@ -43,8 +43,8 @@ class TypeNames:
         return [self._built_in.get(oid) or self._users.get(oid) or TypeName(str(oid), "unknown") for oid in oids]
 
     async def label(self, session: Session, columns: Sequence[Column]) -> list[Column]:
-        names = await self.find(session, [oid for _, _, oid in columns])
-        return [Column(name, label, oid) for (name, _, oid), (label, _) in zip(columns, names, strict=True)]
+        names = await self.find(session, [column.oid for column in columns])
+        return [column._replace(type=name.label) for column, name in zip(columns, names, strict=True)]
 
     def _query(self, oids: Sequence[int]) -> Query:
         return own(sql_file(__package__, "type_names"), oids, not self._built_in)

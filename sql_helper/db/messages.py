@@ -27,7 +27,7 @@ HEADER = struct.Struct("!BI")
 INT16 = struct.Struct("!H")
 INT32 = struct.Struct("!i")
 
-_COLUMN_FACTS = struct.Struct("!6xI8x")  # of which only the type's oid is wanted
+_COLUMN_FACTS = struct.Struct("!6xI2xi2x")  # of which only the type's oid and modifier are wanted
 _ALL_AS_TEXT = INT16.pack(0)
 _NULL = INT32.pack(-1)
 
@@ -78,8 +78,8 @@ def columns(body: bytes) -> tuple[Column, ...]:
     start = INT16.size
     while start < len(body):
         end = body.index(0, start)
-        (oid,) = _COLUMN_FACTS.unpack_from(body, end + 1)
-        found.append(Column(body[start:end].decode(errors="replace"), "", oid))
+        oid, modifier = _COLUMN_FACTS.unpack_from(body, end + 1)
+        found.append(Column(body[start:end].decode(errors="replace"), "", oid, modifier))
         start = end + 1 + _COLUMN_FACTS.size
     return tuple(found)
 

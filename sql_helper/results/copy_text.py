@@ -22,6 +22,8 @@ class Column(NamedTuple):
     name: str
     type: str
     oid: int = 0
+    modifier: int = -1
+    """PostgreSQL's typmod, which holds the 8 and the 2 of numeric(8, 2)."""
 
     @property
     def is_built_in(self) -> bool:
@@ -54,6 +56,11 @@ def cells(row: str) -> list[str | None]:
     return [_read(cell) if "\\" in cell else cell for cell in row.split("\t")]
 
 
+def rows(text: str) -> list[list[str | None]]:
+    """The cells of each whole row."""
+    return [cells(row) for row in text.split("\n")[:-1]]
+
+
 def _written(cell: str | None) -> str:
     if cell is None:
         return r"\N"
@@ -65,14 +72,14 @@ def _read(cell: str) -> str | None:
     return None if cell == r"\N" else unescape(cell.encode()).decode()
 
 
-def length_of(rows: bytes, count: int) -> int:
+def length_of(text: bytes, count: int) -> int:
     """How many bytes the first `count` rows take."""
-    return len(rows) - len(rows.split(b"\n", count)[-1]) if count else 0
+    return len(text) - len(text.split(b"\n", count)[-1]) if count else 0
 
 
 @lru_cache(maxsize=64)
 def header(columns: Columns) -> str:
-    return line(f"{name}:{type_name}" for name, type_name, _ in columns)
+    return line(f"{column.name}:{column.type}" for column in columns)
 
 
 def longest_cell_that_fits(cells: Sequence[bytes], room: int) -> int:

@@ -202,7 +202,15 @@ TOOLS = [
         "Call when the person wants the rows as a file, or there are too many to read. Writes a read's whole result "
         "to a new file in the owner's export folder; returns its path, size and first rows. Changes nothing in the "
         "database and never overwrites.",
-        [SQL, Text("file_name", "Ending in .csv (for spreadsheets) or .jsonl (for programs).", required=True), PARAMS],
+        [
+            SQL,
+            Text(
+                "file_name",
+                "Ending in .xlsx (best for people), .parquet (best for data tools), .csv or .jsonl.",
+                required=True,
+            ),
+            PARAMS,
+        ],
         types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False),
         export.export_query,
         lambda settings: settings.export_dir is not None,

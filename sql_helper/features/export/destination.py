@@ -1,13 +1,14 @@
 """A file in the export folder that appears whole or not at all, and never in place of another."""
 
 import os
+import shutil
 import tempfile
-from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from sql_helper.errors import Code, Error
 from sql_helper.text.file_names import is_plain_name
+
+_OWNER_ONLY = 0o600
 
 
 def check_name(name: str, extensions: list[str]) -> None:
@@ -18,43 +19,40 @@ def check_name(name: str, extensions: list[str]) -> None:
             next_step="The file always goes in the owner's export folder.",
         )
     if Path(name).suffix.lower() not in extensions:
-        raise Error(Code.INVALID_ARGUMENT, f"file_name must end in {' or '.join(extensions)}")
+        raise Error(Code.INVALID_ARGUMENT, f"file_name must end in one of {', '.join(extensions)}")
 
 
 class Destination:
-    """Every method blocks, and belongs in a thread."""
+    """The file is drafted in a hidden folder beside it, with whatever else its making needs. Every method blocks."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self.path = folder.expanduser().absolute() / name
-        self._file: IO[bytes] | None = None
+        self._workspace: Path | None = None
 
-    def open(self) -> None:
+    @property
+    def draft(self) -> Path:
+        assert self._workspace
+        return self._workspace / "draft"
+
+    def prepare(self) -> None:
         if os.path.lexists(self.path):
             raise FileExistsError
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = tempfile.NamedTemporaryFile(dir=self.path.parent, prefix=".", suffix=".part", delete=False)  # noqa: SIM115
-
-    def write(self, data: bytes) -> None:
-        assert self._file
-        self._file.write(data)
+        self._workspace = Path(tempfile.mkdtemp(dir=self.path.parent, prefix=".", suffix=".part"))
+        self.draft.touch(_OWNER_ONLY)
 
     def publish(self) -> None:
-        assert self._file
-        self._file.close()
         # A rename would replace a file or a link that has appeared meanwhile. This takes the name only if it is free.
-        self.path.touch(0o600, exist_ok=False)
+        self.path.touch(_OWNER_ONLY, exist_ok=False)
         try:
-            Path(self._file.name).replace(self.path)
+            self.draft.replace(self.path)
         except OSError:
             self.path.unlink()
             raise
-        self._file = None
 
-    def discard(self) -> None:
-        if self._file:
-            with suppress(OSError):  # closing tries a failed write again
-                self._file.close()
-            Path(self._file.name).unlink(missing_ok=True)
+    def clean_up(self) -> None:
+        if self._workspace:
+            shutil.rmtree(self._workspace, ignore_errors=True)
 
     def explain(self, failure: OSError) -> Error:
         if isinstance(failure, FileExistsError) and self.path.parent.is_dir():

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from mcp import Client
 
-from sql_helper.features.export.spreadsheet import Spreadsheet
+from sql_helper.features.export.formulas import FormulaEscaper
 from sql_helper.jobs.registry import Capacity
 from sql_helper.server.app import open_server
 from sql_helper.settings import load
@@ -18,28 +18,7 @@ from tests.support.client import serve
 from tests.support.waiting import eventually
 
 MANY = "SELECT g, md5(g::text) FROM generate_series(1, 200000) g"
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("exports")
-
-
-@pytest.fixture(scope="module")
-async def exporter(shop, folder):
-    async with serve(shop.url, export_dir=folder) as server:
-        yield server
-
-
-@pytest.fixture
-def export(exporter, folder):
-    for path in folder.iterdir():
-        path.unlink()
-
-    async def run(sql, name, **more):
-        return await exporter.settle(await exporter.call("export_query", sql=sql, file_name=name, **more))
-
-    return run
+NAMES = ["a.csv", "a.jsonl", "a.xlsx", "a.parquet"]
 
 
 async def test_it_is_off_without_a_folder(server):
@@ -50,16 +29,32 @@ async def test_a_csv_keeps_formulas_as_text_and_numbers_as_numbers(export, folde
     reply = await export(
         """SELECT $1 AS "=a", -5 AS n, '张三' AS n, '' AS e, NULL AS z, '-1 day'::interval""", "a.CSV", params=["=1+1"]
     )
-    written = '\ufeff"\'=a","n","n","e","z","interval"\n"\'=1+1",-5,"张三","",,"\'-1 days"\n'.encode()
+    written = '\ufeff"\'=a","n","n","e","z","interval"\n"\'=1+1",-5,"张三","",,-1 days\n'.encode()
     assert (folder / "a.CSV").read_bytes() == written
-    assert reply.status.startswith(f"exported 1 rows, {len(written)} bytes, to {folder / 'a.CSV'}\n3 cells escaped")
-    assert reply.rows == [["'=1+1", "-5", "张三", "", None, "'-1 days"]]
+    assert reply.status.startswith(f"exported 1 rows, {len(written)} bytes, to {folder / 'a.CSV'}\n2 cells escaped")
+    assert ".xlsx and .parquet keep them" in reply.status
+    assert reply.rows == [["'=1+1", "-5", "张三", "", None, "-1 days"]]
 
 
-@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+async def test_a_csv_leaves_alone_what_cannot_hold_a_formula(export, folder):
+    sql = """SELECT '-Infinity'::float8, '-Infinity'::numeric, -1e-7::float8, date '-infinity', timestamptz '-infinity',
+             interval '-1 hour', '-1234.5'::money, '-1.234,50 €', '-5'::jsonb"""
+    reply = await export(sql, "a.csv")
+    assert "\n0 cells escaped" in reply.status
+    assert ".xlsx" not in reply.status
+    assert "'" not in (folder / "a.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("rows", "is_said"), [(1_048_575, False), (1_048_576, True)])
+async def test_a_csv_says_when_a_spreadsheet_cannot_open_it_all(export, rows, is_said):
+    reply = await export(f"SELECT generate_series(1, {rows})", "a.csv")
+    assert ("opens only the first 1,048,575 rows" in reply.status) == is_said
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 async def test_a_parameter_makes_no_difference_to_the_file(export, folder, suffix):
     sql = r"""SELECT g, g > 1, NULL::int, 'NaN'::float8, E'a "b",\n\\.', '', NULL, '\.', row(NULL, NULL), 'ab'::char(4),
-        '{"a": "\\n"}'::jsonb, ARRAY['x', NULL], '\xff'::bytea, repeat(E'\\\t"', 30000 * g), method
+        interval '-1 day', time '10:00', '{"a": "\\n"}'::jsonb, ARRAY['x', NULL], '\xff'::bytea, repeat(E'\\\t"', 30000 * g), method
         FROM generate_series(1, %s) g, (SELECT min(method) AS method FROM payments) p"""
     await export(sql % "2", f"plain.{suffix}")
     await export(sql % "$1::int", f"bound.{suffix}", params=[2])
@@ -81,20 +76,18 @@ def test_exactly_the_formulas_are_escaped_however_the_stream_is_split(seed):
     ]
     rows = [cells[start : start + 3] for start in range(0, len(cells), 3)]
     source = io.StringIO()
-    csv.writer(source, lineterminator="\n", quoting=generator.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])).writerows(
-        rows
-    )
-    data, sheet, written = source.getvalue().encode(), Spreadsheet([]), b""
+    csv.writer(source, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
+    data, escaper, written = source.getvalue().encode(), FormulaEscaper(), b""
     while data:
         size = generator.choice([1, 2, 7, 500])
-        written, data = written + sheet.convert(data[:size]), data[size:]
+        written, data = written + escaper.escape(data[:size]), data[size:]
 
     def safe(cell):
         is_formula = re.match(r" *[-=+@＝]|\t", cell) and not re.fullmatch(r"-\d+(\.\d+)?", cell)
         return f"'{cell}" if is_formula else cell
 
     assert list(csv.reader(io.StringIO(written.decode()))) == [list(map(safe, row)) for row in rows]
-    assert sheet.escaped == sum(safe(cell) != cell for cell in cells)
+    assert escaper.escaped == sum(safe(cell) != cell for cell in cells)
 
 
 async def test_a_csv_loads_back_equal(export, folder, shop):
@@ -146,14 +139,36 @@ async def test_nothing_is_overwritten_even_if_it_appears_meanwhile(export, expor
     assert [path.read_text() for path in folder.iterdir()] == ["mine"]
 
 
-async def test_an_error_a_refusal_or_a_cancel_leaves_no_file(export, exporter, folder):
-    assert (await export(MANY + " WHERE 1 / (g - 150000) < 9", "a.csv")).code == "invalid_value"
-    assert (await export("SELECT setseed(0)", "a.csv")).code == "not_read_only"
+@pytest.mark.parametrize("name", NAMES)
+async def test_an_error_a_refusal_or_a_cancel_leaves_no_file(export, exporter, folder, name):
+    assert (await export(MANY + " WHERE 1 / (g - 150000) < 9", name)).code == "invalid_value"
+    assert (await export("SELECT setseed(0)", name)).code == "not_read_only"
     assert not list(folder.iterdir())
-    request = exporter.begin("export_query", sql="SELECT pg_sleep(600)", file_name="a.csv")
+    request = exporter.begin("export_query", sql="SELECT pg_sleep(600)", file_name=name)
     await eventually(lambda: list(folder.iterdir()))
     exporter.send({"method": "notifications/cancelled", "params": {"requestId": request}})
     await eventually(lambda: not list(folder.iterdir()))
+    assert not psutil.Process(exporter.pid).children()
+
+
+async def test_a_cancel_stops_a_writer_that_is_still_at_work(export, exporter, folder, shop):
+    request = exporter.begin(
+        "export_query", sql="SELECT g, g, g FROM generate_series(1, 1000000) g", file_name="a.xlsx"
+    )
+    await eventually(lambda: any(path.stat().st_size for path in folder.glob(".*/tmp*")))
+    assert (await exporter.read("SELECT 1")).rows == [["1"]]
+    exporter.send({"method": "notifications/cancelled", "params": {"requestId": request}})
+    await eventually(lambda: not list(folder.iterdir()))
+    assert not psutil.Process(exporter.pid).children()
+
+
+async def test_a_writer_that_dies_is_an_error(export, exporter, folder):
+    request = exporter.begin("export_query", sql="SELECT generate_series(1, 1000000)", file_name="a.xlsx")
+    await eventually(lambda: list(folder.glob(".*/tmp*")))
+    [writer] = psutil.Process(exporter.pid).children()
+    writer.kill()
+    assert "the workbook writer ended" in (await exporter.settle(await exporter.finish(request))).text
+    assert not list(folder.iterdir())
 
 
 async def test_an_export_stops_at_its_limit(shop, tmp_path, monkeypatch):
@@ -173,9 +188,16 @@ if sys.platform == "linux":
         assert (await export("SELECT 1", "a.csv")).code == "file_exists"
         assert not list(tmp_path.iterdir())
 
-    async def test_a_full_disk_leaves_no_file(shop, tmp_path):
+    @pytest.mark.parametrize("name", NAMES)
+    async def test_a_file_is_for_its_owner_alone(export, folder, name):
+        await export("SELECT 1", name)
+        assert [path.stat().st_mode & 0o777 for path in folder.iterdir()] == [0o600]
+
+    # The last has few enough rows that it is the writer which runs out of room.
+    @pytest.mark.parametrize(("name", "sql"), [*((name, MANY) for name in NAMES), ("a.xlsx", f"{MANY} LIMIT 30000")])
+    async def test_a_full_disk_leaves_no_file(shop, tmp_path, name, sql):
         async with serve(shop.url, export_dir=tmp_path) as server:
             psutil.Process(server.pid).rlimit(psutil.RLIMIT_FSIZE, (1_500_000, 1_500_000))
-            assert (await server.call("export_query", sql=MANY, file_name="a.csv")).code == "disk_error"
+            assert (await server.call("export_query", sql=sql, file_name=name)).code == "disk_error"
             assert (await server.read("SELECT 1")).rows == [["1"]]
         assert not list(tmp_path.iterdir())
