@@ -6,6 +6,7 @@ the transaction wait for it.
 
 import asyncio
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -33,6 +34,8 @@ from sql_helper.text.wording import duration
 _OUTPUT_FORMS = set_up("SET LOCAL DateStyle = ISO"), set_up("SET LOCAL bytea_output = hex")
 # The text of money depends on a locale.
 _CASTS = {"money": "numeric", "money[]": "numeric[]"}
+# Arrow's own allocator keeps more of what has been freed.
+_LEAN_ARROW = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
 class TypedFile(ExportFile):
@@ -48,7 +51,9 @@ class TypedFile(ExportFile):
         order = Order(str(self._path), str(self._draft), await _fields(session, source.columns), source.time_zone)
         self._path.touch()
         command = sys.executable, "-P", "-m", f"{writers.__name__}.{self.writer}"
-        self._process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        self._process = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=os.environ | _LEAN_ARROW
+        )
         self._tell(json.dumps(order))
         cells = [_cast(cell, column) for cell, column in zip(source.cells, source.columns, strict=True)]
         queries = source.copy(cells, self) if source.can_be_copied else source.select(cells, self)

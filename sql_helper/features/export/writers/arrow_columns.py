@@ -20,7 +20,10 @@ _MOMENT = re.compile(
 _DAYS_IN_400_YEARS = 146_097
 _MICROSECONDS_IN_A_DAY = 86_400_000_000
 _ELEMENT = r'(?s)("(?:[^"\\]|\\.)*"|[^,]+),?'
-_NO_TEXT = pa.scalar(None, pa.string())
+# A constant is given its type, as Arrow looks for other libraries each time that it has to infer one.
+_NULL = pa.scalar(None, pa.string())
+_ZERO, _ONE = pa.scalar(0, pa.int32()), pa.scalar(1, pa.int32())
+_NOT_FINITE = pa.array(["NaN", "Infinity", "-Infinity"], pa.string())
 
 
 class NoSuchValue(Exception):
@@ -41,6 +44,16 @@ def as_text(texts: pa.Array) -> pa.Array:
     return texts
 
 
+def null_if(texts: pa.Array, text: str) -> pa.Array:
+    return pc.if_else(pc.equal(texts, pa.scalar(text, pa.string())), _NULL, texts)
+
+
+def has_backslash(texts: pa.Array) -> bool:
+    """One search of all their bytes together, which spares most columns the work of unescaping."""
+    _, _, characters = texts.buffers()
+    return characters is not None and b"\\" in characters.to_pybytes()
+
+
 class _Decimals:
     """A plain numeric has no declared scale, so it gets the largest that has been seen so far."""
 
@@ -54,11 +67,11 @@ class _Decimals:
             self._precision = min(max(precision - scale, 0) + self._scale, _MOST_DIGITS)
 
     def __call__(self, texts: pa.Array) -> pa.Array:
-        if pc.any(pc.is_in(texts, pa.array(["NaN", "Infinity", "-Infinity"]))).as_py():
+        if pc.any(pc.is_in(texts, _NOT_FINITE)).as_py():
             raise NoSuchValue("NaN or an infinity")
         digits = pc.ascii_ltrim(texts, "-0")
         length, point = pc.binary_length(digits), pc.find_substring(digits, ".")
-        whole = pc.if_else(pc.less(point, 0), length, point)
+        whole = pc.if_else(pc.less(point, _ZERO), length, point)
         whole_digits = pc.max(whole).as_py() or 0
         point_and_decimals = pc.max(pc.subtract(length, whole)).as_py() or 0
         self._whole_digits = max(self._whole_digits, whole_digits)
@@ -77,14 +90,26 @@ def _precision_and_scale(modifier: int) -> tuple[int, int]:
 def _lists(convert_elements: Converter, texts: pa.Array) -> pa.Array:
     if pc.any(pc.or_(pc.starts_with(texts, "{{"), pc.starts_with(texts, "["))).as_py():
         raise NoSuchValue("an array of several dimensions, or one that does not start at 1")
-    within_braces = pc.utf8_slice_codeunits(texts.fill_null("{}"), 1, -1)
-    # No text holds a NUL, so one can mark the start of each element.
-    marked = pc.replace_substring_regex(within_braces, _ELEMENT, "\0\\1")
-    lists = pc.list_slice(pc.split_pattern(marked, "\0"), 1)
-    elements = pc.if_else(pc.equal(lists.values, "NULL"), _NO_TEXT, lists.values)
-    if pc.any(pc.starts_with(elements, '"')).as_py():
+    lists = _split_elements(pc.ascii_trim(texts, "{}"))
+    elements = null_if(lists.values, "NULL")
+    if has_backslash(elements):
         elements = pc.replace_substring_regex(elements, r'(?s)\\(.)|"', r"\1")
+    else:
+        elements = pc.ascii_trim(elements, '"')
     return pa.ListArray.from_arrays(lists.offsets, convert_elements(elements), mask=texts.is_null())
+
+
+def _split_elements(texts: pa.Array) -> pa.Array:
+    """Each element keeps its quotes. An empty array comes back as NULL, which has no elements either."""
+    texts = null_if(texts, "")
+    lists = pc.split_pattern(texts, ",")
+    # A comma within quotes would have left a piece with only one of them.
+    is_cut_within_quotes = pc.any(pc.equal(pc.count_substring(lists.values, '"'), _ONE)).as_py()
+    if is_cut_within_quotes or has_backslash(texts):
+        # No text holds a NUL, so one can stand for the commas between elements.
+        marked = pc.replace_substring_regex(texts, _ELEMENT, "\\1\0")
+        lists = pc.split_pattern(pc.ascii_rtrim(marked, "\0"), "\0")
+    return lists
 
 
 def _moments(arrow_type: pa.DataType, texts: pa.Array) -> pa.Array:
@@ -128,15 +153,15 @@ def _times(texts: pa.Array) -> pa.Array:
 
 
 def _bytes(texts: pa.Array) -> pa.Array:
-    return _from_hex(pc.ascii_ltrim(texts, "\\x"), pa.binary())
+    digits = pc.ascii_ltrim(texts, "\\x").to_pylist()
+    return pa.array([None if text is None else bytes.fromhex(text) for text in digits], pa.binary())
 
 
 def _uuids(texts: pa.Array) -> pa.Array:
-    return _from_hex(pc.replace_substring(texts, "-", ""), pa.binary(16)).cast(pa.uuid())
-
-
-def _from_hex(texts: pa.Array, arrow_type: pa.DataType) -> pa.Array:
-    return pa.array([None if text is None else bytes.fromhex(text) for text in texts.to_pylist()], arrow_type)
+    # All are of one length, so they can be decoded together.
+    digits = "".join(texts.fill_null("0" * 32).to_pylist()).replace("-", "")
+    uuids = pa.Array.from_buffers(pa.binary(16), len(texts), [None, pa.py_buffer(bytes.fromhex(digits))])
+    return pc.if_else(texts.is_valid(), uuids, None).cast(pa.uuid())
 
 
 def _cast_to(arrow_type: pa.DataType) -> Converter:
@@ -144,7 +169,7 @@ def _cast_to(arrow_type: pa.DataType) -> Converter:
 
 
 _CONVERTERS: dict[str, Converter] = {
-    "bool": lambda texts: pc.equal(texts, "t"),
+    "bool": lambda texts: pc.starts_with(texts, "t"),
     "int2": _cast_to(pa.int16()),
     "int4": _cast_to(pa.int32()),
     "int8": _cast_to(pa.int64()),

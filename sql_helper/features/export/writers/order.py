@@ -16,7 +16,7 @@ from sql_helper.text.wording import MB
 
 SHEET_ROWS = 1_048_575
 """Under the header."""
-_BATCH_BYTES = 8 * MB
+_BATCH_BYTES = 2 * MB
 
 
 class Field(NamedTuple):

@@ -4,15 +4,16 @@ from collections import defaultdict
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 from pyarrow.parquet import ParquetWriter
 
 from sql_helper.features.export.names import distinct
-from sql_helper.features.export.writers.arrow_columns import NoSuchValue, as_text, converter_for
+from sql_helper.features.export.writers.arrow_columns import NoSuchValue, as_text, converter_for, has_backslash, null_if
 from sql_helper.features.export.writers.order import Batches, Field, Order, carry_out
-from sql_helper.text.wording import first_few, one_line
+from sql_helper.text.wording import MB, first_few, one_line
 
-_COPY_TEXT = csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False)
+_ROW_GROUP_BYTES = 12 * MB
+# A dictionary pays only for a column of few values, so a small limit ends the attempt early.
+_OPTIONS = {"compression": "zstd", "dictionary_pagesize_limit": 64 * 1024}
 # A backslash waits as a NUL, which no text holds, so that it does not start another escape.
 _ESCAPES = {r"\\": "\0", r"\b": "\b", r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\v": "\v", "\0": "\\"}
 
@@ -27,8 +28,12 @@ class Columns:
         """Those that had to become text, by the kind of value that made them so."""
 
     def table(self, batch: bytes) -> pa.Table:
-        texts = _split(batch, self._names)
-        return pa.table({name: self._convert(name, texts[name].combine_chunks()) for name in self._names})
+        rows = _split(batch, len(self._names))
+        places = pa.array(range(len(self._names)), pa.int32())
+        arrays = [
+            self._convert(name, pc.list_element(rows, place)) for name, place in zip(self._names, places, strict=True)
+        ]
+        return pa.table(arrays, self._names)
 
     def notes(self) -> list[str]:
         return [
@@ -59,28 +64,32 @@ def _write_all(path: str, columns: Columns, batches: Batches) -> bool:
     tables = map(columns.table, batches)
     first = next(tables, None) or columns.table(b"")
     types_hold = True
-    with ParquetWriter(path, first.schema, compression="zstd", dictionary_pagesize_limit=256 * 1024) as writer:
-        writer.write_table(first)
+    with ParquetWriter(path, first.schema, **_OPTIONS) as writer:
+        row_group = first
         for table in tables:
             types_hold = types_hold and table.schema == first.schema
-            if types_hold:
-                writer.write_table(table)
+            if not types_hold:
+                continue  # to see the rest of the rows
+            if row_group.nbytes < _ROW_GROUP_BYTES:
+                row_group = pa.concat_tables([row_group, table])
+            else:
+                writer.write_table(row_group)
+                row_group = table
+        writer.write_table(row_group)
     return types_hold
 
 
-def _split(batch: bytes, names: list[str]) -> pa.Table:
-    # With a line ahead of it, a byte-order mark in the first cell is not taken for the file's own.
-    text = b"skipped\n" + batch
-    reading = csv.ReadOptions(column_names=names, skip_rows=1, block_size=len(text) + 1, use_threads=False)
-    all_text = csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), null_values=[r"\N"], strings_can_be_null=True
-    )
-    return csv.read_csv(pa.BufferReader(text), reading, _COPY_TEXT, all_text)
+def _split(batch: bytes, width: int) -> pa.Array:
+    """A list of cells for each row."""
+    text = pa.array([batch.replace(b"\n", b"\t")], pa.string())
+    cells = pc.split_pattern(text, "\t").values
+    return pa.FixedSizeListArray.from_arrays(cells[:-1], width)
 
 
 def _unescape(texts: pa.Array) -> pa.Array:
-    characters = texts.buffers()[2]
-    if characters is None or b"\\" not in characters.to_pybytes():
+    if has_backslash(texts):
+        texts = null_if(texts, r"\N")
+    if not has_backslash(texts):
         return texts
     for escaped, plain in _ESCAPES.items():
         texts = pc.replace_substring(texts, escaped, plain)
