@@ -8,6 +8,7 @@ from mcp import types
 
 from sql_helper.features import query, tasks
 from sql_helper.features.charts import chart
+from sql_helper.features.charts.roles import KINDS as CHART_KINDS
 from sql_helper.features.export import export
 from sql_helper.features.health import diagnose
 from sql_helper.features.review import review
@@ -218,9 +219,10 @@ TOOLS = [
     Tool(
         "chart_query",
         "Call to show a trend, comparison or distribution. Draws a read's result; returns a PNG and a summary. The "
-        "first column is x, each numeric column is a series, and one text column splits series. Aggregate in SQL to "
-        "one row per x; bars keep the query's order. A histogram takes raw values. Changes nothing.",
-        [SQL, Text("kind", required=True, choices=chart.KINDS), PARAMS, Text("title")],
+        "first column is x, each numeric column is a series, and one label column splits series. Aggregate in SQL to "
+        "one row per x; bars keep the query's order. A histogram takes raw values; a heatmap row, column, value. "
+        "Changes nothing.",
+        [SQL, Text("kind", required=True, choices=CHART_KINDS), PARAMS, Text("title")],
         READS,
         chart.chart_query,
         lambda _: chart.is_installed(),

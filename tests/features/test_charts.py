@@ -1,13 +1,16 @@
 import base64
 import re
-from decimal import Decimal
+import struct
+import zlib
 
 import pytest
 import vl_convert
 
 from sql_helper.features.charts.bins import bins
+from sql_helper.features.charts.drawing.spec import spec
+from sql_helper.features.charts.gaps import unbroken_runs
+from sql_helper.features.charts.panels import panels
 from sql_helper.features.charts.series import arrange
-from sql_helper.features.charts.spec import spec
 from sql_helper.results.copy_text import Column
 
 
@@ -26,6 +29,19 @@ from sql_helper.results.copy_text import Column
         ("bar", "SELECT 'a', 1 WHERE false", "0 rows"),
         ("line", "VALUES (time '24:00', 1), ('09:30', 2)", "last 1 at 24:00:00"),
         ("bar", "VALUES ('NULL', 9007199254740993), (NULL, 9007199254740992)", "least 9007199254740992 at NULL"),
+        (
+            "heatmap",
+            "VALUES ('a', 1, -5), ('a', 2, NULL), ('b', 1, 7)",
+            "at b, 1; 1 NULL or infinite, not drawn; 1 cell with",
+        ),
+        ("heatmap", "VALUES (date '2000-01-01 BC', date 'infinity', 0)", "column1 names the rows"),
+        ("heatmap", "SELECT 1, 2, 3 WHERE false", "0 rows"),
+        ("stacked_bar", "SELECT month, category, revenue FROM monthly_revenue", "category names the series"),
+        ("stacked_bar", "VALUES ('a', 1e308::float8, 1e300::float8), ('b', -1, 'NaN')", "1 NULL or infinite"),
+        ("line", "VALUES (1, 2023, 5), (1, 2024, 6), (2, 2023, 7), (2, 2024, 8)", "- 2024: least 6 at 1"),
+        ("line", "VALUES ('2024-01', 1), ('2024-02', 2), ('2024-05', 3)", "1 gap where rows are missing"),
+        ("bar", "SELECT name, price * 1000, price, NULL::int FROM products LIMIT 20", "2 panels"),
+        ("histogram", "SELECT g, g / 1000.0 FROM generate_series(1, 100) g", "from 0.010 to under 0.020"),
     ],
 )
 async def test_each_kind_gives_a_small_png_and_a_summary(server, kind, sql, said):
@@ -46,6 +62,10 @@ async def test_each_kind_gives_a_small_png_and_a_summary(server, kind, sql, said
         ("bar", "SELECT status, order_id FROM orders LIMIT 50", "same status"),
         ("bar", "SELECT name FROM products", "numeric column"),
         ("line", "SELECT 1, setseed(0)", "not_read_only"),
+        ("line", "SELECT m, y, m * y FROM generate_series(1, 12) m, generate_series(1, 12) y", "::text"),
+        ("heatmap", "SELECT 1, 2", "three columns"),
+        ("heatmap", "VALUES (1, 1, 1), (1, 1, 2)", "same column1 and column2"),
+        ("heatmap", "SELECT g, 1, 1 FROM generate_series(1, 61) g", "60 each way"),
         ("pie", "SELECT 1, 1", "one of: line, bar"),
     ],
 )
@@ -55,8 +75,28 @@ async def test_what_cannot_be_drawn_says_how_to_change_it(server, kind, sql, sai
     assert said in reply.text
 
 
+async def test_a_dense_chart_stays_large_enough_to_read(server):
+    sql = "SELECT a, b, hashint4(a * 60 + b) % 100 FROM generate_series(1, 60) a, generate_series(1, 60) b"
+    png = base64.b64decode((await server.call("chart_query", sql=sql, kind="heatmap")).content[1]["data"])
+    width, height = struct.unpack_from("!II", png, 16)
+    assert width > 900
+    assert len(zlib.decompress(png.partition(b"IDAT")[2])) == height * (1 + 4 * width)
+
+
+def arranged(kind, columns, rows):
+    return arrange(kind, [Column(*column) for column in columns], rows)
+
+
 def drawn(kind, columns, rows):
-    return vl_convert.vegalite_to_svg(spec(kind, arrange(kind, [Column(*c) for c in columns], rows), [], ""))
+    return vl_convert.vegalite_to_svg(spec(arranged(kind, columns, rows)))
+
+
+def axis_labels(svg):
+    return [re.findall(r">([^<]+)</text>", axis) for axis in re.findall(r"role-axis-label.*?</g>", svg)]
+
+
+def strokes(svg):
+    return [path.count("M") for path in re.findall(r'aria-roledescription="line mark" d="([^"]*)"', svg)]
 
 
 def test_labels_stay_text_and_bars_keep_their_order():
@@ -79,10 +119,9 @@ def test_labels_stay_text_and_bars_keep_their_order():
     ],
 )
 def test_no_two_labels_of_an_axis_read_alike(kind, x_type, rows):
-    axes = re.findall(r"role-axis-label.*?</g>", drawn(kind, [("x", x_type), ("y", "int4")], rows))
+    axes = axis_labels(drawn(kind, [("x", x_type), ("y", "int4")], rows))
     assert len(axes) == 2
-    for axis in axes:
-        labels = re.findall(r">([^<]+)</text>", axis)
+    for labels in axes:
         assert len(set(labels)) == len(labels) > 0
 
 
@@ -92,10 +131,85 @@ def test_a_lone_value_is_not_rounded():
 
 def test_null_is_a_gap():
     svg = drawn("line", [("x", "int4"), ("y", "int4")], [["1", "5"], ["2", "6"], ["3", None], ["4", "7"], ["5", "8"]])
-    assert svg.partition('aria-roledescription="line mark" d="')[2].partition('"')[0].count("M") == 2
+    assert strokes(svg) == [2]
+
+
+@pytest.mark.parametrize(
+    ("x_type", "runs"),
+    [
+        ("date", "2024-01-01, 2024-02-01, 2024-03-01 | 2024-05-01"),
+        ("date", "2024-01-01 | 2024-03-01 | 2024-05-01"),
+        ("date", "2024-01-31, 2024-02-29 | 2024-04-30"),
+        ("date", "2023-10-01, 2024-01-01 | 2024-07-01"),
+        ("date", "2020-01-01, 2021-01-01 | 2023-01-01"),
+        ("date", "2024-01-01, 2024-01-08 | 2024-01-22"),
+        ("date", "2024-01-01, 2024-01-02 | 2024-01-05 | 2024-01-09"),
+        ("date", "2024-01-01, 2024-01-04, 2024-01-15, 2024-03-02"),
+        ("text", "2023-12, 2024-01 | 2024-03"),
+        ("timestamptz", "2024-03-01 00:00:00+01, 2024-04-01 00:00:00+02 | 2024-06-01 00:00:00+02"),
+        ("timestamptz", "2024-03-31 00:00:00+01, 2024-04-01 00:00:00+02 | 2024-04-03 00:00:00+02"),
+        ("timestamptz", "2024-03-31 00:00:00+01, 2024-03-31 01:00:00+01, 2024-03-31 03:00:00+02"),
+        ("time", "10:00:00, 10:05:01, 10:10:00, 10:14:59 | 10:40:00"),
+        ("int4", "1, 2, 3 | 5, 6"),
+        ("int4", "1, 2, 4, 8, 16, 32"),
+        ("numeric", "0.1, 0.2, 0.3, 0.4 | 0.7"),
+    ],
+)
+def test_a_line_breaks_where_rows_are_missing(x_type, runs):
+    wanted = [run.split(", ") for run in runs.split(" | ")]
+    data = arranged("line", [("x", x_type), ("y", "int4")], [[x, "1"] for run in wanted for x in run][::-1])
+    assert [[point.x_text for point in run] for run in unbroken_runs(data)["y"]] == wanted
+
+
+@pytest.mark.parametrize("xs", [["Jan", "Feb", "Mar", "Apr"], ["2024-01", "2024-02", "2024-03", "2024-04"]])
+def test_only_the_series_that_lacks_a_row_is_broken(xs):
+    rows = [[x, name, "1"] for name in "ab" for x in xs if (x, name) != (xs[1], "a")]
+    assert strokes(drawn("line", [("x", "text"), ("s", "text"), ("y", "int4")], rows)) == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "row", "wanted"),
+    [
+        ("line", "5 1000 -900 0", ["a", "bcd"]),
+        ("bar", "100 10 8 6", ["abcd"]),
+        ("scatter", "1e6 1e3 1 2e3", ["a", "bd", "c"]),
+        ("stacked_bar", "5 1000 -900 0", ["abcd"]),
+    ],
+)
+def test_series_of_very_different_sizes_get_panels(kind, row, wanted):
+    columns, rows = [(name, "numeric") for name in "xabcd"], [["1", *row.split()]]
+    assert ["".join(panel) for panel in panels(arranged(kind, columns, rows))] == wanted
+    assert ("its own scale" in drawn(kind, columns, rows)) == (len(wanted) > 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "names", "rows", "series"),
+    [
+        ("line", "mon n yr", ["1 5 2024", "1 6 2023", "2 7 2023"], ["2023", "2024"]),
+        ("bar", "mon tier n", ["1 1 5", "1 2 6", "2 1 7", "2 2 5"], ["1", "2"]),
+        ("scatter", "x y store_id", ["1 5 1", "2 6 2", "3 7 1"], ["1", "2"]),
+        ("line", "mon this_year last_year", ["1 5 3", "2 5 3", "3 5 3"], ["this_year", "last_year"]),
+    ],
+)
+def test_a_number_names_the_series_only_when_it_plainly_does(kind, names, rows, series):
+    data = arranged(kind, [(name, "int4") for name in names.split()], [row.split() for row in rows])
+    assert list(data.series) == series
+
+
+def test_a_heatmap_sorts_numbers_and_dates_and_shows_its_values():
+    rows = [["2024-02-01", "10", "1234.4"], ["2024-01-01", "9", "0.1254"], ["2024-01-01", "10", "2500000"]]
+    svg = drawn("heatmap", [("cohort", "date"), ("month", "int4"), ("kept", "numeric")], rows)
+    assert axis_labels(svg) == [["9", "10"], ["2024-01", "2024-02"]]
+    assert all(f">{text}<" in svg for text in ("1,234", "0.125", "2.5M"))
+
+
+def test_the_axis_of_a_stack_reaches_its_total():
+    svg = drawn("stacked_bar", [(name, "int4") for name in "xabc"], [["1", "3", "4", "-2"]])
+    ticks = axis_labels(svg)[1]
+    assert (ticks[0], ticks[-1]) == ("−2", "7")
 
 
 def test_bins_are_round_and_lose_no_value():
-    found = bins({"a": [Decimal(n) / 7 - 3 for n in range(1000)]})
+    found = bins(arranged("histogram", [("a", "float8")], [[str(n / 7 - 3)] for n in range(1000)]).series)
     assert sum(each.rows for each in found) == 1000
     assert {each.end - each.start for each in found} == {10}

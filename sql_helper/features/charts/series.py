@@ -1,133 +1,194 @@
 """Turns rows into series of points, or says how the query must change to be drawn."""
 
-import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+from typing import NamedTuple
 
 from sql_helper.errors import Code, Error
+from sql_helper.features.charts.places import Axis, axis_of, milliseconds, number
+from sql_helper.features.charts.roles import MOST_SERIES, Roles, Row, assign_roles, has_one_value_per_x, unfit
 from sql_helper.results.copy_text import Column
 
-MOST_SERIES = 10
-MOST_BARS = 60
-_NUMERIC = "int2", "int4", "int8", "float4", "float8", "numeric"
-_TEMPORAL = "date", "timestamp", "timestamptz", "time"
-
-Axis = Literal["quantitative", "temporal", "nominal"]
-Row = Sequence[str | None]
+_MOST_LABELS = 60
+_MOST_BARS = 180
+_KINDS_WITH_LABELS = "bar", "stacked_bar", "heatmap"
 
 
 class Point(NamedTuple):
-    x: float | str
+    x: float
+    """On a nominal axis it is 0, and the text gives the place."""
     y: float | None
     x_text: str
     y_text: str | None
 
+    @property
+    def exact_y(self) -> Decimal:
+        return Decimal(self.y_text or 0)
 
-@dataclass
+
+Series = dict[str, list[Point]]
+
+
+@dataclass(frozen=True)
 class Data:
+    kind: str
     x_name: str
     axis: Axis
     y_names: list[str]
-    split_name: str = ""
-    series: dict[str, list[Point]] = field(default_factory=dict)
-    labels: list[str] = field(default_factory=list)
-    """The values of x as text, in the order of the query."""
-    unplaced: int = 0
+    split_name: str
+    series: Series
+    """In a heatmap, its rows."""
+    measure_of: dict[str, str]
+    """For each series, the column that has its values."""
+    labels: list[str]
+    """The values of a nominal x, in order."""
+    labels_are_a_scale: bool
+    """They are numbers or dates, which read from left to right."""
+    unplaced: int
     """Rows whose x is NULL or infinite."""
 
 
 def arrange(kind: str, columns: Sequence[Column], rows: Sequence[Row]) -> Data:
-    first = 0 if kind == "histogram" else 1
-    measures = [index for index in range(first, len(columns)) if columns[index].is_one_of(*_NUMERIC)]
-    labels = [index for index in range(first, len(columns)) if index not in measures]
-    if not measures:
-        wanted = "a numeric column" if kind == "histogram" else "a numeric column after the first, which is x"
-        raise _unfit(
-            f"a {kind} chart needs {wanted}",
-            "Add one, or cast it with ::numeric. To count dates, GROUP BY and use bar.",
-        )
-    if len(labels) > 1:
-        listed = ", ".join(columns[index].name for index in labels)
-        raise _unfit(
-            f"only one column can split the series, but {listed} are not numeric", "Drop some, or join them with ||."
-        )
-    x = columns[measures[0] if kind == "histogram" else 0]
-    axis: Axis = (
-        "nominal"
-        if kind == "bar"
-        else "quantitative"
-        if x.is_one_of(*_NUMERIC)
-        else "temporal"
-        if x.is_one_of(*_TEMPORAL)
-        else "nominal"
-    )
-    data = Data(x.name, axis, [columns[index].name for index in measures], columns[labels[0]].name if labels else "")
-    names = [name if data.y_names.count(name) == 1 else f"{name} {n}" for n, name in enumerate(data.y_names, 1)]
-    for row in rows:
-        split = [_shown(row[labels[0]])] if labels else []
-        place = "" if kind == "histogram" else _place(row[0], axis)
-        if place is None:
-            data.unplaced += 1
+    roles = assign_roles(kind, columns, rows)
+    x = roles.measures[0] if roles.x is None else roles.x
+    natural_axis = axis_of(columns[x], [row[x] for row in rows])
+    axis = "nominal" if kind in _KINDS_WITH_LABELS else natural_axis
+    if kind == "heatmap":
+        rows = _sorted_if_a_scale(rows, columns, x)
+    by_series = rows if roles.split is None else _sorted_if_a_scale(rows, columns, roles.split)
+    y_names = _numbered([columns[place].name for place in roles.measures])
+    series: Series = {}
+    measure_of = {}
+    unplaced = 0
+    for row in by_series:
+        position = 0 if roles.x is None else _position(row[x], axis)
+        if position is None:
+            unplaced += 1
             continue
-        for index, name in zip(measures, names, strict=True):
-            series = ": ".join(split + [name] * (len(measures) > 1 or not split))
-            data.series.setdefault(series, []).append(Point(place, _number(row[index]), _shown(row[0]), row[index]))
-    data.labels = list(dict.fromkeys(_shown(row[0]) for row in rows)) if axis == "nominal" else []
-    _check(kind, data)
+        for place, y_name in zip(roles.measures, y_names, strict=True):
+            name = _series_name(row, roles, y_name)
+            series.setdefault(name, []).append(Point(position, number(row[place]), _shown(row[x]), row[place]))
+            measure_of[name] = y_name
+    data = Data(
+        kind=kind,
+        x_name=columns[x].name,
+        axis=axis,
+        y_names=y_names,
+        split_name="" if roles.split is None else columns[roles.split].name,
+        series=series,
+        measure_of=measure_of,
+        labels=_labels_in_order([_shown(row[x]) for row in rows], series) if axis == "nominal" else [],
+        labels_are_a_scale=natural_axis != "nominal",
+        unplaced=unplaced,
+    )
+    _check_size(data)
+    _check_repeats(data)
     return data
 
 
-def _check(kind: str, data: Data) -> None:
-    if len(data.series) > MOST_SERIES:
-        raise Error(
-            Code.TOO_LARGE,
-            f"{len(data.series)} series are more than the {MOST_SERIES} that can be told apart",
-            next_step="Keep the largest, and aggregate the rest as 'other' with CASE and GROUP BY.",
-        )
-    places = {point.x for points in data.series.values() for point in points}
-    bars = sum(map(len, data.series.values())) if kind == "bar" else 0
-    if data.axis == "nominal" and (len(places) > MOST_BARS or bars > 3 * MOST_BARS):
-        raise Error(
-            Code.TOO_LARGE,
-            f"{len(places)} labels in {len(data.series)} series pass the limit of {MOST_BARS} labels and {3 * MOST_BARS} bars",
-            next_step="Aggregate with GROUP BY, or keep the top ones with ORDER BY and LIMIT. For dates, use line.",
-        )
-    for points in data.series.values() if kind in ("line", "bar") else ():
-        # When summer time ends, two moments have the same clock.
-        if len({point.x_text if data.axis == "temporal" else point.x for point in points}) < len(points):
-            raise _unfit(
-                f"several rows have the same {data.x_name}, and would hide each other",
-                "Aggregate with GROUP BY, or use scatter.",
-            )
+def known(points: Sequence[Point]) -> list[Point]:
+    return [point for point in points if point.y is not None]
 
 
-def _place(text: str | None, axis: Axis) -> float | str | None:
-    if axis == "nominal":
-        return _shown(text)
-    if axis == "quantitative":
-        return _number(text)
-    if text and text[2] == ":":
-        return 1000 * sum(float(part) * unit for part, unit in zip(text.split(":"), (3600, 60, 1), strict=True))
+def values_of(series: Series) -> list[float]:
+    return [point.y for points in series.values() for point in points if point.y is not None]
+
+
+def _sorted_if_a_scale(rows: Sequence[Row], columns: Sequence[Column], place: int) -> Sequence[Row]:
+    """By that column, if it has numbers or dates."""
+    axis = axis_of(columns[place], [row[place] for row in rows])
+
+    def nulls_last(row: Row) -> tuple[bool, float]:
+        position = _position(row[place], axis)
+        return position is None, position or 0
+
     try:
-        # The clock as PostgreSQL shows it, drawn on a scale that has no zone of its own.
-        clock = datetime.fromisoformat(re.sub(r"(?<=:\d\d)(\.\d+)?[-+][\d:]+$", r"\1", text or ""))
-    except ValueError:
-        if text is None or "infinity" in text:
-            return None
-        raise _unfit(f"the date {text[:40]} cannot be placed on an axis", "Use years 1 to 9999.") from None
-    return clock.replace(tzinfo=UTC).timestamp() * 1000
+        return sorted(rows, key=nulls_last)
+    except Error:
+        return rows  # a date that no axis holds is still a label
 
 
-def _number(text: str | None) -> float | None:
-    return number if text is not None and math.isfinite(number := float(text)) else None
+def _labels_in_order(texts: list[str], series: Series) -> list[str]:
+    """As they first appear. But if the first series lacks one, the order within the others says where it belongs."""
+    labels = list(dict.fromkeys(texts))
+    if len(labels) > _MOST_LABELS:
+        return labels
+    earlier: dict[str, set[str]] = {label: set() for label in labels}
+    for points in series.values():
+        for before, after in pairwise(points):
+            earlier[after.x_text].add(before.x_text)
+    ordered: list[str] = []
+    while labels:
+        ready = [label for label in labels if earlier[label].issubset(ordered)]
+        # None is ready if the series disagree.
+        ordered.append((ready or labels)[0])
+        labels.remove(ordered[-1])
+    return ordered
+
+
+def _position(text: str | None, axis: Axis) -> float | None:
+    if axis == "quantitative":
+        return number(text)
+    if axis == "temporal":
+        return milliseconds(text)
+    return 0
+
+
+def _series_name(row: Row, roles: Roles, y_name: str) -> str:
+    if roles.split is None:
+        return y_name
+    if len(roles.measures) == 1:
+        return _shown(row[roles.split])
+    return f"{_shown(row[roles.split])}: {y_name}"
+
+
+def _numbered(names: list[str]) -> list[str]:
+    return [name if names.count(name) == 1 else f"{name} {place}" for place, name in enumerate(names, 1)]
 
 
 def _shown(text: str | None) -> str:
-    return "NULL" if text is None else "'NULL'" if text == "NULL" else text
+    if text == "NULL":
+        return "'NULL'"
+    return "NULL" if text is None else text
 
 
-def _unfit(message: str, advice: str) -> Error:
-    return Error(Code.INVALID_ARGUMENT, message, next_step=advice)
+def _check_size(data: Data) -> None:
+    labels, series = len(data.labels), len(data.series)
+    if data.kind == "heatmap":
+        if max(labels, series) > _MOST_LABELS:
+            raise Error(
+                Code.TOO_LARGE,
+                f"{series} rows by {labels} columns pass a heatmap's limit of {_MOST_LABELS} each way",
+                next_step="Aggregate with GROUP BY on coarser values, such as months, or narrow it with WHERE.",
+            )
+        return
+    if series > MOST_SERIES:
+        raise Error(
+            Code.TOO_LARGE,
+            f"{series} series are more than the {MOST_SERIES} that can be told apart",
+            next_step="Keep the largest, and aggregate the rest as 'other' with CASE and GROUP BY. Or use heatmap.",
+        )
+    bars = sum(map(len, data.series.values())) if data.kind == "bar" else 0
+    if labels > _MOST_LABELS or bars > _MOST_BARS:
+        raise Error(
+            Code.TOO_LARGE,
+            f"{labels} labels in {series} series pass the limit of {_MOST_LABELS} labels and {_MOST_BARS} bars",
+            next_step="Aggregate with GROUP BY, or keep the top ones with ORDER BY and LIMIT. For dates, use line.",
+        )
+
+
+def _check_repeats(data: Data) -> None:
+    if not has_one_value_per_x(data.kind):
+        return
+    for points in data.series.values():
+        # By their text, as two moments have the same clock when summer time ends. But 1.0 and 1.00 are one number.
+        distinct = {point.x if data.axis == "quantitative" else point.x_text for point in points}
+        if len(distinct) == len(points):
+            continue
+        advice = "Aggregate with GROUP BY, or use scatter."
+        if len(data.y_names) > 1:
+            advice = f"If a numeric column names the series, cast it with ::text. Otherwise: {advice}"
+        same = " and ".join(filter(None, [data.split_name, data.x_name]))
+        raise unfit(f"several rows have the same {same}, and would hide each other", advice)

@@ -91,12 +91,14 @@ def _lists(convert_elements: Converter, texts: pa.Array) -> pa.Array:
     if pc.any(pc.or_(pc.starts_with(texts, "{{"), pc.starts_with(texts, "["))).as_py():
         raise NoSuchValue("an array of several dimensions, or one that does not start at 1")
     lists = _split_elements(pc.ascii_trim(texts, "{}"))
-    elements = null_if(lists.values, "NULL")
-    if has_backslash(elements):
-        elements = pc.replace_substring_regex(elements, r'(?s)\\(.)|"', r"\1")
-    else:
-        elements = pc.ascii_trim(elements, '"')
+    elements = _unquote(null_if(lists.values, "NULL"))
     return pa.ListArray.from_arrays(lists.offsets, convert_elements(elements), mask=texts.is_null())
+
+
+def _unquote(elements: pa.Array) -> pa.Array:
+    if has_backslash(elements):
+        return pc.replace_substring_regex(elements, r'(?s)\\(.)|"', r"\1")
+    return pc.ascii_trim(elements, '"')
 
 
 def _split_elements(texts: pa.Array) -> pa.Array:
