@@ -74,6 +74,9 @@ def column_of(type_name, texts):
         ("int[]", ["{1,NULL}", "{}"], pa.list_(pa.int32()), [[1, None], []]),
         ("bytea[]", [r'{"\\x01"}'], pa.list_(pa.binary()), [[b"\1"]]),
         ("uuid[]", [f"{{{AN_ID}}}"], pa.list_(pa.uuid()), [[UUID(AN_ID)]]),
+        ("uuid[]", ["{}"], pa.list_(pa.uuid()), [[]]),
+        ("jsonb[]", ['{"[1, 2]",NULL}'], pa.list_(pa.json_()), [["[1, 2]", None]]),
+        ("timestamp[]", ['{"2024-01-01 10:00"}', "{}"], pa.list_(pa.timestamp("us")), [[datetime(2024, 1, 1, 10)], []]),
         ("money[]", ["{1}"], pa.list_(pa.decimal128(38, 2)), [[Decimal("1.00")]]),
         ("mood[]", ['{"so so",ok}'], pa.list_(pa.string()), [["so so", "ok"]]),
         ("list_price[]", ["{1}"], pa.list_(pa.decimal128(6, 2)), [[Decimal("1.00")]]),
@@ -130,9 +133,12 @@ async def test_moments_of_any_age_agree_with_postgresql(table_of, zone, years):
 
 
 async def test_a_scale_below_zero_or_above_the_precision(table_of, shop):
-    if int(await shop.value("SHOW server_version_num")) >= 150000:
-        table, _ = await table_of("SELECT 12345::numeric(3, -2) AS a, 0.0012::numeric(2, 4) AS b")
-        assert table.to_pylist() == [{"a": Decimal(12300), "b": Decimal("0.0012")}]
+    sql = "SELECT 12300::numeric(3, -2) AS a, 0.0012::numeric(2, 4) AS b"
+    if int(await shop.value("SHOW server_version_num")) < 150000:  # which has no such scales
+        sql = "SELECT 12300::numeric(5, 0) AS a, 0.0012::numeric(4, 4) AS b"
+    table, _ = await table_of(sql)
+    assert table.schema.types == [pa.decimal128(5, 0), pa.decimal128(4, 4)]
+    assert table.to_pylist() == [{"a": Decimal(12300), "b": Decimal("0.0012")}]
 
 
 async def test_a_late_row_widens_the_types_of_the_whole_file(table_of):
