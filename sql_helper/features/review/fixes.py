@@ -21,17 +21,16 @@ def as_finding(sql: str, fault: Fault, *, can_fix: bool) -> Finding:
 
 
 def _fix(sql: str, fault: Fault) -> str:
+    """The whole statement as mended or, for a long one, the changes to make."""
     if len(sql) <= _WHOLE_FIX_BYTES:
         return on_one_line(edited(sql, fault.edits))
-    changes = []
-    for start, end, new in sorted(fault.edits):
-        line = sql.count("\n", 0, start) + 1
-        if start == end:
-            changes.append(
-                f"on line {line}, after {one_line(sql[max(0, start - _CONTEXT_CHARACTERS) : start], 100)} add {on_one_line(new)}"
-            )
-        else:
-            changes.append(
-                f"on line {line}, in place of {one_line(sql[start:end], 200)} write {on_one_line(new) or 'nothing'}"
-            )
-    return "; ".join(changes)
+    return "; ".join(_in_words(sql, *edit) for edit in sorted(fault.edits))
+
+
+def _in_words(sql: str, start: int, end: int, new: str) -> str:
+    line = sql.count("\n", 0, start) + 1
+    if start == end:
+        before = sql[max(0, start - _CONTEXT_CHARACTERS) : start]
+        return f"on line {line}, after {one_line(before, 100)} add {on_one_line(new)}"
+    old = one_line(sql[start:end], 200)
+    return f"on line {line}, in place of {old} write {on_one_line(new) or 'nothing'}"

@@ -68,7 +68,6 @@ class IndexReview:
             self._notes.add_status(summary)
         unseen = wording.unseen(advice)
         if unseen:
-            self._notes.is_partial = True
             self._notes.not_checked(f"indexes on {unseen}. {wording.HOW_TO_SEE}")
         if advice.stopped_by:
             self._notes.not_checked(f"other indexes, as the search stopped: {advice.stopped_by}")
@@ -76,10 +75,8 @@ class IndexReview:
     def _note_dropped_indexes(self, query: Planned) -> None:
         used = {node.facts.get("Index Name") for node in query.plan.root.walk()}
         for name in sorted(self._dropped & used):
-            self._notes.is_partial = True
-            self._notes.not_checked(
-                f"the plan of {query.label} without {quote.identifier(name)}, which it uses and the script drops"
-            )
+            index = quote.identifier(name)
+            self._notes.not_checked(f"the plan of {query.label} without {index}, which it uses and the script drops")
 
     async def _with_what_ifs(self, query: Planned) -> Planned:
         read_tables = {scan.table for scan in query.scans}

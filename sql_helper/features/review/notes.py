@@ -10,37 +10,40 @@ from sql_helper.text.wording import count
 
 
 class Notes:
-    def __init__(self, *, is_script: bool, is_migration: bool) -> None:
+    def __init__(self, *, is_script: bool) -> None:
         self.is_script = is_script
         self.findings: list[Finding] = []
-        self._status: dict[str, None] = {}
         self.background: list[str] = []
-        self._is_migration = is_migration
-        self.is_partial = False
-        """Part of the script was not checked, so that finding nothing is no all-clear."""
+        self._status: dict[str, None] = {}
+        self._has_gaps = False
+        """Something was not checked, so finding nothing is no all-clear."""
 
     def add(self, statement: Statement, findings: Iterable[Finding], background: Sequence[str] = ()) -> None:
         where = f"line {statement.line}: " if self.is_script else ""
         self.findings += (replace(finding, title=where + finding.title) for finding in findings)
         if background:
-            self.background += where + background[0], *background[1:]
+            heading, *rest = background
+            self.background += [where + heading, *rest]
 
     def add_status(self, line: str) -> None:
         self._status[line] = None
 
     def leave_out(self, what: str) -> None:
+        self._has_gaps = True
         self.add_status(f"left out: {what.strip()}")
 
     def not_checked(self, what: str) -> None:
+        self._has_gaps = True
         self.add_status(f"not checked: {what}")
 
     def reply(self, cap: int) -> Reply:
+        return report([self._verdict(), *self._status], self.findings, cap, self.background)
+
+    def _verdict(self) -> str:
         found = len(set(self.findings))
-        verdict = f"{count(found, 'finding')}, worst first" if found else "no problems found"
-        has_gaps = any(line.startswith(("not checked:", "left out:")) for line in self._status)
-        if not found and (self.is_partial or (self._is_migration and has_gaps)):
-            verdict += " in what was checked"
+        if not found:
+            return "no problems found in what was checked" if self._has_gaps else "no problems found"
+        verdict = f"{count(found, 'finding')}, worst first"
         if found > 1:
             verdict += "; each fix mends its own finding only"
-        status = [verdict, *self._status]
-        return report(status, self.findings, cap, self.background)
+        return verdict

@@ -40,13 +40,13 @@ from sql_helper.tuning.plan import Plan
 from sql_helper.tuning.planning import Planner
 from sql_helper.tuning.tables import Tables, look_up_tables
 
-# Waiting would queue us behind a migration, and others behind us.
+# A review waits only briefly for a lock: it would queue behind a migration, and others behind it.
 _LOCK_SECONDS = 0.5
 _MOST_PLANS = 30
 _MOST_FIXES = 10
 _CHECK_SECONDS = 5
-_PASSING_FAULTS = Code.CONNECTION_FAILED, Code.CANCELLED, Code.BUSY, Code.INTERNAL_ERROR
-_NAMES_NOTHING = Code.UNKNOWN_TABLE, Code.UNKNOWN_COLUMN
+_ENDS_THE_REVIEW = Code.CONNECTION_FAILED, Code.CANCELLED, Code.BUSY, Code.INTERNAL_ERROR
+_UNKNOWN_NAMES = Code.UNKNOWN_TABLE, Code.UNKNOWN_COLUMN
 _REFUSALS = Code.NOT_READ_ONLY, Code.WRITE_NOT_ALLOWED, Code.PERMISSION_DENIED
 
 
@@ -73,7 +73,7 @@ class _Review:
         self._leftovers = Leftovers.NONE
         """What planning the latest statement may leave in a backend."""
         self._ddl = [statement for statement, command in script.items() if not commands.only_queries(command)]
-        self.notes = Notes(is_script=len(script) > 1, is_migration=bool(self._ddl))
+        self.notes = Notes(is_script=len(script) > 1)
         self._planner = Planner(job, self._limits, next(iter(script)).settings)
         self._indexes = IndexReview(self._planner, snapshot, self.notes)
 
@@ -82,31 +82,40 @@ class _Review:
         earlier = Earlier()
         refused = set()
         for statement, command in self._script.items():
-            error = await self._query(statement, command) if commands.only_queries(command) else ddl_errors[statement]
-            excuse = earlier.excuse_for(error) if error else None
+            is_query = commands.only_queries(command)
+            if is_query:
+                error = await self._review_query(statement, command)
+            else:
+                error = ddl_errors[statement]
+
             if error:
+                excuse = earlier.excuse_for(error)
                 await self._note_failure(statement, error, excuse)
+                if error.code is Code.SYNTAX_ERROR or (error.code in _UNKNOWN_NAMES and not excuse):
+                    refused.add(statement)
             elif isinstance(command, commands.CreateIndex):
                 self._indexes.assume(statement, command)
             elif isinstance(command, commands.Drop) and command.noun == "index":
                 self._indexes.forget(command)
-            if error and (error.code is Code.SYNTAX_ERROR or (error.code in _NAMES_NOTHING and not excuse)):
-                refused.add(statement)
-            if earlier.has_moved_names and commands.only_queries(command):
+
+            if is_query and earlier.has_moved_names:
                 self.notes.not_checked("queries under the script's own search path or role; review each with its SETs")
             earlier.follow(command)
         await self._indexes.advise()
         if self._ddl:
-            await self._migration(refused)
+            await self._review_migration(refused)
 
-    async def _migration(self, refused: set[Statement]) -> None:
+    async def _review_migration(self, refused: set[Statement]) -> None:
         async with borrow(self._job, Purpose.CATALOG, self._limits) as session:
             migration = await follow_migration(session, self._snapshot, list(self._script), refused)
-        parsed = await self._parse_only(list(migration.probes.values())) if migration.probes else {}
-        answers = {} if isinstance(parsed, Error) else parsed
+        answers = {}
+        if migration.probes:
+            parsed = await self._parse_only(list(migration.probes.values()))
+            if not isinstance(parsed, Error):
+                answers = parsed
         await asyncio.to_thread(migration.report, answers, self.notes)
 
-    async def _query(self, statement: Statement, command: Command) -> Error | None:
+    async def _review_query(self, statement: Statement, command: Command) -> Error | None:
         """Reviews a query or a change to rows, and gives the error that kept it from being planned, if any."""
         changes_rows = bool(commands.row_changes(command))
         read = await in_thread_if_long(statement.text, lambda: reads.to_plan(statement, changes_rows=changes_rows))
@@ -117,7 +126,7 @@ class _Review:
             plan = await self._plan(read, changes_rows=changes_rows)
         except Error as error:
             failure = error
-        if failure and failure.code in _PASSING_FAULTS:
+        if failure and failure.code in _ENDS_THE_REVIEW:
             return failure
         scanned, tables = await self._look_at_tables(plan, read)
         # A look repeats parts of the statement, so the guard and PostgreSQL must have taken the whole.
@@ -126,21 +135,20 @@ class _Review:
         for what in report.not_checked:
             self.notes.not_checked(what)
         if plan:
-            await self._speed(read, plan, scanned)
+            await self._review_speed(read, plan, scanned)
         return failure
 
     async def _with_fixes(self, sql: str, faults: Sequence[Fault], *, is_planned: bool) -> list[Finding]:
         """A fix is given only if PostgreSQL takes it. Otherwise the advice stands alone, in words."""
         fixable = [fault for fault in faults if fault.edits][:_MOST_FIXES]
         fixes = await in_thread_if_long(sql * len(fixable), lambda: {fault: mended(sql, fault) for fault in fixable})
-        errors = {}
         if fixes and is_planned:
-            # They differ from the statement, which the guard has just passed, by nothing that parsing could run.
+            # The fixes skip the guard: it has just passed the statement, and they add nothing that parsing could run.
             async with self._planner.session(Purpose.READ) as session:
                 session.may_leave(self._leftovers)
-                parsed = await _parsed(session, list(fixes.values()))
-            errors = {fix: answer.error for fix, answer in parsed.items()}
-        return [as_finding(sql, fault, can_fix=fault in fixes and not errors.get(fixes[fault])) for fault in faults]
+                answers = await _parsed(session, list(fixes.values()))
+            fixes = {fault: fix for fault, fix in fixes.items() if not answers[fix].error}
+        return [as_finding(sql, fault, can_fix=fault in fixes) for fault in faults]
 
     async def _plan(self, read: Read, *, changes_rows: bool) -> Plan | None:
         statement = read.statement
@@ -185,7 +193,7 @@ class _Review:
             results: list[Any] = await batch.run([find_scanned(batch), find_tables(batch)])
         return results[0], results[1]
 
-    async def _speed(self, read: Read, plan: Plan, scanned: Tables) -> None:
+    async def _review_speed(self, read: Read, plan: Plan, scanned: Tables) -> None:
         statement = read.statement
         query, what_if = await self._indexes.add(read, plan, scanned)
         as_read = await in_thread_if_long(statement.text, with_literals(statement).as_statement)
@@ -214,7 +222,7 @@ class _Review:
 
     async def _note_failure(self, statement: Statement, error: Error, excuse: str | None) -> None:
         notes = self.notes
-        if error.code in _PASSING_FAULTS:
+        if error.code in _ENDS_THE_REVIEW:
             raise error
         if error.sqlstate == SqlState.LOCK_NOT_AVAILABLE:
             self._plans_left = 0

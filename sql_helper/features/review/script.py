@@ -19,7 +19,7 @@ _DATA_EXCEPTION = "22"
 
 
 def read_script(sql: str, params: Params) -> Script:
-    """A single read sheds what stands around it, and carries its SETs as it would if it were run."""
+    """A lone read loses the BEGIN and COMMIT around it and keeps its SETs, as it would if it were run."""
     # The ANALYZE of an EXPLAIN must not be obeyed.
     statements = map(without_explain, parse(sql, params, values_optional=True))
     script = {statement: classify_in_script(statement) for statement in statements}
@@ -55,7 +55,8 @@ class Earlier:
             return None
         if self.has_ddl:
             return "what the script itself creates"
-        is_about_a_value = error.sqlstate == SqlState.UNDEFINED_OBJECT or str(error.sqlstate)[:2] == _DATA_EXCEPTION
+        state = error.sqlstate or ""
+        is_about_a_value = state == SqlState.UNDEFINED_OBJECT or state.startswith(_DATA_EXCEPTION)
         if self.has_moved_names or (self.has_changed_values and is_about_a_value):
             return "what the script itself sets"
         return None

@@ -163,3 +163,8 @@ async def test_the_prompt(review, server):
     text = await prompt(sql="SELECT name FROM customers WHERE phone = NULL")
     for part in "Review this SQL", "IS NULL", "plan (cost", "signed_up_on date NOT NULL":
         assert part in text
+
+
+async def test_a_query_that_was_checked_in_part_gets_no_all_clear(server):
+    text = (await server.call("review_sql", sql="SELECT $1::int", analyze=True)).text
+    assert text.startswith("no problems found in what was checked\nleft out: analyze")

@@ -5,12 +5,20 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from sql_helper.sql import quote
 from sql_helper.sql.definitions import Bound
 
 _ENDLESS = {"minvalue": -math.inf, "maxvalue": math.inf}
 _EPOCH = datetime(1970, 1, 1)
+
+
+class _Range(NamedTuple):
+    start: list[float]
+    end: list[float]
+    zones: frozenset[str]
+    """The time zones that its ends are written in. Only ranges in the same zones can be compared."""
 
 
 def overlap(one: Bound, other: Bound) -> bool | None:
@@ -20,24 +28,30 @@ def overlap(one: Bound, other: Bound) -> bool | None:
     if one.kind == "in":
         return not set(one.values[0]).isdisjoint(other.values[0])
     if one.kind == "with":
-        (modulus, remainder), (other_modulus, other_remainder) = _hashing(one), _hashing(other)
+        modulus, remainder = _hashing(one)
+        other_modulus, other_remainder = _hashing(other)
         smaller = max(min(modulus, other_modulus), 1)
         return remainder % smaller == other_remainder % smaller
-    ends, other_ends = _range(one), _range(other)
-    if not ends or not other_ends or ends[2] != other_ends[2]:
+    first, second = _range(one), _range(other)
+    if not first or not second or first.zones != second.zones:
         return None
-    return ends[0] < other_ends[1] and other_ends[0] < ends[1]
+    return first.start < second.end and second.start < first.end
 
 
 def holds(bound: Bound, value: str) -> bool | None:
     """For a key of one column. None if there is no telling."""
     if bound.kind == "in":
+        if value in bound.values[0]:
+            return True
         is_plain = all(re.fullmatch(r"[\w ]+", listed) for listed in (value, *bound.values[0]))
-        return value in bound.values[0] or (False if is_plain else None)
-    ends, point = _range(bound) if bound.kind == "from" else None, _range(Bound("from", ((value,), (value,))))
-    if not ends or not point or ends[2] != point[2]:
+        return False if is_plain else None
+    if bound.kind != "from":
         return None
-    return ends[0] <= point[0] < ends[1]
+    span = _range(bound)
+    point = _range(Bound("from", ((value,), (value,))))
+    if not span or not point or span.zones != point.zones:
+        return None
+    return span.start <= point.start < span.end
 
 
 def as_condition(bound: Bound, key: Sequence[str]) -> str | None:
@@ -60,8 +74,8 @@ def _hashing(bound: Bound) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=1 << 14)
-def _range(bound: Bound) -> tuple[list[float], list[float], frozenset[str]] | None:
-    """Its two ends, and the time zones that they are written in. Only ends in the same zones can be compared."""
+def _range(bound: Bound) -> _Range | None:
+    """None if one of its values is neither a number nor a date."""
     zones = set()
     ends: list[list[float]] = [[], []]
     for end, values in zip(ends, bound.values, strict=True):
@@ -77,4 +91,4 @@ def _range(bound: Bound) -> tuple[list[float], list[float], frozenset[str]] | No
                     return None
                 zones.add(str(moment.tzinfo))
                 end.append((moment.replace(tzinfo=None) - _EPOCH).total_seconds())
-    return ends[0], ends[1], frozenset(zones - {"None"})
+    return _Range(ends[0], ends[1], frozenset(zones - {"None"}))

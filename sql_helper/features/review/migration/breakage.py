@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from sql_helper.features.review.migration.effects import Effects, GoneName
-from sql_helper.features.review.migration.model import Routine
+from sql_helper.features.review.migration.model import Part, Relation, Routine
 from sql_helper.features.review.migration.schema import Schema
 from sql_helper.results.findings import Severity
 from sql_helper.sql import mentions, quote
@@ -45,18 +45,19 @@ class Breakage:
             effects.warn(f"clients that still use the name {name} break", evidence)
 
     def _users(self, gone: GoneName) -> Iterator[str]:
-        naming_it = self._routines_by_word[gone.column or gone.table_name[1]]
-        for member in gone.table.family() if gone.column else ():
-            for trigger in member.parts_of("trigger"):
-                if trigger.parent:
-                    continue
-                if gone.column in trigger.columns:
-                    yield f"the arguments of {trigger.title}"
-                yield from (
-                    f"{function.title} ({trigger.title})" for function in trigger.needs if function in naming_it
-                )
-        naming_the_table = self._routines_by_word[gone.table_name[1]]
-        yield from (routine.title for routine in naming_it if routine in naming_the_table)
+        _, table_name = gone.table_name
+        naming_the_table = self._routines_by_word[table_name]
+        if not gone.column:
+            yield from (routine.title for routine in naming_the_table)
+            return
+        naming_the_column = self._routines_by_word[gone.column]
+        for trigger in _own_triggers(gone.table):
+            if gone.column in trigger.columns:
+                yield f"the arguments of {trigger.title}"
+            for function in trigger.needs:
+                if function in naming_the_column:
+                    yield f"{function.title} ({trigger.title})"
+        yield from (routine.title for routine in naming_the_column if routine in naming_the_table)
 
     @cached_property
     def _routines_by_word(self) -> dict[str, dict[Routine, None]]:
@@ -66,3 +67,9 @@ class Breakage:
                 for word in mentions.names_in_code(routine.body):
                     found[word][routine] = None
         return found
+
+
+def _own_triggers(table: Relation) -> Iterator[Part]:
+    """Those on it and its descendants, without the copies that partitions get."""
+    for member in table.family():
+        yield from (trigger for trigger in member.parts_of("trigger") if not trigger.parent)

@@ -15,6 +15,6 @@ def cast_between(schema: Schema, old: ColumnType, new: ColumnType) -> str | None
         if how:
             return how
     # Anything can be written as text, and read from it.
-    if new.type.category == "S" and not new.is_array:
+    if new.is_text:
         return "automatic"
-    return "explicit" if old.type.category == "S" and not old.is_array else None
+    return "explicit" if old.is_text else None

@@ -27,11 +27,11 @@ class Reason(NamedTuple):
     why: str
     advice: str
     is_spared: bool
-    """By the statement's safer calls."""
+    """The statement's safer calls avoid this work."""
 
 
-class Call(NamedTuple):
-    """A transaction of its own."""
+class SaferCall(NamedTuple):
+    """One call in the safe version of a script, and so a transaction of its own."""
 
     sql: str
     is_concurrent: bool = False
@@ -39,7 +39,7 @@ class Call(NamedTuple):
 
 
 class GoneName(NamedTuple):
-    """One that code may still use."""
+    """A name that was dropped or changed, and that code may still use."""
 
     table: Relation
     table_name: tuple[str, str]
@@ -49,7 +49,7 @@ class GoneName(NamedTuple):
     """What PostgreSQL itself keeps in step with a new name."""
 
 
-class Probe(NamedTuple):
+class TypeProbe(NamedTuple):
     """A SELECT that PostgreSQL can parse only if an expression's types fit together."""
 
     sql: str
@@ -68,40 +68,48 @@ class Effects:
     gaps: list[str] = field(default_factory=list)
     lacks: list[tuple[str, str]] = field(default_factory=list)
     """Each privilege that it needs and the connected role has not, with what that is on."""
-    probes: list[Probe] = field(default_factory=list)
+    probes: list[TypeProbe] = field(default_factory=list)
     narrow_sequences: list[Relation] = field(default_factory=list)
     """Those whose column it makes a bigint."""
     gone: list[GoneName] = field(default_factory=list)
     opened: list[Relation] = field(default_factory=list)
     """Tables that it may leave open to everyone."""
-    safer: list[Call] = field(default_factory=list)
+    safer: list[SaferCall] = field(default_factory=list)
     """Calls that do the same, without blocking others for long or without failing."""
-    outside: str = ""
-    """What it is called, if it cannot run in a transaction."""
+    runs_alone_as: str = ""
+    """Its name, such as VACUUM, if it cannot run in a transaction."""
     is_opaque: bool = False
     """It may change the schema in ways that the model does not follow."""
     failures: list[Finding] = field(default_factory=list)
     mendable: list[Finding] = field(default_factory=list)
     """The findings that `safer` answers."""
     dropped_names: set[str] = field(default_factory=set)
-    """Of constraints."""
+    """The constraints that it drops."""
+
+    @property
+    def fails_anyway(self) -> bool:
+        """It has a failure that its safer calls do not mend."""
+        return not set(self.failures) <= set(self.mendable)
 
     def lock(self, tables: Iterable[Relation], mode: Lock) -> None:
         for table in tables:
             self.locks[table] = max(mode, self.locks.get(table, mode))
 
-    def does(
+    def add_work(
         self, work: Work, tables: Iterable[Relation], why: str, advice: str = "", *, is_spared: bool = False
     ) -> None:
         for table in tables:
-            if table.has_storage and (work not in self.work[table] or self.work[table][work].is_spared):
+            if not table.has_storage:
+                continue
+            earlier = self.work[table].get(work)
+            if not earlier or earlier.is_spared:
                 self.work[table][work] = Reason(why, advice, is_spared)
 
     def reads(self, tables: Iterable[Relation], why: str) -> None:
         """Runs a query on them, which goes through views to their tables."""
         for table in under_views(tables):
             self.lock(table.family(), Lock.ACCESS_SHARE)
-            self.does(Work.ROWS, table.family(), why)
+            self.add_work(Work.ROWS, table.family(), why)
 
     def would_fail(self, why: str, advice: str = "", fix: str = "") -> Finding:
         self.failures.append(self.report(Severity.CRITICAL, f"it would fail: {why}", advice, fix))
@@ -137,7 +145,9 @@ def under_views(tables: Iterable[Relation]) -> list[Relation]:
     found = list(tables)
     seen = set(found)
     for table in found:
-        for needed in table.needs if table.kind == "view" else ():
+        if table.kind != "view":
+            continue
+        for needed in table.needs:
             if isinstance(needed, Relation) and needed not in seen:
                 seen.add(needed)
                 found.append(needed)

@@ -7,7 +7,8 @@ from sql_helper.results.findings import Finding, Severity
 
 
 def exposed(script: Iterable[Effects]) -> Iterator[Finding]:
-    for table in dict.fromkeys(table for effects in script for table in effects.opened):
+    opened = [table for effects in script for table in effects.opened]
+    for table in dict.fromkeys(opened):
         if table.kind != "table" or table.is_dropped or table.has_row_security or not table.open_to:
             continue
         name, roles = table.sql_name, sorted(table.open_to)

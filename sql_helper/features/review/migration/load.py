@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sql_helper.catalog.files import sql_parts
 from sql_helper.db.query import Query, own
@@ -19,7 +19,7 @@ from sql_helper.features.review.migration.model import (
     Part,
     Relation,
     Routine,
-    Statistics,
+    ValueStatistics,
 )
 from sql_helper.features.review.migration.schema import Schema
 from sql_helper.sql import mentions, quote
@@ -35,20 +35,25 @@ _PART_KINDS = {
     "n": "not-null constraint",
 }
 _GENERATED = {"i": "identity", "s": "stored", "v": "virtual"}
+_NORMAL_DEPENDENCY = "n"
 _NODE_EDGE = re.compile(r"\{\w+(?: :boolop \w+)?|\}")
 _NOT_NULL_NODE = re.compile(r"\{NULLTEST :arg \{VAR :varno 1 :varattno (\d+) [^{}]*\} :nulltesttype 1 ")
 
 
-class Wanted(NamedTuple):
+class Needed(NamedTuple):
+    """What to read from the catalog."""
+
     names: set[str]
     """Every word of the script that may name something."""
     whole_schemas: set[str]
     bodies: bool
+    """The functions' source."""
     values: bool
+    """The sample values in the statistics."""
     extensions: bool
 
 
-class Catalog(NamedTuple):
+class CatalogRows(NamedTuple):
     """The rows of each part of catalog.sql."""
 
     settings: list[Record]
@@ -66,26 +71,26 @@ class Catalog(NamedTuple):
     dependencies: list[Record]
 
 
-async def read_catalog(session: Session, wanted: Wanted) -> Catalog:
-    [(relations, types, routines)] = await session.fetch(_query("reach", wanted.names, wanted.whole_schemas))
+async def read_catalog(session: Session, needed: Needed) -> CatalogRows:
+    [(relations, types, routines)] = await session.fetch(_query("reach", needed.names, needed.whole_schemas))
     values: dict[str, list[object]] = {
-        "settings": [wanted.names],
-        "extensions": [wanted.extensions],
-        "routines": [routines, wanted.bodies],
+        "settings": [needed.names],
+        "extensions": [needed.extensions],
+        "routines": [routines, needed.bodies],
         "relations": [relations],
-        "statistics": [relations, wanted.names, wanted.values],
+        "statistics": [relations, needed.names, needed.values],
         "parts": [relations],
         "dependencies": [relations, types, routines],
     }
-    answers = await session.send(*(_query(part, *values.get(part, ())) for part in Catalog._fields), last=True)
-    return Catalog(*(answer.records for answer in answers))
+    answers = await session.send(*(_query(part, *values.get(part, ())) for part in CatalogRows._fields), last=True)
+    return CatalogRows(*(answer.records for answer in answers))
 
 
 def _query(part: str, *values: object) -> Query:
     return own(sql_parts(__package__, "catalog")[part], *values)
 
 
-def build_schema(catalog: Catalog, version: int) -> Schema:
+def build_schema(catalog: CatalogRows, version: int) -> Schema:
     [(role, path, time_zone, schemas, tablespaces, roles)] = catalog.settings
     schema = Schema(version, role, mentions.listed_names(path), time_zone, set(schemas))
     schema.tablespaces, schema.roles = set(tablespaces), set(roles)
@@ -184,21 +189,25 @@ class _Builder:
             is_live=True,
         )
         self._add("pg_class", oid, made)
-        for number, column_name, type_oid, type_text, is_not_null, is_local, generated, collation in (
-            row["columns"] or ()
-        ):
-            column = self._columns[oid, number] = made.add_column(column_name, self._type(type_oid, type_text))
-            column.is_not_null, column.is_local, column.is_new = is_not_null, is_local, False
-            column.generated, column.collation = _GENERATED.get(generated, ""), collation
+        self._add_columns(made, oid, row["columns"] or [])
         if row["partition_key"]:
             made.partition_key = self._names(oid, row["partition_key"])
 
+    def _add_columns(self, table: Relation, oid: int, rows: Sequence[Sequence[Any]]) -> None:
+        for number, name, type_oid, type_text, is_not_null, is_local, generated, collation in rows:
+            column = table.add_column(name, self._type(type_oid, type_text))
+            column.is_new = False
+            column.is_not_null = is_not_null
+            column.is_local = is_local
+            column.generated = _GENERATED.get(generated, "")
+            column.collation = collation
+            self._columns[oid, number] = column
+
     def add_statistics(self, rows: Sequence[Record]) -> None:
         for oid, name, null_share, distinct, longest, samples in rows:
-            if oid in self._relations and name in self._relations[oid].columns:
-                self._relations[oid].columns[name].statistics = Statistics(
-                    null_share, distinct, longest, tuple(samples)
-                )
+            table = self._relations.get(oid)
+            if table and name in table.columns:
+                table.columns[name].statistics = ValueStatistics(null_share, distinct, longest, tuple(samples))
 
     def add_parts(self, rows: Sequence[Record]) -> None:
         made = {}
@@ -230,7 +239,8 @@ class _Builder:
         part.target = self._relations.get(details.get("target"))
         part.not_null = set(self._names(oid, list(_not_null_numbers(details.get("tree") or ""))))
         if part.kind == "trigger":
-            part.columns = set(bytes.fromhex(details["arguments"]).decode(errors="replace").split("\0")) - {""}
+            arguments = bytes.fromhex(details["arguments"]).decode(errors="replace")
+            part.columns = set(arguments.split("\0")) - {""}
             function = self._objects.get(("pg_proc", details["function"]))
             if function:
                 part.depend_on(function)
@@ -239,7 +249,8 @@ class _Builder:
 
     def add_dependencies(self, rows: Sequence[Record]) -> None:
         for catalog, oid, number, needed_catalog, needed_oid, needed_number, how in rows:
-            user, needed = self._objects.get((catalog, oid)), self._objects.get((needed_catalog, needed_oid))
+            user = self._objects.get((catalog, oid))
+            needed = self._objects.get((needed_catalog, needed_oid))
             column = self._columns.get((needed_oid, needed_number))
             if number:  # before version 15, a generated column stands for its own expression
                 generated = self._columns.get((oid, number))
@@ -249,9 +260,11 @@ class _Builder:
             if not user or not needed or user is needed:
                 continue
             if isinstance(user, Relation) and user.kind == "sequence" and column:
-                column.table.sequences[user], user.owner = column.name, column.table
+                column.table.sequences[user] = column.name
+                user.owner = column.table
             elif _is_blocking(user, needed, column, how):
-                user.depend_on(needed, *([column.name] if column else []))
+                used_columns = [column.name] if column else []
+                user.depend_on(needed, *used_columns)
 
     def _add(self, catalog: str, oid: int, made: Object) -> None:
         self._objects[catalog, oid] = made
@@ -277,7 +290,7 @@ def _is_blocking(user: Object, needed: Object, column: Column | None, how: str) 
         return user.name != column.name
     if isinstance(user, Part) and user.kind == "check" and user.table is needed:
         return False
-    return how == "n"
+    return how == _NORMAL_DEPENDENCY
 
 
 @lru_cache(maxsize=1024)

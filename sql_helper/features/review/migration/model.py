@@ -7,9 +7,22 @@ from typing import NamedTuple
 from sql_helper.sql import quote
 from sql_helper.sql.definitions import Bound
 
+RELATIONS = "table", "view", "materialized view", "foreign table", "sequence"
 INDEXED_CONSTRAINTS = "primary key", "unique constraint", "exclusion constraint"
 CONSTRAINTS = "check", "foreign key", "not-null constraint", *INDEXED_CONSTRAINTS
 INDEXES = "index", *INDEXED_CONSTRAINTS
+# How the name ends that PostgreSQL makes up for each kind.
+NAME_SUFFIXES = {
+    "index": "idx",
+    "primary key": "pkey",
+    "unique constraint": "key",
+    "exclusion constraint": "excl",
+    "foreign key": "fkey",
+    "check": "check",
+    "not-null constraint": "not_null",
+}
+# Values of typcategory in pg_type.
+COMPOSITE, ENUM, PSEUDO, RANGE, STRING, USER_DEFINED = "C", "E", "P", "R", "S", "U"
 _USUAL_NAMES = {"int2": "smallint", "int4": "int", "int8": "bigint", "bpchar": "char", "bool": "boolean"}
 
 
@@ -49,18 +62,21 @@ class Object:
 
 @dataclass(eq=False, repr=False)
 class DataType(Object):
-    category: str = "U"
-    """As in pg_type."""
+    category: str = USER_DEFINED
     base: "ColumnType | None" = None
-    """Of a domain."""
+    """The type under a domain."""
     checks: dict[str, bool] = field(default_factory=dict)
-    """A domain's, each with whether it is valid."""
+    """A domain's checks by name, each with whether it is valid."""
     is_not_null: bool = False
     default_calls: list[str] | None = None
     """None if a domain has no default."""
     labels: list[str] = field(default_factory=list)
     is_toastable: bool = True
     """Its values can be compressed, or stored out of line."""
+
+    @property
+    def is_enum(self) -> bool:
+        return self.category == ENUM
 
     @property
     def domains(self) -> Iterator["DataType"]:
@@ -87,6 +103,15 @@ class ColumnType(NamedTuple):
         return self.type.base.stored if self.type.base and not self.is_array else self
 
     @property
+    def scale(self) -> int:
+        """How many digits a numeric has after the point."""
+        return self.limits[1] if len(self.limits) > 1 else 0
+
+    @property
+    def is_text(self) -> bool:
+        return self.type.category == STRING and not self.is_array
+
+    @property
     def is_checked(self) -> bool:
         return any(domain.checks or domain.is_not_null for domain in self.domains)
 
@@ -103,15 +128,22 @@ class EventTrigger(NamedTuple):
     name: str
     event: str
     tags: list[str]
-    """None at all if it fires for every command."""
+    """Empty if it fires for every command."""
 
 
-class Statistics(NamedTuple):
+class ValueStatistics(NamedTuple):
     null_share: float
     distinct: float
     """As n_distinct in pg_stats: a count, or if negative a share of the rows."""
     longest: int = 0
     samples: tuple[str, ...] = ()
+
+    @property
+    def is_all_different(self) -> bool:
+        return self.distinct == -1
+
+    def distinct_among(self, rows: int) -> float:
+        return self.distinct if self.distinct > 0 else -self.distinct * rows
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -125,7 +157,7 @@ class Column(Object):
     """identity, stored or virtual."""
     is_local: bool = True
     """It is not there only by inheritance."""
-    statistics: Statistics | None = None
+    statistics: ValueStatistics | None = None
 
     def __str__(self) -> str:
         return f"{self.table}.{quote.identifier(self.name)}"
@@ -206,7 +238,7 @@ class Relation(Object):
     sequences: dict["Relation", str] = field(default_factory=dict)
     """Those that it owns, each with its column."""
     owner: "Relation | None" = None
-    """Of a sequence."""
+    """The table that owns a sequence."""
     is_narrow: bool = False
     """A sequence that ends within the range of an int."""
     new_partitions: int = 0
@@ -254,8 +286,10 @@ class Relation(Object):
 
     def family(self, *, only: bool = False) -> list["Relation"]:
         """Itself first, then whatever inherits from it."""
+        if only:
+            return [self]
         members = {self: None}
-        for child in () if only else self.children:
+        for child in self.children:
             members.update(dict.fromkeys(child.family()))
         return list(members)
 
@@ -263,7 +297,10 @@ class Relation(Object):
         return self.family(only=not self.is_partitioned)
 
     def partitioned_ancestors(self) -> list["Relation"]:
-        return [self.parents[0], *self.parents[0].partitioned_ancestors()] if self.bound and self.parents else []
+        if not self.bound or not self.parents:
+            return []
+        parent = self.parents[0]
+        return [parent, *parent.partitioned_ancestors()]
 
     def parts_of(self, *kinds: str) -> list[Part]:
         return [part for part in self.parts if part.kind in kinds]
@@ -289,7 +326,8 @@ class Relation(Object):
         self.columns = {column.name: column for column in self.columns.values()}
         self.sequences = dict(zip(self.sequences, renamed(self.sequences.values()), strict=True))
         self.dependents = {user: set(renamed(columns)) for user, columns in self.dependents.items()}
-        self.partition_key = self.partition_key and renamed(self.partition_key)
+        if self.partition_key:
+            self.partition_key = renamed(self.partition_key)
         for part in self.parts:
             if part.kind == "default" and part.name == old:
                 part.name = new
@@ -307,7 +345,8 @@ class Relation(Object):
             if part.parent and part.parent.table is parent:
                 part.parent = None
         for column in self.columns.values():
-            column.is_local = not column.is_inherited or column.is_local
+            if not column.is_inherited:
+                column.is_local = True
 
     def add_part(self, kind: str, name: str) -> Part:
         self.parts.append(Part(kind, name, self.schema, table=self))

@@ -21,7 +21,7 @@ _REACHING_FURTHER = {"owner", "schema", "tablespace", "partition", "inherit", "o
 
 
 def check(effects: Effects, command: ddl.Ddl) -> None:
-    """Before the statement changes the model."""
+    """Records what the role lacks. Call it before the statement changes the model."""
     schema = effects.schema
     if isinstance(command, commands.SetVariable) and command.name in _CHANGES_OF_ROLE:
         effects.not_checked("the privileges of the role that the script turns to")
@@ -44,6 +44,8 @@ def lacking(effects: Iterable[Effects], role: str) -> Iterator[Finding]:
 
 
 class _Needs:
+    """Records each privilege that a statement needs and the role lacks."""
+
     def __init__(self, effects: Effects) -> None:
         self._effects = effects
         self._schema: Schema = effects.schema
@@ -55,7 +57,8 @@ class _Needs:
                 pass
             case commands.AlterTable(noun="type" | "domain") | ddl.AlterEnum():
                 self._own(schema.find(command.name) or schema.find_type(command.name))
-                self._of_actions(command.name, command.actions if isinstance(command, commands.AlterTable) else ())
+                actions = command.actions if isinstance(command, commands.AlterTable) else ()
+                self._of_actions(command.name, actions)
             case commands.AlterTable(noun=noun) if noun != "schema":
                 self._own(schema.find(command.name))
                 self._of_actions(command.name, command.actions)
@@ -66,17 +69,9 @@ class _Needs:
             case commands.CreateTable():
                 self._of_new_table(command)
             case commands.CreateView():
-                self._of_new_name(command.name, is_temporary=command.is_temporary)
-                if command.or_replace:
-                    self._own(schema.find(command.name))
-                if command.is_materialized:
-                    self._leave_the_rest()
+                self._of_new_view(command)
             case commands.CreateRoutine():
-                self._of_new_name(command.signature.name)
-                if command.or_replace:
-                    self._own(schema.find_routine(command.signature))
-                if not {"sql", "plpgsql"}.issuperset(command.languages):
-                    self._leave_the_rest()
+                self._of_new_routine(command)
             case ddl.CreateType() | ddl.CreateOther(noun="sequence"):
                 self._of_new_name(command.name)
             case ddl.CreateOther(noun="schema"):
@@ -97,9 +92,9 @@ class _Needs:
                 self._own(schema.find(command.name))
             case ddl.AlterRoutine():
                 self._own(schema.find_routine(command.signature))
-                self._leave_the_rest()
+                self._note_unchecked()
             case _:
-                self._leave_the_rest()
+                self._note_unchecked()
 
     def _of_actions(self, name: QualifiedName, actions: Iterable[TableAction]) -> None:
         altered = self._schema.find(name) or self._schema.type(name)
@@ -114,7 +109,7 @@ class _Needs:
                 case RenameTable():
                     self._create_in(altered.schema)
                 case OtherAction(words) if _REACHING_FURTHER.intersection(words):
-                    self._leave_the_rest()
+                    self._note_unchecked()
 
     def _of_new_table(self, command: commands.CreateTable) -> None:
         definition = command.definition
@@ -126,7 +121,21 @@ class _Needs:
         of_columns = [constraint for column in definition.columns for constraint in column.constraints]
         self._of_constraints([*definition.constraints, *of_columns], None)
         if command.source:
-            self._leave_the_rest()
+            self._note_unchecked()
+
+    def _of_new_view(self, command: commands.CreateView) -> None:
+        self._of_new_name(command.name, is_temporary=command.is_temporary)
+        if command.or_replace:
+            self._own(self._schema.find(command.name))
+        if command.is_materialized:
+            self._note_unchecked()
+
+    def _of_new_routine(self, command: commands.CreateRoutine) -> None:
+        self._of_new_name(command.signature.name)
+        if command.or_replace:
+            self._own(self._schema.find_routine(command.signature))
+        if not {"sql", "plpgsql"}.issuperset(command.languages):
+            self._note_unchecked()
 
     def _of_constraints(self, constraints: Iterable[Constraint], schema_of_indexes: str | None) -> None:
         for constraint in constraints:
@@ -147,17 +156,18 @@ class _Needs:
     def _of_new_name(self, name: QualifiedName, *, is_temporary: bool = False) -> None:
         schema_name, _ = self._schema.place_for(name, is_temporary=is_temporary)
         if schema_name == TEMPORARY:
-            self._leave_the_rest()
+            self._note_unchecked()
         else:
             self._create_in(schema_name)
 
     def _own(self, found: Object | None) -> None:
         if isinstance(found, Part):
             found = found.table
-        if found and not found.is_owned:
+        if not found:
+            return
+        if not found.is_owned:
             self._effects.lacks.append(("ownership of", str(found)))
-        if found:
-            self._use(found.schema)
+        self._use(found.schema)
 
     def _hold(self, privilege: str, table: Relation) -> None:
         if privilege in table.denied:
@@ -172,5 +182,5 @@ class _Needs:
         if schema_name in self._schema.closed_schemas:
             self._effects.lacks.append(("CREATE on schema", quote.identifier(schema_name)))
 
-    def _leave_the_rest(self) -> None:
+    def _note_unchecked(self) -> None:
         self._effects.not_checked(f"whether role {quote.identifier(self._schema.user)} has every privilege needed")

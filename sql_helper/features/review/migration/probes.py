@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from sql_helper.db.query import Answer
 from sql_helper.features.review.migration.casts import cast_between
-from sql_helper.features.review.migration.effects import Effects, Probe
-from sql_helper.features.review.migration.model import UNKNOWN_TYPE, ColumnType, Relation
+from sql_helper.features.review.migration.effects import Effects, TypeProbe
+from sql_helper.features.review.migration.model import PSEUDO, UNKNOWN_TYPE, ColumnType, Relation
 from sql_helper.features.review.migration.schema import Refused, Schema
 from sql_helper.sql import mentions, quote
 from sql_helper.sql.expressions import Expression
@@ -75,7 +75,7 @@ def _ask(
     row = ", ".join(f"NULL::{_sql_name(one)} AS {quote.identifier(name)}" for name, one in columns.items())
     sql = f"SELECT ({value}) FROM (SELECT {row}) AS {quote.identifier(row_name)}"
     is_sure = not schema.is_in_doubt and schema.path == schema.first_path
-    effects.probes.append(Probe(sql, what, wanted, is_sure))
+    effects.probes.append(TypeProbe(sql, what, wanted, is_sure))
 
 
 def _is_out_of_reach(schema: Schema, names: set[str], types: Iterable[ColumnType]) -> bool:
@@ -91,7 +91,7 @@ def _sql_name(column_type: ColumnType) -> str:
     return f"{name}[]" if stored.is_array else name
 
 
-def judge(effects: Effects, probe: Probe, answer: Answer | None) -> None:
+def judge(effects: Effects, probe: TypeProbe, answer: Answer | None) -> None:
     """There is no answer if the probe could not be sent."""
     fault = _fault(effects.schema, probe, answer) if answer else None
     if fault and probe.is_sure:
@@ -100,13 +100,13 @@ def judge(effects: Effects, probe: Probe, answer: Answer | None) -> None:
         effects.not_checked(f"the types in {probe.what}")
 
 
-def _fault(schema: Schema, probe: Probe, answer: Answer) -> str | None:
+def _fault(schema: Schema, probe: TypeProbe, answer: Answer) -> str | None:
     if answer.error:
         state = answer.error.sqlstate or ""
         is_its_own = state.startswith(_FAULTS_OF_THE_EXPRESSION) and state != _NO_PRIVILEGE
         return f"in {probe.what}, {answer.error.message}" if is_its_own else None
     found = schema.types_by_oid.get(answer.columns[0].oid)
-    if not probe.wanted or not found or found.type.category == "P":  # a pseudo-type, such as record
+    if not probe.wanted or not found or found.type.category == PSEUDO:  # such as record
         return None
     if cast_between(schema, found, probe.wanted) in ("binary", "automatic"):
         return None

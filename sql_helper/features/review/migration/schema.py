@@ -7,6 +7,7 @@ from itertools import count
 from typing import TypeVar
 
 from sql_helper.features.review.migration.model import (
+    COMPOSITE,
     CONSTRAINTS,
     INDEXES,
     UNKNOWN_TYPE,
@@ -45,7 +46,7 @@ class Missing(Refused):
         what = f"{noun} {quote.dotted(name)}"
         super().__init__(f"{owner} has no {what}" if owner else f"{what} does not exist", advice, is_sure=False)
         self.noun = noun
-        self.name = "".join(name[-1:])
+        self.name = bare_name(name)
 
 
 @dataclass
@@ -58,13 +59,13 @@ class Schema:
     path: list[str] = field(default_factory=list)
     time_zone: str = ""
     relations: dict[Key, Relation | Part] = field(default_factory=dict)
-    """Indexes too, since they share the tables' names."""
+    """With the indexes, which share one namespace with the tables."""
     types: dict[Key, DataType] = field(default_factory=dict)
     routines: dict[str, list[Routine]] = field(default_factory=lambda: defaultdict(list))
     casts: dict[tuple[DataType, DataType], str] = field(default_factory=dict)
     """binary, automatic or explicit."""
     default_grants: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By schema, and under an empty string for all."""
+    """The roles that new tables are open to, by schema. An empty string stands for every schema."""
     extensions: dict[str, bool] = field(default_factory=dict)
     """Those that are available, with whether each is installed."""
     operator_classes: dict[str, set[DataType]] = field(default_factory=lambda: defaultdict(set))
@@ -87,9 +88,9 @@ class Schema:
     pending_checks: set[Relation] = field(default_factory=set)
     """The tables with deferred checks that wait for the commit."""
     made: list[Object] = field(default_factory=list)
-    """By the transaction under way."""
+    """The objects that the transaction under way has made."""
     new_labels: dict[str, DataType] = field(default_factory=dict)
-    """Added to enums by the transaction under way."""
+    """The values that the transaction under way has added to enums."""
 
     types_by_oid: dict[int, ColumnType] = field(default_factory=dict)
     changed_names: set[str] = field(default_factory=set)
@@ -135,7 +136,7 @@ class Schema:
         relation = self.find(name)
         if found or not isinstance(relation, Relation):
             return found
-        relation.row_type = relation.row_type or DataType("type", relation.name, relation.schema, category="C")
+        relation.row_type = relation.row_type or DataType("type", relation.name, relation.schema, category=COMPOSITE)
         return relation.row_type
 
     def type(self, name: QualifiedName) -> DataType:
@@ -158,16 +159,17 @@ class Schema:
         arguments = self.argument_types(signature)
         fitting = {
             (routine.schema, routine.name): routine
-            for routine in self.routines["".join(signature.name[-1:])]
+            for routine in self.routines[bare_name(signature.name)]
             if signature.arguments is None or routine.arguments == arguments
         }
         return self._look_up(fitting, signature.name)
 
     def place_for(self, name: QualifiedName, *, is_temporary: bool = False) -> Key:
         """Where a new object of that name would go."""
-        if is_temporary or name[-2:-1] == (TEMPORARY,):
+        is_qualified = len(name) > 1
+        if is_temporary or (is_qualified and name[-2] == TEMPORARY):
             return TEMPORARY, name[-1]
-        if name[1:]:
+        if is_qualified:
             self.require_schema(name[-2])
             return name[-2], name[-1]
         for schema in self._path():
@@ -180,7 +182,9 @@ class Schema:
             raise Missing("schema", (name,))
 
     def require_free(self, place: Key, *, as_type: bool = False) -> None:
-        taken = self.relations.get(place) or (self.types.get(place) if as_type else None)
+        taken: Object | None = self.relations.get(place)
+        if as_type and not taken:
+            taken = self.types.get(place)
         if taken:
             raise Refused(f"{taken.title} already exists")
 
@@ -225,9 +229,9 @@ class Schema:
     def move(self, named: Object, schema: str, name: str) -> None:
         """Renames it, or moves it to another schema with what it owns."""
         if isinstance(named, Relation):
-            owned = [*named.parts, *named.sequences] if schema != named.schema else []
-            for part in owned:
-                self.move(part, schema, part.name)
+            if schema != named.schema:
+                for owned in [*named.parts, *named.sequences]:
+                    self.move(owned, schema, owned.name)
             if named.row_type:
                 self.move(named.row_type, schema, name)
         self.remove(named)
@@ -253,9 +257,14 @@ class Schema:
         return [self.user if schema == "$user" else schema for schema in self.path]
 
     def _look_up(self, objects: Mapping[Key, T], name: QualifiedName) -> T | None:
-        schemas = name[-2:-1] or [TEMPORARY, "pg_catalog", *self._path()]
-        places = ((schema, "".join(name[-1:])) for schema in schemas)
+        schemas = [name[-2]] if len(name) > 1 else [TEMPORARY, "pg_catalog", *self._path()]
+        places = ((schema, bare_name(name)) for schema in schemas)
         return next((objects[place] for place in places if place in objects), None)
+
+
+def bare_name(name: QualifiedName) -> str:
+    """Without its schema. Empty if the statement gave no name."""
+    return name[-1] if name else ""
 
 
 def column_of(table: Relation, name: str) -> Column:
@@ -276,8 +285,9 @@ def part_of(table: Relation, noun: str, name: str) -> Part:
 
 
 def _joined(first: str, middle: str, suffix: str) -> str:
-    """The longer of the first two gives way until the whole fits."""
-    room = MAX_NAME_BYTES - len(suffix) - 1 - bool(middle)
+    """Joins them with underscores, and cuts the longer of the first two until the whole fits."""
+    underscores = 2 if middle else 1
+    room = MAX_NAME_BYTES - len(suffix) - underscores
     first_bytes, middle_bytes = len(first.encode()), len(middle.encode())
     while first_bytes + middle_bytes > room:
         if first_bytes > middle_bytes:

@@ -11,7 +11,7 @@ from sql_helper.db.session import Session
 from sql_helper.features.review.migration import privileges, probes
 from sql_helper.features.review.migration.calls import with_safe_version
 from sql_helper.features.review.migration.exposure import exposed
-from sql_helper.features.review.migration.load import Catalog, Wanted, build_schema, read_catalog
+from sql_helper.features.review.migration.load import CatalogRows, Needed, build_schema, read_catalog
 from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.rules.access import EVERYONE
 from sql_helper.features.review.migration.sizes import Sizes
@@ -38,14 +38,14 @@ async def follow_migration(
 ) -> "Migration":
     """`refused` are the statements whose failure has already been reported."""
     steps = await asyncio.to_thread(lambda: list(_steps(script, refused)))
-    catalog = await read_catalog(session, await asyncio.to_thread(_wanted, steps))
+    catalog = await read_catalog(session, await asyncio.to_thread(_needed, steps))
     return await asyncio.to_thread(Migration, steps, catalog, session.profile.version, snapshot)
 
 
 class Migration:
     """A script that has been followed to its end."""
 
-    def __init__(self, steps: Sequence[Step], catalog: Catalog, version: int, snapshot: Snapshot) -> None:
+    def __init__(self, steps: Sequence[Step], catalog: CatalogRows, version: int, snapshot: Snapshot) -> None:
         schema = build_schema(catalog, version)
         tables = (table for table in schema.relations.values() if isinstance(table, Relation))
         self._partitions = {table: list(table.children) for table in tables if table.is_partitioned}
@@ -54,7 +54,7 @@ class Migration:
         self._sizes = Sizes(schema)
         self._walk = Walk(schema, snapshot, self._sizes)
         self._walk.follow(steps)
-        sound = [step.effects for step in steps if set(step.effects.failures) <= set(step.effects.mendable)]
+        sound = [step.effects for step in steps if not step.effects.fails_anyway]
         self._probes = [(effects, probe) for effects in sound for probe in dict.fromkeys(effects.probes)]
         texts = list(dict.fromkeys(probe.sql for _, probe in self._probes))
         self.probes = {sql: split_script(sql)[0] for sql in texts[:_MOST_PROBES]}
@@ -92,7 +92,7 @@ def _steps(script: Sequence[Statement], refused: Collection[Statement]) -> Itera
         yield Step(statement, command, written.line, is_refused)
 
 
-def _wanted(steps: Sequence[Step]) -> Wanted:
+def _needed(steps: Sequence[Step]) -> Needed:
     names: set[str] = set()
     whole_schemas: set[str] = set()
     needs_values = False
@@ -111,4 +111,10 @@ def _wanted(steps: Sequence[Step]) -> Wanted:
             case commands.AlterTable(actions=actions):
                 needs_values |= any(isinstance(action, ChangeType | AddConstraint) for action in actions)
     needs_values |= "partition" in names
-    return Wanted(names, whole_schemas, bool(names & _TAKES_NAMES_AWAY), needs_values, "extension" in names)
+    return Needed(
+        names,
+        whole_schemas,
+        bodies=bool(names & _TAKES_NAMES_AWAY),
+        values=needs_values,
+        extensions="extension" in names,
+    )

@@ -25,12 +25,15 @@ class Sizes:
         return f"~{rows} {plural(rows, 'row')}, {size(self._bytes[table])}"
 
     def severity(self, table: Relation) -> Severity:
-        """Of holding a lock while all of it is gone through."""
+        """How serious it is to hold a lock while the whole table is read or written."""
         rows = self._rows.get(table)
         return Severity.NOTE if rows is not None and rows < TINY_ROWS else Severity.WARNING
 
     def long_work(self, effects: Effects) -> dict[Relation, tuple[Work, Reason]]:
-        """The heaviest on each table that has rows. That on partitions counts as their parent's, if all of it is locked."""
+        """The heaviest work on each table that has rows.
+
+        Work on partitions counts as their parent's, if the parent is locked and every partition is worked on.
+        """
         found: dict[Relation, tuple[Work, Reason]] = {}
         is_locked_whole: dict[Relation, bool] = {}
         for table, reasons in effects.work.items():

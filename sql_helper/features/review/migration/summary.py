@@ -16,66 +16,69 @@ _MOST_LINES_LISTED = 20
 
 
 @dataclass
-class _Use:
+class _Locking:
     lock: Lock = Lock.ACCESS_SHARE
     work: set[Work] = field(default_factory=set)
     lines: list[int] = field(default_factory=list)
     """Those that take that lock."""
     partitions: int = 0
-    """How many it speaks for."""
+    """How many partitions its line stands for."""
 
 
 def table_lines(steps: Sequence[Step], sizes: Sizes, partitions: Partitions) -> Iterator[tuple[list[int], str]]:
     """From the strongest lock. `partitions` are as they were before the script."""
-    uses: dict[Relation, _Use] = defaultdict(_Use)
+    lockings: dict[Relation, _Locking] = defaultdict(_Locking)
     for step in steps:
         for table, lock in step.effects.locks.items():
             if table.is_live and table.is_for_rows:
-                use = uses[table]
-                if lock > use.lock:
-                    use.lock, use.lines = lock, []
-                if lock == use.lock:
-                    use.lines.append(step.line)
-                use.work.update(step.effects.work.get(table, ()))
+                locking = lockings[table]
+                if lock > locking.lock:
+                    locking.lock, locking.lines = lock, []
+                if lock == locking.lock:
+                    locking.lines.append(step.line)
+                locking.work.update(step.effects.work.get(table, ()))
     for parent, children in partitions.items():
-        _fold(uses, parent, [child for child in children if child not in partitions], len(children))
-    for table, use in sorted(uses.items(), key=lambda item: -item[1].lock):
-        among = f", {count(use.partitions, 'partition')}" if use.partitions else ""
-        work = _work(use.work)
-        if not use.partitions and _has_rewritten_partition(table, uses, partitions):
+        _merge_partitions(lockings, parent, [child for child in children if child not in partitions], len(children))
+    for table, locking in sorted(lockings.items(), key=lambda item: -item[1].lock):
+        among = f", {count(locking.partitions, 'partition')}" if locking.partitions else ""
+        work = _work(locking.work)
+        if not locking.partitions and _has_rewritten_partition(table, lockings, partitions):
             work = "rewrites the table in the partitions listed"
-        yield use.lines, f"{table} ({sizes.of(table)}{among}): {use.lock}, {work}"
+        yield locking.lines, f"{table} ({sizes.of(table)}{among}): {locking.lock}, {work}"
 
 
-def _has_rewritten_partition(table: Relation, uses: dict[Relation, _Use], partitions: Partitions) -> bool:
+def _has_rewritten_partition(table: Relation, lockings: dict[Relation, _Locking], partitions: Partitions) -> bool:
     for child in partitions.get(table, ()):
-        is_rewritten = child in uses and uses[child].work & {Work.REWRITE, Work.EMPTY}
-        if is_rewritten or _has_rewritten_partition(child, uses, partitions):
+        is_rewritten = child in lockings and lockings[child].work & {Work.REWRITE, Work.EMPTY}
+        if is_rewritten or _has_rewritten_partition(child, lockings, partitions):
             return True
     return False
 
 
-def _fold(uses: dict[Relation, _Use], parent: Relation, leaves: list[Relation], children: int) -> None:
-    """A parent speaks for its partitions where all of them fare alike."""
-    if parent not in uses or not leaves or len(leaves) < children or any(leaf not in uses for leaf in leaves):
+def _merge_partitions(
+    lockings: dict[Relation, _Locking], parent: Relation, leaves: list[Relation], children: int
+) -> None:
+    """Leaves only the parent's entry, if all its partitions get the same lock and work."""
+    if parent not in lockings or not leaves or len(leaves) < children or any(leaf not in lockings for leaf in leaves):
         return
-    first = uses[leaves[0]]
-    if all((uses[leaf].lock, uses[leaf].work) == (uses[parent].lock, first.work) for leaf in leaves):
-        uses[parent].work, uses[parent].partitions = first.work, len(leaves)
+    first = lockings[leaves[0]]
+    if all((lockings[leaf].lock, lockings[leaf].work) == (lockings[parent].lock, first.work) for leaf in leaves):
+        lockings[parent].work, lockings[parent].partitions = first.work, len(leaves)
         for leaf in leaves:
-            del uses[leaf]
+            del lockings[leaf]
 
 
 def _work(work: set[Work]) -> str:
     for rewrite in Work.REWRITE, Work.EMPTY:
         if rewrite in work:
             return str(rewrite.value)
-    return ", ".join(["no rewrite", *(one.value for one in (Work.REINDEX, Work.INDEX, Work.SCAN) if one in work)])
+    lighter = [one.value for one in (Work.REINDEX, Work.INDEX, Work.SCAN) if one in work]
+    return ", ".join(["no rewrite", *lighter])
 
 
 def lines_label(lines: Sequence[int]) -> str:
     lines = sorted(set(lines))
     listed = ", ".join(map(str, lines[:_MOST_LINES_LISTED]))
-    if lines[_MOST_LINES_LISTED:]:
+    if len(lines) > _MOST_LINES_LISTED:
         listed += f"-{lines[-1]}"
     return f"{plural(len(lines), 'line')} {listed}"

@@ -11,7 +11,7 @@ from sql_helper.features.review.migration.breakage import Breakage
 from sql_helper.features.review.migration.effects import Effects, Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import Relation
-from sql_helper.features.review.migration.rules.statements import apply, check_new_labels
+from sql_helper.features.review.migration.rules.statements import apply, uncommitted_label
 from sql_helper.features.review.migration.schema import Missing, Refused, Schema
 from sql_helper.features.review.migration.sizes import Sizes
 from sql_helper.results.findings import Severity
@@ -48,11 +48,13 @@ class Walk:
         self._has_begin = False
         self._held: dict[Relation, tuple[Lock, int]] = {}
         """The locks that block others, each with the line that took it."""
+        self._warned: set[tuple[int, Relation]] = set()
+        """The lines of this transaction that were warned of held locks, each with the table that it works on."""
         self._names_in_failures: set[str] = set()
         self._suggestions_left = _MOST_SUGGESTIONS
         self._has_lock_timeout = False
         self.waits_without_limit = False
-        """For a lock that others would queue behind."""
+        """A statement waits, with no lock_timeout, for a lock that others would queue behind."""
 
     def follow(self, steps: Sequence[Step]) -> None:
         for step in steps:
@@ -92,7 +94,7 @@ class Walk:
         for name in text.names:
             if ddl.cut_name(name) != name:
                 effects.note(f"PostgreSQL cuts the name {quote.identifier(name)} to {ddl.MAX_NAME_BYTES} bytes")
-        label = check_new_labels(effects, step.command, text)
+        label = uncommitted_label(effects, step.command, text)
         if label is not None:
             why = f"the new value {quote.shown(label)} cannot be used until the transaction that adds it has committed"
             effects.mendable.append(effects.would_fail(why))
@@ -128,12 +130,23 @@ class Walk:
                 if effects.safer and (reason.is_spared or _has_spared_scan(effects, table, work)):
                     effects.mendable.append(finding)
         large = [table for table in long_work if self._sizes.severity(table) is Severity.WARNING]
-        held = " and ".join(islice(self._held_beyond(effects), _MOST_NAMED))
-        if large and held and not effects.outside:
+        if large and not effects.runs_alone_as:
             work, _ = long_work[large[0]]
-            title = f"in one transaction, {held} is held while this {_DOES[work]} {large[0]}"
-            effects.mendable.append(effects.warn(title, f"{large[0]} has {self._sizes.of(large[0])}."))
-            step.needs_a_new_call = True
+            self._warn_of_held_locks(step, large[0], work)
+
+    def _warn_of_held_locks(self, step: Step, table: Relation, work: Work) -> None:
+        """Earlier statements' locks last through this one's long work on `table`."""
+        effects = step.effects
+        held = " and ".join(islice(self._held_beyond(effects), _MOST_NAMED))
+        if not held:
+            return
+        step.needs_a_new_call = True
+        # Statements on one line share a warning, as a reader could not tell theirs apart.
+        if (step.line, table) in self._warned:
+            return
+        self._warned.add((step.line, table))
+        title = f"in one transaction, {held} is held while this {_DOES[work]} {table}"
+        effects.mendable.append(effects.warn(title, f"{table} has {self._sizes.of(table)}."))
 
     def _held_beyond(self, effects: Effects) -> Iterator[str]:
         """What earlier statements hold, and this one would not take by itself."""
@@ -149,13 +162,16 @@ class Walk:
                     self._held[table] = lock, step.line
 
     def _commit(self) -> None:
-        """A statement that runs outside a transaction must be alone, but for SETs."""
+        """Ends the transaction. A statement that cannot run in one fails, unless it was alone with its SETs."""
         is_a_block = self._has_begin or len(self._transaction) > 1
         for step in self._transaction:
-            if is_a_block and step.effects.outside:
-                why = f"{step.effects.outside} cannot run in a transaction, and a script is one"
+            if is_a_block and step.effects.runs_alone_as:
+                why = f"{step.effects.runs_alone_as} cannot run in a transaction, and a script is one"
                 step.effects.mendable.append(step.effects.would_fail(why))
-        self._transaction, self._held, self._has_begin = [], {}, False
+        self._transaction.clear()
+        self._held.clear()
+        self._warned.clear()
+        self._has_begin = False
         self._schema.commit()
 
 

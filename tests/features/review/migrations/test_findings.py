@@ -106,6 +106,30 @@ async def test_what_is_not_modelled_is_no_all_clear(review, sql):
     assert not text.startswith("no problems found\n")
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        "UPDATE big SET i = 2",
+        "CREATE INDEX ON big (i); UPDATE big SET i = 2",
+        "ALTER TABLE p ADD x int; DELETE FROM big",
+    ],
+)
+async def test_statements_on_one_line_share_a_warning_of_held_locks(review, later):
+    text = await review(f"ALTER TABLE t ADD x int; UPDATE big SET i = 1; {later}")
+    assert text.count("in one transaction") == 1, text
+    assert "-- call 3" in text
+
+
+async def test_each_line_is_warned_of_held_locks(review):
+    text = await review("ALTER TABLE t ADD x int;\nUPDATE big SET i = 1;\nUPDATE big SET i = 2")
+    assert re.findall(r"line (\d): in one transaction", text) == ["2", "3"]
+
+
+async def test_a_finding_is_given_once_for_a_line(review):
+    text = await review("ALTER TABLE t ADD x int; COMMIT; ALTER TABLE t ADD y int; COMMIT; ALTER TABLE t ADD z int")
+    assert text.count("COMMIT in the middle") == 1, text
+
+
 async def test_a_function_that_the_script_mends_is_not_reported(review):
     mend = "CREATE OR REPLACE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.body := 1; END'"
     assert "still named" not in await review(f"ALTER TABLE t RENAME tx TO body; {mend}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sql_helper.features.review.migration.effects import Call, Effects
+from sql_helper.features.review.migration.effects import Effects, SaferCall
 from sql_helper.features.review.migration.model import Part, Relation
 from sql_helper.features.review.migration.rules import indexes, retype
 from sql_helper.features.review.migration.rules.alteration import Alteration
@@ -22,7 +22,9 @@ def alter_table(effects: Effects, command: AlterTable) -> None:
     if isinstance(found, Part):
         indexes.alter_index(effects, command)
         return
-    table = effects.schema.relation(command.name, *([] if command.noun == "table" else [command.noun]))
+    # ALTER TABLE takes a relation of any kind, and the other statements only their own.
+    kinds = [] if command.noun == "table" else [command.noun]
+    table = effects.schema.relation(command.name, *kinds)
     forms = [form for form in map(form_of, command.actions) if form]
     if len(forms) < len(command.actions) or not forms:
         effects.not_modelled("this form of ALTER")
@@ -54,10 +56,10 @@ def _carry_out(form: Form, action: TableAction, alteration: Alteration) -> None:
         form.rule(alteration, action)
 
 
-def _safer_calls(alterations: Sequence[Alteration], *, changes_columns: bool) -> list[Call]:
+def _safer_calls(alterations: Sequence[Alteration], *, changes_columns: bool) -> list[SaferCall]:
     """The actions stay in one statement, unless what prepares one of them may need another's column."""
-    before: list[Call] = []
-    after: list[Call] = []
+    before: list[SaferCall] = []
+    after: list[SaferCall] = []
     together = []
     for one in alterations:
         if one.before and changes_columns:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sql_helper.features.review.migration.effects import Call, Effects
+from sql_helper.features.review.migration.effects import Effects, SaferCall
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import Relation
 from sql_helper.features.review.migration.schema import Schema
@@ -18,8 +18,8 @@ class Alteration:
     only: bool = False
     text: str = ""
     """The action. A rule that knows a safer way changes this, and adds calls for before and after."""
-    before: list[Call] = field(default_factory=list)
-    after: list[Call] = field(default_factory=list)
+    before: list[SaferCall] = field(default_factory=list)
+    after: list[SaferCall] = field(default_factory=list)
 
     @property
     def schema(self) -> Schema:
@@ -34,11 +34,11 @@ class Alteration:
         """With the table itself."""
         return [self.table] if self.only else self.table.with_partitions()
 
-    def call(self, action: str) -> Call:
+    def call(self, action: str) -> SaferCall:
         only = "ONLY " if self.only else ""
-        return Call(f"ALTER TABLE {only}{self.table.sql_name} {action}")
+        return SaferCall(f"ALTER TABLE {only}{self.table.sql_name} {action}")
 
-    def proof(self, name: str, condition: str) -> tuple[list[Call], Call]:
+    def proof(self, name: str, condition: str) -> tuple[list[SaferCall], SaferCall]:
         """The calls that add and validate a check without blocking anyone for long, and the one that drops it."""
         name = quote.identifier(name)
         inheritance = " NO INHERIT" if self.only and self.table.children else ""

@@ -3,15 +3,13 @@
 from sql_helper.features.review.migration import probes
 from sql_helper.features.review.migration.effects import Effects
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import Relation
+from sql_helper.features.review.migration.model import RELATIONS, Relation
 from sql_helper.features.review.migration.rules import drops, expressions, indexes
 from sql_helper.features.review.migration.rules.access import require_roles
 from sql_helper.features.review.migration.schema import Missing, Refused, column_of, part_of
 from sql_helper.sql.commands import CreateOnTable, Signature
 from sql_helper.sql.ddl import AlterOnTable, Comment
 from sql_helper.sql.expressions import Expression
-
-_RELATIONS = "table", "view", "materialized view", "foreign table", "sequence"
 
 
 def create(effects: Effects, command: CreateOnTable) -> None:
@@ -29,8 +27,9 @@ def create(effects: Effects, command: CreateOnTable) -> None:
         raise Missing("function", command.function)
     for name in command.columns:
         column_of(table, name)
-    for old in list(existing.family()) if existing else ():
-        drops.forget(schema, old)
+    if existing:
+        for old in list(existing.family()):
+            drops.forget(schema, old)
     part = table.add_part(command.noun, command.name)
     part.is_inheritable = command.is_for_each_row
     schema.add(part)
@@ -44,8 +43,8 @@ def create(effects: Effects, command: CreateOnTable) -> None:
         _check_policy(effects, table, command.text)
     else:
         effects.not_checked("the names and types in a rule")
-    for child in table.children if reaches_partitions else ():
-        indexes.copy_down(schema, part, child)
+    if reaches_partitions:
+        indexes.copy_to_children(schema, part)
 
 
 def alter(effects: Effects, command: AlterOnTable) -> None:
@@ -76,7 +75,7 @@ def _check_policy(effects: Effects, table: Relation, text: Expression) -> None:
 
 def comment(effects: Effects, command: Comment) -> None:
     schema = effects.schema
-    if command.noun in _RELATIONS:
+    if command.noun in RELATIONS:
         effects.lock([schema.relation(command.name, command.noun)], Lock.SHARE_UPDATE_EXCLUSIVE)
     elif command.noun == "column":
         table = schema.relation(command.name[:-1])

@@ -1,7 +1,7 @@
 """Adding, dropping, renaming and altering a column."""
 
 from sql_helper.features.review.migration import foretell, probes
-from sql_helper.features.review.migration.effects import Call, Effects, Work
+from sql_helper.features.review.migration.effects import Effects, SaferCall, Work
 from sql_helper.features.review.migration.model import UNKNOWN_TYPE, Column, ColumnType, Relation
 from sql_helper.features.review.migration.rules import constraints, drops, expressions, not_null
 from sql_helper.features.review.migration.rules.alteration import Alteration
@@ -64,12 +64,13 @@ def add(alteration: Alteration, action: AddColumn) -> None:
             _give_default(effects, column, definition.default)
     _fill_rows(alteration, members, definition)
     has_values = bool(definition.default) or definition.type.is_serial or bool(definition.generated)
-    later: list[Call] = []
+    later: list[SaferCall] = []
     for constraint in definition.constraints:
         step = Alteration(effects, table, alteration.lock, alteration.only, constraints.as_action(constraint))
         constraints.define(step, constraint, has_values=has_values)
         later += *step.before, step.call(step.text), *step.after
-    if len(later) > len(definition.constraints):
+    has_safer_way = len(later) > len(definition.constraints)
+    if has_safer_way:
         if not alteration.after:
             alteration.text = f"ADD COLUMN {definition.bare_text}"
         alteration.after += later
@@ -83,14 +84,16 @@ def _fill_rows(alteration: Alteration, members: list[Relation], definition: Colu
     volatile = expressions.volatile_call(effects, calls or ())
     statistics = None
     if definition.type.is_serial or definition.generated == "identity":
-        effects.does(Work.REWRITE, members, "each row needs a number of its own", _FILL_LATER)
+        effects.add_work(Work.REWRITE, members, "each row needs a number of its own", _FILL_LATER)
         statistics, is_null = foretell.ALL_DIFFERENT, False
     elif definition.generated == "stored":
-        effects.does(Work.REWRITE, members, "a stored column is computed for each row")
+        effects.add_work(Work.REWRITE, members, "a stored column is computed for each row")
     elif column.type.is_checked:
-        effects.does(Work.REWRITE, members, f"each row is checked against the domain {column.type}")
+        effects.add_work(Work.REWRITE, members, f"each row is checked against the domain {column.type}")
     elif volatile:
-        effects.does(Work.REWRITE, members, f"the default {volatile}() is volatile", is_spared=bool(definition.default))
+        effects.add_work(
+            Work.REWRITE, members, f"the default {volatile}() is volatile", is_spared=bool(definition.default)
+        )
         statistics = foretell.ALL_DIFFERENT
         _default_afterwards(alteration, definition)
     elif not definition.generated:
@@ -99,7 +102,7 @@ def _fill_rows(alteration: Alteration, members: list[Relation], definition: Colu
         member.columns[column.name].statistics = statistics
     _require_short_default(effects, column, definition.default)
     if is_null and (column.is_not_null or any(domain.is_not_null for domain in column.type.domains)):
-        effects.does(Work.SCAN, members, "NOT NULL is checked")
+        effects.add_work(Work.SCAN, members, "NOT NULL is checked")
         if table.rows != 0:
             rows = f"~{table.rows} rows" if table.rows else "rows, unless it is empty"
             why = f"{quote.identifier(column.name)} is NOT NULL with no default, and {table} has {rows}"
@@ -118,7 +121,7 @@ def _calls_of_default(column: Column, default: Expression) -> list[str] | None:
 
 def _require_short_default(effects: Effects, column: Column, default: Expression) -> None:
     stored = column.type.stored
-    is_limited = stored.type.category == "S" and stored.limits and not stored.is_array
+    is_limited = stored.is_text and stored.limits
     if is_limited and default.is_untyped and len((default.literal or "").rstrip(" ")) > stored.limits[0]:
         effects.would_fail(f"the default of {column} is too long for {column.type}")
 
@@ -130,7 +133,7 @@ def _default_afterwards(alteration: Alteration, definition: ColumnDefinition) ->
     collation = f" COLLATE {quote.identifier(definition.collation)}" if definition.collation else ""
     alteration.text = f"ADD COLUMN {name} {definition.type_text}{collation}, ALTER {name} SET DEFAULT {default}"
     backfill = f"UPDATE {alteration.table.sql_name} SET {name} = DEFAULT WHERE {name} IS NULL"
-    alteration.after.append(Call(backfill, remark="on a large table, a range of keys at a time"))
+    alteration.after.append(SaferCall(backfill, remark="on a large table, a range of keys at a time"))
     if definition.is_not_null:
         before, after = not_null.proof_of_no_nulls(alteration, definition.name)
         alteration.after += *before, alteration.call(f"ALTER {name} SET NOT NULL"), after
@@ -179,7 +182,7 @@ def require(alteration: Alteration, action: AlterColumn) -> None:
 
 
 def set_storage(alteration: Alteration, action: AlterColumn) -> None:
-    """Also its compression."""
+    """SET STORAGE and SET COMPRESSION."""
     column = column_of(alteration.table, action.column)
     stored, choice = column.type.stored, action.words[-1]
     if choice in ("plain", "default"):
@@ -191,7 +194,7 @@ def set_storage(alteration: Alteration, action: AlterColumn) -> None:
 
 
 def require_alterable(alteration: Alteration, name: str) -> Column:
-    """For dropping it, or changing its type."""
+    """Gives the column, or raises if it can be neither dropped nor given another type."""
     table = alteration.table
     column = column_of(table, name)
     _require_plain_table(table)
@@ -250,7 +253,7 @@ def _give_default(effects: Effects, column: Column, expression: Expression, *, r
 
 
 def _is_label(enum: ColumnType, default: Expression) -> bool:
-    """Bare, or cast to that enum. The model can tell, even of an enum that the script makes."""
+    """Whether it is a value of the enum, bare or cast. That needs no probe, so it works for a new enum too."""
     is_cast_to_it = enum.type.name in default.names
     return not enum.is_array and default.literal in enum.type.labels and (default.is_untyped or is_cast_to_it)
 
@@ -276,7 +279,7 @@ def set_expression(alteration: Alteration, action: AlterColumn) -> None:
     _give_default(alteration.effects, column, action.expression)
     column.statistics = None
     if column.generated == "stored":
-        alteration.effects.does(Work.REWRITE, alteration.family, "a stored column is computed anew")
+        alteration.effects.add_work(Work.REWRITE, alteration.family, "a stored column is computed anew")
 
 
 def drop_expression(alteration: Alteration, action: AlterColumn) -> None:

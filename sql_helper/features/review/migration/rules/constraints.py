@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from sql_helper.features.review.migration import foretell, probes
-from sql_helper.features.review.migration.effects import Call, Work
+from sql_helper.features.review.migration.effects import SaferCall, Work
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import CONSTRAINTS, INDEXES, UNKNOWN_TYPE, Part, Relation
+from sql_helper.features.review.migration.model import CONSTRAINTS, INDEXES, NAME_SUFFIXES, UNKNOWN_TYPE, Part, Relation
 from sql_helper.features.review.migration.rules import drops, expressions, indexes, not_null
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused, column_of, part_of
@@ -13,14 +13,14 @@ from sql_helper.sql import quote
 from sql_helper.sql.actions import AddConstraint, OtherAction, SetNotNull
 from sql_helper.sql.definitions import Constraint
 
-# The kind of each, and the end of the name that PostgreSQL gives it.
+# The model's name for the kind that each key word opens.
 _KINDS = {
-    "check": ("check", "check"),
-    "not": ("not-null constraint", "not_null"),
-    "foreign": ("foreign key", "fkey"),
-    "primary": ("primary key", "pkey"),
-    "unique": ("unique constraint", "key"),
-    "exclude": ("exclusion constraint", "excl"),
+    "check": "check",
+    "not": "not-null constraint",
+    "foreign": "foreign key",
+    "primary": "primary key",
+    "unique": "unique constraint",
+    "exclude": "exclusion constraint",
 }
 
 
@@ -57,7 +57,8 @@ def as_action(constraint: Constraint) -> str:
 
 
 def _name(alteration: Alteration, constraint: Constraint, columns: list[str]) -> str:
-    return constraint.name or alteration.schema.free_name(alteration.table, columns, _KINDS[constraint.kind][1])
+    suffix = NAME_SUFFIXES[_KINDS[constraint.kind]]
+    return constraint.name or alteration.schema.free_name(alteration.table, columns, suffix)
 
 
 def _validate_later(alteration: Alteration, constraint: Constraint, part: Part) -> None:
@@ -70,14 +71,15 @@ def _add_check(alteration: Alteration, constraint: Constraint) -> None:
     if constraint.is_inherited and alteration.only and table.children:
         raise Refused(f"the children of {table} must get the check too", "Leave out ONLY.")
     columns = expressions.columns_in(table, condition)
-    check = table.add_part("check", _name(alteration, constraint, list(columns) if len(columns) == 1 else []))
+    in_its_name = list(columns) if len(columns) == 1 else []
+    check = table.add_part("check", _name(alteration, constraint, in_its_name))
     check.columns, check.not_null = columns, condition.columns_not_null
     check.comparisons = condition.comparisons
     check.is_valid, check.is_inheritable = constraint.is_valid, constraint.is_inherited
     expressions.use_functions(alteration.schema, check, condition)
     probes.check_condition(alteration.effects, "a check", condition, table)
-    for child in table.children if check.is_inheritable else ():
-        indexes.copy_down(alteration.schema, check, child)
+    if check.is_inheritable:
+        indexes.copy_to_children(alteration.schema, check)
     alteration.effects.lock((copy.table for copy in check.family()), alteration.lock)
     if check.is_valid:
         _check_rows(alteration, check)
@@ -87,19 +89,19 @@ def _add_check(alteration: Alteration, constraint: Constraint) -> None:
 def _check_rows(alteration: Alteration, constraint: Part) -> None:
     effects, table = alteration.effects, alteration.table
     members = [copy.table for copy in constraint.family()]
-    effects.does(Work.SCAN, members, f"each row is checked against {constraint}", is_spared=True)
+    effects.add_work(Work.SCAN, members, f"each row is checked against {constraint}", is_spared=True)
     for column in constraint.not_null:
         foretell.nulls(effects, table, members, column)
     foretell.breaks_check(effects, members, constraint)
-    foretell.unknown(effects, members, f"whether every row of {table} meets {constraint}")
+    foretell.needs_every_row(effects, members, f"whether every row of {table} meets {constraint}")
 
 
 def _add_foreign_key(alteration: Alteration, constraint: Constraint, *, has_values: bool) -> None:
     effects, table, schema = alteration.effects, alteration.table, alteration.schema
     target = schema.relation(constraint.target, "table")
     effects.lock(target.with_partitions(), Lock.SHARE_ROW_EXCLUSIVE)
-    can_wait = not table.is_partitioned or schema.version >= 18
-    if not constraint.is_valid and not can_wait:
+    can_validate_later = not table.is_partitioned or schema.version >= 18
+    if not constraint.is_valid and not can_validate_later:
         raise Refused(f"{table} is partitioned, and takes no NOT VALID foreign key before PostgreSQL 18")
     if alteration.only and table.is_partitioned:
         raise Refused(f"{table} is partitioned, so its partitions must get the key too", "Leave out ONLY.")
@@ -107,24 +109,27 @@ def _add_foreign_key(alteration: Alteration, constraint: Constraint, *, has_valu
         raise Refused(f"{target} is unlogged, and {table} is not")
     index = _referenced_index(target, constraint.target_columns)
     target_columns = constraint.target_columns or index.keys
-    require_matching(table, list(constraint.keys.columns), target, list(target_columns))
+    columns = list(constraint.keys.columns)
+    require_matching(table, columns, target, list(target_columns))
 
-    key = table.add_part("foreign key", _name(alteration, constraint, list(constraint.keys.columns)))
-    key.keys, key.columns, key.target = list(constraint.keys.columns), set(constraint.keys.columns), target
-    key.is_valid, key.is_deferred = constraint.is_valid, "DEFERRED" in constraint.timing
+    key = table.add_part("foreign key", _name(alteration, constraint, columns))
+    key.keys, key.columns = columns, set(columns)
+    key.target = target
+    key.is_valid = constraint.is_valid
+    key.is_deferred = "DEFERRED" in constraint.timing
     key.depend_on(target, *target_columns)
     key.depend_on(index)
     leaves = [member for member in table.with_partitions() if member.has_storage]
     unchecked = [leaf for leaf in leaves if leaf is table or not indexes.equal_part(key, leaf)]
     if table.is_partitioned and len(unchecked) < len(leaves):
         drops.lock_target(effects, target)  # a partition's own key is adopted
-    for child in table.children if table.is_partitioned else ():
-        indexes.copy_down(schema, key, child)
+    if table.is_partitioned:
+        indexes.copy_to_children(schema, key)
     if not key.is_valid or not has_values:
         return
-    effects.does(Work.SCAN, unchecked, f"each row is checked against {key}", is_spared=True)
-    foretell.unknown(effects, unchecked, f"whether every row of {table} meets {key}")
-    if can_wait:
+    effects.add_work(Work.SCAN, unchecked, f"each row is checked against {key}", is_spared=True)
+    foretell.needs_every_row(effects, unchecked, f"whether every row of {table} meets {key}")
+    if can_validate_later:
         _validate_later(alteration, constraint, key)
         return
     for leaf in unchecked:
@@ -148,30 +153,36 @@ def require_matching(table: Relation, keys: list[str], target: Relation, others:
     if len(keys) != len(others):
         raise Refused(f"the key does not have as many columns as that of {target}")
     for key, other in zip(keys, others, strict=True):
-        one, two = table.columns[key].type.stored, target.columns[other].type.stored
-        if UNKNOWN_TYPE not in (one, two) and one.type.category != two.type.category:
-            raise Refused(f"{table.columns[key]} is {one}, and cannot refer to {target.columns[other]}, which is {two}")
+        column, referenced = table.columns[key], target.columns[other]
+        own_type, wanted_type = column.type.stored, referenced.type.stored
+        if UNKNOWN_TYPE not in (own_type, wanted_type) and own_type.type.category != wanted_type.type.category:
+            raise Refused(f"{column} is {own_type}, and cannot refer to {referenced}, which is {wanted_type}")
 
 
 def _add_key(alteration: Alteration, constraint: Constraint) -> None:
     effects, table, schema = alteration.effects, alteration.table, alteration.schema
     is_primary = constraint.kind == "primary"
     name = _name(alteration, constraint, [] if is_primary else list(constraint.keys.labels))
-    was_taken = name in effects.dropped_names
     if is_primary:
         _prepare_primary_key(alteration, list(constraint.keys.columns))
     if constraint.index_text or constraint.kind == "exclude":
         indexes.require_operator_classes(schema, table, constraint.keys, constraint.method)
-    index = indexes.Index(
-        name, constraint.keys, constraint.condition, constraint.kind != "exclude", constraint.index_text
-    )
-    key = indexes.build(effects, table, index, _KINDS[constraint.kind][0], only=alteration.only)
+    is_unique = constraint.kind != "exclude"
+    index = indexes.NewIndex(name, constraint.keys, constraint.condition, is_unique, constraint.index_text)
+    key = indexes.build(effects, table, index, _KINDS[constraint.kind], only=alteration.only)
     if constraint.kind == "exclude" or not constraint.index_text:
         advice = "PostgreSQL cannot build this one CONCURRENTLY, so choose a quiet time."
-        effects.does(Work.INDEX, alteration.partitions, f"{key} is built", advice)
-        foretell.unknown(effects, alteration.partitions, f"whether every row of {table} meets {key}")
-        return
-    words = "PRIMARY KEY" if is_primary else "UNIQUE"
+        effects.add_work(Work.INDEX, alteration.partitions, f"{key} is built", advice)
+        foretell.needs_every_row(effects, alteration.partitions, f"whether every row of {table} meets {key}")
+    else:
+        _build_index_first(alteration, constraint, key)
+
+
+def _build_index_first(alteration: Alteration, constraint: Constraint, key: Part) -> None:
+    """The safer way to add a key: build its index CONCURRENTLY, then have the constraint adopt it."""
+    effects, schema = alteration.effects, alteration.schema
+    was_taken = key.name in effects.dropped_names
+    words = "PRIMARY KEY" if constraint.kind == "primary" else "UNIQUE"
     for copy in key.family():
         if not copy.table.has_storage or copy.table not in effects.work:
             continue
@@ -179,7 +190,7 @@ def _add_key(alteration: Alteration, constraint: Constraint) -> None:
         built = schema.free_name(copy.table, [copy.name], "new") if was_taken else copy.name
         built = quote.identifier(built)
         sql = f"CREATE UNIQUE INDEX CONCURRENTLY {built} ON {copy.table.sql_name} {constraint.index_text}"
-        alteration.before.append(Call(sql, is_concurrent=True))
+        alteration.before.append(SaferCall(sql, is_concurrent=True))
         adoption = f"ADD CONSTRAINT {copy} {words} USING INDEX {built} {constraint.timing}".strip()
         if copy is key:
             alteration.text = adoption
@@ -196,7 +207,7 @@ def _adopt_index(alteration: Alteration, constraint: Constraint, index_name: str
         raise Refused(f"{index} is not a valid, plain, unique index that no constraint has yet")
     if constraint.kind == "primary":
         _prepare_primary_key(alteration, index.keys)
-    index.kind = _KINDS[constraint.kind][0]
+    index.kind = _KINDS[constraint.kind]
     if constraint.name and constraint.name != index.name:
         alteration.schema.require_free((table.schema, constraint.name))
         alteration.schema.move(index, table.schema, constraint.name)
@@ -259,6 +270,7 @@ def rename(alteration: Alteration, action: OtherAction) -> None:
     if constraint.kind in INDEXES:
         alteration.schema.require_free((table.schema, action.new_name))
     is_shared = constraint.kind in ("check", "not-null constraint")
-    for renamed in list(constraint.family()) if is_shared else [constraint]:
+    copies = list(constraint.family()) if is_shared else [constraint]
+    for renamed in copies:
         alteration.effects.lock([renamed.table], alteration.lock)
         alteration.schema.move(renamed, renamed.schema, action.new_name)

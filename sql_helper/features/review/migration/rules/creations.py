@@ -5,7 +5,7 @@ from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, Relation, Routine
 from sql_helper.features.review.migration.rules import columns, constraints, expressions, indexes, partitions
 from sql_helper.features.review.migration.rules.alteration import Alteration
-from sql_helper.features.review.migration.schema import Key, Missing, Refused, column_of
+from sql_helper.features.review.migration.schema import Key, Missing, Refused, bare_name, column_of
 from sql_helper.sql import quote
 from sql_helper.sql.actions import OtherAction, RenameTable
 from sql_helper.sql.commands import AlterTable, CreateRoutine, CreateTable, CreateView, QualifiedName, TableDefinition
@@ -15,7 +15,8 @@ from sql_helper.sql.ddl import AlterRoutine, CreateForeignTable, CreateOther
 def new_relation(effects: Effects, kind: str, place: Key) -> Relation:
     schema = effects.schema
     schema.require_free(place, as_type=True)
-    made = Relation(kind, place[1], place[0], label=schema.label_for(*place))
+    schema_name, name = place
+    made = Relation(kind, name, schema_name, label=schema.label_for(schema_name, name))
     made.open_to = schema.default_grants[""] | schema.default_grants[made.schema]
     schema.add(made)
     effects.lock([made], Lock.ACCESS_EXCLUSIVE)
@@ -65,7 +66,9 @@ def define_table(effects: Effects, table: Relation, definition: TableDefinition)
         table.is_typed = True
         table.depend_on(row)
     if definition.partition_key:
-        table.partition_key = [name and column_of(table, name).name for name in definition.partition_key.columns]
+        for name in filter(None, definition.partition_key.columns):
+            column_of(table, name)
+        table.partition_key = list(definition.partition_key.columns)
     for parent in parents:
         _inherit(effects, table, parent, definition)
     for like, source in likes.items():
@@ -143,7 +146,7 @@ def create_routine(effects: Effects, command: CreateRoutine) -> None:
         routine = Routine("function", place[1], place[0], arguments=schema.argument_types(command.signature))
         schema.add(routine)
     routine.volatility, routine.body = command.volatility, command.body or ""
-    routine.language = "".join(command.languages[-1:]) or "sql"
+    routine.language = command.languages[-1] if command.languages else "sql"
     routine.forget_needs()
     for argument_type, _ in routine.arguments:
         routine.depend_on(argument_type)
@@ -170,23 +173,23 @@ def alter_routine(effects: Effects, command: AlterRoutine) -> None:
 
 
 def create_other(effects: Effects, command: CreateOther) -> None:
-    rule = {
-        "role": _role,
-        "schema": _schema,
-        "sequence": _sequence,
-        "extension": _extension,
-        "statistics": _statistics,
-    }[command.noun]
-    rule(effects, command)
+    rules = {
+        "role": _create_role,
+        "schema": _create_schema,
+        "sequence": _create_sequence,
+        "extension": _create_extension,
+        "statistics": _create_statistics,
+    }
+    rules[command.noun](effects, command)
 
 
-def _role(effects: Effects, command: CreateOther) -> None:
+def _create_role(effects: Effects, command: CreateOther) -> None:
     if command.name[-1] in effects.schema.roles:
         raise Refused(f"role {quote.dotted(command.name)} already exists")
     effects.schema.roles.add(command.name[-1])
 
 
-def _schema(effects: Effects, command: CreateOther) -> None:
+def _create_schema(effects: Effects, command: CreateOther) -> None:
     name = command.name[-1]
     if name in effects.schema.schemas and not command.if_not_exists:
         raise Refused(f"schema {quote.identifier(name)} already exists")
@@ -204,24 +207,25 @@ def alter_schema(effects: Effects, command: AlterTable) -> None:
                 raise Refused(f"schema {quote.identifier(new_name)} already exists")
             for member in schema.members(name):
                 schema.move(member, new_name, member.name)
-            schema.schemas ^= {name, new_name}
+            schema.schemas.remove(name)
+            schema.schemas.add(new_name)
             effects.warn(f"clients and functions that name the schema {quote.identifier(name)} break")
 
 
-def _sequence(effects: Effects, command: CreateOther) -> None:
+def _create_sequence(effects: Effects, command: CreateOther) -> None:
     place = effects.schema.place_for(command.name)
     if not command.if_not_exists or place not in effects.schema.relations:
         own_sequence(effects, new_relation(effects, "sequence", place), command.owner)
 
 
 def own_sequence(effects: Effects, sequence: Relation, column: QualifiedName) -> None:
-    if column[1:]:  # and not NONE
+    if len(column) > 1:  # OWNED BY NONE has one word
         sequence.owner = effects.schema.relation(column[:-1])
         sequence.owner.sequences[sequence] = column_of(sequence.owner, column[-1]).name
         effects.lock([sequence.owner], Lock.ACCESS_SHARE)
 
 
-def _extension(effects: Effects, command: CreateOther) -> None:
+def _create_extension(effects: Effects, command: CreateOther) -> None:
     name, extensions = command.name[-1], effects.schema.extensions
     if name not in extensions:
         raise Refused(f"the extension {quote.identifier(name)} is not available on this server")
@@ -232,9 +236,9 @@ def _extension(effects: Effects, command: CreateOther) -> None:
     extensions[name] = True
 
 
-def _statistics(effects: Effects, command: CreateOther) -> None:
+def _create_statistics(effects: Effects, command: CreateOther) -> None:
     table = effects.schema.relation(command.rest.tables[-1])
     effects.lock([table], Lock.SHARE_UPDATE_EXCLUSIVE)
-    statistics = table.add_part("statistics", "".join(command.name[-1:]))
+    statistics = table.add_part("statistics", bare_name(command.name))
     statistics.columns = command.rest.names & table.columns.keys()
     effects.schema.add(statistics)

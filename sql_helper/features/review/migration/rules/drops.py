@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from sql_helper.features.review.migration.effects import Call, Effects
+from sql_helper.features.review.migration.effects import Effects, SaferCall
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import Column, Object, Part, Relation
+from sql_helper.features.review.migration.model import RELATIONS, Column, Object, Part, Relation
 from sql_helper.features.review.migration.schema import Missing, Refused, Schema, part_of
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
 from sql_helper.sql.commands import Drop, Signature
 from sql_helper.sql.ddl import ROUTINES
 
-_RELATIONS = "table", "view", "materialized view", "foreign table", "sequence"
 _ON_A_TABLE = "trigger", "policy", "rule"
-_MODELLED = *_RELATIONS, *_ON_A_TABLE, *ROUTINES, "index", "type", "domain", "schema", "statistics"
+_MODELLED = *RELATIONS, *_ON_A_TABLE, *ROUTINES, "index", "type", "domain", "schema", "statistics"
 _MOST_NAMED = 20
 
 
@@ -21,7 +20,7 @@ def drop_statement(effects: Effects, command: Drop) -> None:
     if not is_modelled(command):
         _drop_unmodelled(effects, command)
         return
-    effects.outside = "DROP INDEX CONCURRENTLY" if command.concurrently else ""
+    effects.runs_alone_as = "DROP INDEX CONCURRENTLY" if command.concurrently else ""
     targets = []
     for signature in command.signatures:
         try:
@@ -45,7 +44,7 @@ def is_modelled(command: Drop) -> bool:
 
 def _drop_unmodelled(effects: Effects, command: Drop) -> None:
     if command.noun in ("database", "tablespace"):
-        effects.outside = f"DROP {command.noun.upper()}"
+        effects.runs_alone_as = f"DROP {command.noun.upper()}"
     if command.noun in ("database", "owned by") or command.cascade:
         effects.warn(f"DROP {command.noun.upper()} may delete data for good")
     effects.not_modelled(f"DROP {command.noun.upper()}")
@@ -54,7 +53,7 @@ def _drop_unmodelled(effects: Effects, command: Drop) -> None:
 def find_target(schema: Schema, command: Drop, signature: Signature) -> Object:
     noun, name = command.noun, signature.name
     found: Object | None = None
-    if noun in _RELATIONS:
+    if noun in RELATIONS:
         return schema.relation(name, noun)
     if noun in _ON_A_TABLE:
         return part_of(schema.relation(command.names[0]), noun, name[-1])
@@ -86,12 +85,12 @@ def _drop_indexes(effects: Effects, command: Drop, indexes: Sequence[Part]) -> N
         return
     is_partitioned = any(index.table.is_partitioned for index in indexes)
     names = (quote.qualified(index.schema, index.name) for index in indexes)
-    one_by_one = [Call(f"DROP INDEX CONCURRENTLY {name}", is_concurrent=True) for name in names]
+    one_by_one = [SaferCall(f"DROP INDEX CONCURRENTLY {name}", is_concurrent=True) for name in names]
     if command.concurrently:
         effects.locks = dict.fromkeys(effects.locks, Lock.SHARE_UPDATE_EXCLUSIVE)
         if is_partitioned or command.cascade:
             raise Refused("CONCURRENTLY works neither on a partitioned index nor with CASCADE", "Leave it out.")
-        if command.signatures[1:]:
+        if len(command.signatures) > 1:
             effects.safer = one_by_one
             effects.mendable.append(effects.would_fail("CONCURRENTLY drops only one index at a time"))
     elif not is_partitioned and not command.cascade and any(not index.is_new for index in indexes):
@@ -144,7 +143,8 @@ def users_of(needed: Object) -> list[Object]:
     users = list(needed.dependents)
     if isinstance(needed, Relation):
         users += needed.incoming_keys()
-        users += () if needed.is_partitioned else needed.children
+        if not needed.is_partitioned:
+            users += needed.children
     return users
 
 
@@ -178,16 +178,18 @@ def _with_what_they_own(owners: Iterable[Object]) -> Iterator[Object]:
 
 
 def _with_views_on_them(users: Sequence[Object]) -> list[Object]:
-    """In an order in which they can be dropped."""
+    """These and the views built on them, in an order in which they can be dropped."""
     ordered: dict[Object, None] = {}
     seen = set()
 
     def visit(user: Object) -> None:
-        if user not in seen:
-            seen.add(user)
-            for other in user.dependents if user.kind.endswith("view") else ():
+        if user in seen:
+            return
+        seen.add(user)
+        if user.kind.endswith("view"):
+            for other in user.dependents:
                 visit(other)
-            ordered[user] = None
+        ordered[user] = None
 
     for user in users:
         visit(user)
@@ -195,7 +197,7 @@ def _with_views_on_them(users: Sequence[Object]) -> list[Object]:
 
 
 def _removal(user: Object) -> str:
-    """Empty where dropping it would lose data, or its name is not enough."""
+    """The statement that drops it. Empty where that would lose data, or its name is not enough."""
     if isinstance(user, Relation) and user.kind.endswith("view"):
         return f"DROP {user.kind.upper()} {user.sql_name};"
     if isinstance(user, Part) and user.kind in _ON_A_TABLE and not user.parent:
@@ -206,7 +208,7 @@ def _removal(user: Object) -> str:
 
 
 def _listed(objects: Sequence[Object]) -> str:
-    rest = f" and {len(objects) - _MOST_NAMED} more" if objects[_MOST_NAMED:] else ""
+    rest = f" and {len(objects) - _MOST_NAMED} more" if len(objects) > _MOST_NAMED else ""
     return ", ".join(one.title for one in objects[:_MOST_NAMED]) + rest
 
 

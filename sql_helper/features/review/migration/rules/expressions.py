@@ -53,12 +53,16 @@ def require_immutable(effects: Effects, table: Relation, expression: Expression,
 
 
 def volatile_call(effects: Effects, calls: Iterable[str]) -> str | None:
+    """The first function that is volatile, or unknown and so taken to be."""
     for name in calls:
         overloads = effects.schema.routines[name]
         volatile = [one for one in overloads if one.volatility == "volatile"]
-        if not overloads or any(one.language == "sql" for one in volatile) or 0 < len(volatile) < len(overloads):
+        may_be_inlined = any(one.language == "sql" for one in volatile)
+        overloads_differ = 0 < len(volatile) < len(overloads)
+        if not overloads or may_be_inlined or overloads_differ:
             effects.not_checked(f"whether {name}() is truly volatile, and so rewrites the table")
-        if volatile or not (overloads or effects.schema.find_type((name,))):
+        is_unknown = not overloads and not effects.schema.find_type((name,))
+        if volatile or is_unknown:
             return name
     return None
 
@@ -68,9 +72,12 @@ def use_tables(schema: Schema, user: Object, query: Expression, *others: Relatio
     tables = schema.relations_among(query.tables)
     user.has_guessed_needs = True
     for table in (*tables, *others):
-        takes_all = query.has_star and table in tables
-        if table is not user:
-            user.depend_on(table, *(table.columns if takes_all else query.names & table.columns.keys()))
+        if table is user:
+            continue
+        if query.has_star and table in tables:
+            user.depend_on(table, *table.columns)
+        else:
+            user.depend_on(table, *query.names.intersection(table.columns))
     for name in query.calls:
         if len(schema.routines[name]) == 1:
             user.depend_on(schema.routines[name][0])

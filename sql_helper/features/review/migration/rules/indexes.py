@@ -4,9 +4,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sql_helper.features.review.migration import foretell, probes
-from sql_helper.features.review.migration.effects import Call, Effects, Work
+from sql_helper.features.review.migration.effects import Effects, SaferCall, Work
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, Part, Relation
+from sql_helper.features.review.migration.model import (
+    COMPOSITE,
+    ENUM,
+    INDEXES,
+    NAME_SUFFIXES,
+    RANGE,
+    UNKNOWN_TYPE,
+    Column,
+    Part,
+    Relation,
+)
 from sql_helper.features.review.migration.rules import expressions
 from sql_helper.features.review.migration.schema import Refused, Schema, column_of
 from sql_helper.sql import quote
@@ -15,13 +25,12 @@ from sql_helper.sql.commands import AlterTable, CreateIndex
 from sql_helper.sql.definitions import Keys
 from sql_helper.sql.expressions import Expression
 
-_SUFFIXES = {"index": "idx", "primary key": "pkey", "unique constraint": "key", "exclusion constraint": "excl"}
-_GENERIC_TYPES = {"E": "anyenum", "R": "anyrange", "C": "record"}
+_GENERIC_TYPES = {ENUM: "anyenum", RANGE: "anyrange", COMPOSITE: "record"}
 _FROM_AN_EXTENSION = "If an extension has it, create the extension first."
 _OPTIONS_THAT_BLOCK_NOBODY = {"fillfactor", "deduplicate_items"}
 
 
-class Index(NamedTuple):
+class NewIndex(NamedTuple):
     name: str
     keys: Keys
     condition: Expression
@@ -35,7 +44,7 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
     table = schema.relation(command.table.name, "table", "materialized view")
     only = command.table.only
     lock = Lock.SHARE_UPDATE_EXCLUSIVE if command.concurrently else Lock.SHARE
-    effects.outside = "CREATE INDEX CONCURRENTLY" if command.concurrently else ""
+    effects.runs_alone_as = "CREATE INDEX CONCURRENTLY" if command.concurrently else ""
     effects.lock([table] if only else table.with_partitions(), lock)
     name = command.name or schema.free_name(table, [*command.keys.labels, *command.included], "idx")
     existing = schema.relations.get((table.schema, name))
@@ -44,24 +53,37 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
             effects.warn(f"{existing} is there but invalid, and IF NOT EXISTS leaves it so", "Drop it first.")
         return
     require_operator_classes(schema, table, command.keys, command.method)
-    wanted = Index(name, command.keys, command.condition, command.is_unique, command.text, command.included)
+    wanted = NewIndex(name, command.keys, command.condition, command.is_unique, command.text, command.included)
     index = build(effects, table, wanted, "index", only=only, lock=lock)
-
-    unique = "UNIQUE " if command.is_unique else ""
     if table.is_partitioned:
-        # The statement for the whole table then finds each partition's index, and only attaches it.
-        leaves = [copy.table for copy in index.family() if copy.table in effects.work]
-        builds = [f"CREATE {unique}INDEX CONCURRENTLY ON {leaf.sql_name} {command.text}" for leaf in leaves]
-        whole = Call(f"CREATE {unique}INDEX {index} ON {table.sql_name} {command.text}")
-        effects.safer = [*(Call(sql, is_concurrent=True) for sql in builds), whole]
+        effects.safer = _partition_by_partition(effects, command, index)
     elif not command.concurrently:
-        label = f"{index} " if command.name else ""
-        if command.if_not_exists:
-            label = f"IF NOT EXISTS {label}"
-        sql = f"CREATE {unique}INDEX CONCURRENTLY {label}ON {quote.dotted(command.table.name)} {command.text}"
-        effects.safer = [Call(sql, is_concurrent=True)]
+        effects.safer = [_concurrently(command, index)]
     if table.is_partitioned and command.concurrently:
         effects.mendable.append(effects.would_fail(f"{table} is partitioned, which rules out CONCURRENTLY"))
+
+
+def _partition_by_partition(effects: Effects, command: CreateIndex, index: Part) -> list[SaferCall]:
+    """Builds each partition's index CONCURRENTLY. The statement for the whole table then only attaches them."""
+    create = _opening(command)
+    leaves = [copy.table for copy in index.family() if copy.table in effects.work]
+    builds = [f"{create} CONCURRENTLY ON {leaf.sql_name} {command.text}" for leaf in leaves]
+    whole = SaferCall(f"{create} {index} ON {index.table.sql_name} {command.text}")
+    return [*(SaferCall(sql, is_concurrent=True) for sql in builds), whole]
+
+
+def _concurrently(command: CreateIndex, index: Part) -> SaferCall:
+    words = [_opening(command), "CONCURRENTLY"]
+    if command.if_not_exists:
+        words.append("IF NOT EXISTS")
+    if command.name:
+        words.append(str(index))
+    words += ["ON", quote.dotted(command.table.name), command.text]
+    return SaferCall(" ".join(words), is_concurrent=True)
+
+
+def _opening(command: CreateIndex) -> str:
+    return "CREATE UNIQUE INDEX" if command.is_unique else "CREATE INDEX"
 
 
 def require_operator_classes(schema: Schema, table: Relation, keys: Keys, method: str) -> None:
@@ -83,7 +105,9 @@ def _require_default_class(schema: Schema, column: Column, method: str) -> None:
         raise Refused(f"{method} has no default operator class for {column.type}, the type of {column}", is_sure=False)
 
 
-def build(effects: Effects, table: Relation, wanted: Index, kind: str, *, only: bool, lock: Lock = Lock.SHARE) -> Part:
+def build(
+    effects: Effects, table: Relation, wanted: NewIndex, kind: str, *, only: bool, lock: Lock = Lock.SHARE
+) -> Part:
     schema = effects.schema
     schema.require_free((table.schema, wanted.name))
     columns = {column_of(table, name).name for name in (*wanted.keys.columns, *wanted.included) if name}
@@ -94,8 +118,9 @@ def build(effects: Effects, table: Relation, wanted: Index, kind: str, *, only: 
         probes.check(effects, "an index", expression, table)
     probes.check_condition(effects, "an index's WHERE", wanted.condition, table)
     members = [table] if only else table.with_partitions()
-    for member in members if wanted.is_unique else ():
-        if not set(member.partition_key or ()) <= set(wanted.keys.columns) - {""}:
+    key_columns = set(wanted.keys.columns) - {""}
+    for member in members:
+        if wanted.is_unique and not key_columns.issuperset(member.partition_key or ()):
             raise Refused(f"a unique index on {member} must have every column of its partition key")
 
     index = table.add_part(kind, wanted.name)
@@ -106,18 +131,19 @@ def build(effects: Effects, table: Relation, wanted: Index, kind: str, *, only: 
         expressions.use_functions(schema, index, expression)
     effects.lock(members, lock)
     built = [index]
-    for child in table.children if table.is_partitioned and not only else ():
-        built += copy_down(schema, index, child)
-    effects.does(Work.INDEX, (copy.table for copy in built), f"{index} is built", is_spared=True)
+    if table.is_partitioned and not only:
+        built += copy_to_children(schema, index)
+    effects.add_work(Work.INDEX, (copy.table for copy in built), f"{index} is built", is_spared=True)
     if index.is_unique and not _is_implied(index):
         if index.is_plain and "nulls not distinct" not in wanted.text.lower():
             foretell.repeats(effects, table, index.keys)
         else:
-            foretell.unknown(effects, members, f"whether the values of {index} repeat in {table}")
+            foretell.needs_every_row(effects, members, f"whether the values of {index} repeat in {table}")
     return index
 
 
 def _is_implied(index: Part) -> bool:
+    """Whether another unique index already keeps its columns unique."""
     others = (other for other in index.table.parts_of(*INDEXES) if other is not index)
     return any(one.is_unique and one.is_plain and one.is_valid and set(one.keys) <= set(index.keys) for one in others)
 
@@ -125,7 +151,8 @@ def _is_implied(index: Part) -> bool:
 def equal_part(part: Part, table: Relation) -> Part | None:
     """One that the table has of its own, and that PostgreSQL would adopt in place of making a copy."""
     for own in table.parts:
-        if own.parent or (own.kind != part.kind and not (part.kind == "index" and own.kind in INDEXES)):
+        is_same_kind = own.kind == part.kind or (part.kind == "index" and own.kind in INDEXES)
+        if own.parent or not is_same_kind:
             continue
         if part.kind in INDEXES or part.target:
             shape = own.keys, own.columns, own.is_unique, own.is_plain, own.target
@@ -144,9 +171,14 @@ def copy_down(schema: Schema, part: Part, child: Relation) -> list[Part]:
     part.copies.append(copy)
     if own:
         return []
-    made = [copy]
-    for grandchild in child.children:
-        made += copy_down(schema, copy, grandchild)
+    return [copy, *copy_to_children(schema, copy)]
+
+
+def copy_to_children(schema: Schema, part: Part) -> list[Part]:
+    """Gives the part to all that inherits from its table, and returns the copies that had to be made."""
+    made = []
+    for child in part.table.children:
+        made += copy_down(schema, part, child)
     return made
 
 
@@ -154,9 +186,10 @@ def copy_to(schema: Schema, part: Part, table: Relation) -> Part:
     name = part.name
     if part.kind in INDEXES:
         labels = [] if part.kind == "primary key" else [key or "expr" for key in part.keys]
-        name = schema.free_name(table, labels, _SUFFIXES[part.kind])
+        name = schema.free_name(table, labels, NAME_SUFFIXES[part.kind])
     copy = replace(part, name=name, schema=table.schema, table=table, parent=None, copies=[], dependents={}, needs=[])
-    copy.keys, copy.columns, copy.not_null, copy.is_new = list(part.keys), set(part.columns), set(part.not_null), True
+    copy.keys, copy.columns, copy.not_null = list(part.keys), set(part.columns), set(part.not_null)
+    copy.is_new = True
     table.parts.append(copy)
     schema.add(copy)
     return copy

@@ -1,6 +1,6 @@
 """LOCK, VACUUM, ANALYZE, CLUSTER, REINDEX and REFRESH."""
 
-from sql_helper.features.review.migration.effects import Call, Effects, Work, under_views
+from sql_helper.features.review.migration.effects import Effects, SaferCall, Work, under_views
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, Relation
 from sql_helper.features.review.migration.schema import Refused, part_of
@@ -25,7 +25,7 @@ def maintain(effects: Effects, command: Maintain) -> None:
     is_concurrent = "concurrently" in command.options
     is_of_many = not command.names or command.noun in ("schema", "database", "system")
     if verb == "VACUUM" or is_concurrent or (is_of_many and verb != "ANALYZE"):
-        effects.outside = f"{verb} CONCURRENTLY" if is_concurrent else verb
+        effects.runs_alone_as = f"{verb} CONCURRENTLY" if is_concurrent else verb
     if is_of_many:
         if "full" in command.options or (verb in ("CLUSTER", "REINDEX") and not is_concurrent):
             effects.warn(f"{verb} blocks each table in turn, for as long as it works on it")
@@ -46,10 +46,10 @@ def _go_through(effects: Effects, table: Relation, command: Maintain) -> None:
     elif command.verb == "cluster":
         effects.not_checked(f"whether {table} has an index to be clustered on")
     if table.is_partitioned:
-        effects.outside = effects.outside or "CLUSTER of a partitioned table"
+        effects.runs_alone_as = effects.runs_alone_as or "CLUSTER of a partitioned table"
     effects.lock(table.with_partitions(), Lock.ACCESS_EXCLUSIVE)
     why = "CLUSTER" if command.verb == "cluster" else "VACUUM FULL"
-    effects.does(Work.REWRITE, table.with_partitions(), why, "The pg_repack extension does without that lock.")
+    effects.add_work(Work.REWRITE, table.with_partitions(), why, "The pg_repack extension does without that lock.")
 
 
 def _reindex(effects: Effects, command: Maintain, *, is_concurrent: bool) -> None:
@@ -61,18 +61,20 @@ def _reindex(effects: Effects, command: Maintain, *, is_concurrent: bool) -> Non
         table = effects.schema.relation(name, "table", "materialized view")
         indexes = table.parts_of(*INDEXES)
     if table.is_partitioned:
-        effects.outside = effects.outside or "REINDEX of a partitioned table"
+        effects.runs_alone_as = effects.runs_alone_as or "REINDEX of a partitioned table"
     members = table.with_partitions()
     effects.lock(members, Lock.SHARE_UPDATE_EXCLUSIVE if is_concurrent else Lock.SHARE)
     indexed = (member for member in members if member.parts_of(*INDEXES))
-    effects.does(
+    effects.add_work(
         Work.REINDEX, indexed, "REINDEX also locks the index, which reads of the table wait for", is_spared=True
     )
     can_be_concurrent = all(index.kind != "exclusion constraint" for index in indexes)
     if is_concurrent and command.noun == "index" and not can_be_concurrent:
         raise Refused("the index of an exclusion constraint cannot be rebuilt CONCURRENTLY")
     if can_be_concurrent and not is_concurrent and "tablespace" not in command.options:
-        effects.safer = [Call(f"REINDEX {command.noun.upper()} CONCURRENTLY {quote.dotted(name)}", is_concurrent=True)]
+        effects.safer = [
+            SaferCall(f"REINDEX {command.noun.upper()} CONCURRENTLY {quote.dotted(name)}", is_concurrent=True)
+        ]
 
 
 def refresh(effects: Effects, command: Rebuild) -> None:
@@ -84,11 +86,11 @@ def refresh(effects: Effects, command: Rebuild) -> None:
         raise Refused(f"CONCURRENTLY needs {view} to be filled, and to have a unique index on plain columns")
     view.is_populated = not command.with_no_data
     if command.with_no_data:
-        effects.does(Work.EMPTY, [view], "WITH NO DATA")
+        effects.add_work(Work.EMPTY, [view], "WITH NO DATA")
         return
     effects.reads((table for table in view.needs if isinstance(table, Relation)), f"{view} is filled from it")
     if not command.concurrently:
         advice = "" if has_key else "With a unique index on it, REFRESH … CONCURRENTLY lets reads go on."
-        effects.does(Work.REWRITE, [view], "REFRESH fills it anew", advice, is_spared=True)
+        effects.add_work(Work.REWRITE, [view], "REFRESH fills it anew", advice, is_spared=True)
     if can_be_concurrent and not command.concurrently:
-        effects.safer = [Call(f"REFRESH MATERIALIZED VIEW CONCURRENTLY {view.sql_name}")]
+        effects.safer = [SaferCall(f"REFRESH MATERIALIZED VIEW CONCURRENTLY {view.sql_name}")]

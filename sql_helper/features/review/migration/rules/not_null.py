@@ -1,7 +1,7 @@
 """NOT NULL, and what spares it a scan."""
 
 from sql_helper.features.review.migration import foretell
-from sql_helper.features.review.migration.effects import Call, Work
+from sql_helper.features.review.migration.effects import SaferCall, Work
 from sql_helper.features.review.migration.model import Part, Relation
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused, Schema, column_of
@@ -15,12 +15,12 @@ def set_not_null(alteration: Alteration, action: SetNotNull, name: str | None = 
     column = column_of(table, action.column)
     if column.is_not_null and _is_proven(table, column.name) and (table.is_partitioned or effects.schema.version >= 18):
         return
-    partitions = table.with_partitions()[1:] if alteration.only else ()
-    if not all(partition.columns[column.name].is_not_null for partition in partitions):
+    _, *partitions = table.with_partitions()
+    if alteration.only and not all(partition.columns[column.name].is_not_null for partition in partitions):
         raise Refused(f"the partitions of {table} must be NOT NULL too", "Leave out ONLY.")
     effects.lock(alteration.family, alteration.lock)
     unproven = [member for member in alteration.family if not _is_proven(member, column.name)]
-    effects.does(Work.SCAN, unproven, f"{quote.identifier(column.name)} is searched for NULLs", is_spared=True)
+    effects.add_work(Work.SCAN, unproven, f"{quote.identifier(column.name)} is searched for NULLs", is_spared=True)
     foretell.nulls(effects, table, unproven, column.name)
     if any(member.has_storage for member in unproven):
         before, after = proof_of_no_nulls(alteration, column.name)
@@ -52,7 +52,7 @@ def _is_proven(table: Relation, column: str) -> bool:
     return is_declared or any(check.is_valid and column in check.not_null for check in table.parts_of("check"))
 
 
-def proof_of_no_nulls(alteration: Alteration, column: str) -> tuple[list[Call], Call]:
+def proof_of_no_nulls(alteration: Alteration, column: str) -> tuple[list[SaferCall], SaferCall]:
     """The calls that spare SET NOT NULL its scan, and the one that tidies up after it."""
     condition = f"{quote.identifier(column)} IS NOT NULL"
     return alteration.proof(alteration.schema.free_name(alteration.table, [column], "filled"), condition)

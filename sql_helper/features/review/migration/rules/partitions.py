@@ -2,7 +2,7 @@
 
 from sql_helper.features.review.migration import foretell
 from sql_helper.features.review.migration.bounds import as_condition, overlap
-from sql_helper.features.review.migration.effects import Call, Effects, Work
+from sql_helper.features.review.migration.effects import Effects, SaferCall, Work
 from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Relation
 from sql_helper.features.review.migration.rules import drops, indexes
@@ -25,8 +25,10 @@ def add_partition(effects: Effects, parent: Relation, child: Relation, bound: Bo
     if default:
         effects.lock(default.family(), Lock.ACCESS_EXCLUSIVE)
         advice = f"A valid CHECK on {default} that rules out the new bounds spares it the scan."
-        effects.does(Work.SCAN, default.family(), "as the default, it must have no row of the new partition", advice)
-        foretell.strays(effects, default, parent.partition_key or [], bound, must_be_inside=False)
+        effects.add_work(
+            Work.SCAN, default.family(), "as the default, it must have no row of the new partition", advice
+        )
+        foretell.rows_out_of_place(effects, default, parent.partition_key or [], bound, must_be_inside=False)
     link(parent, child)
     child.bound = bound
     if bound.kind == "default":
@@ -38,12 +40,14 @@ def add_partition(effects: Effects, parent: Relation, child: Relation, bound: Bo
             continue
         copied = [copy.table for copy in indexes.copy_down(effects.schema, part, child)]
         if part.kind in INDEXES:
-            effects.does(Work.INDEX, copied, f"it has no index to match {part}", "Build one CONCURRENTLY first.")
+            effects.add_work(Work.INDEX, copied, f"it has no index to match {part}", "Build one CONCURRENTLY first.")
         elif part.target and not copied:  # the partition's own key is adopted
             drops.lock_target(effects, part.target)
         elif part.target:
             effects.lock(part.target.with_partitions(), Lock.SHARE_ROW_EXCLUSIVE)
-            effects.does(Work.SCAN, copied, f"each row is checked against {part}", "Add and validate that key first.")
+            effects.add_work(
+                Work.SCAN, copied, f"each row is checked against {part}", "Add and validate that key first."
+            )
 
 
 def _require_room(effects: Effects, parent: Relation, bound: Bound) -> None:
@@ -53,11 +57,13 @@ def _require_room(effects: Effects, parent: Relation, bound: Bound) -> None:
         return
     is_compared = parent.new_partitions < _MOST_NEW_SIBLINGS
     parent.new_partitions += 1
-    for sibling in parent.children if is_compared else ():
+    siblings = parent.children if is_compared else {}
+    for sibling in siblings:
         overlaps = overlap(bound, sibling.bound) if sibling.bound else False
         if overlaps:
             raise Refused(f"its bounds overlap those of {sibling}")
-        is_compared = is_compared and overlaps is not None
+        if overlaps is None:
+            is_compared = False
     if not is_compared:
         effects.not_checked(f"whether the bounds overlap those of another partition of {parent}")
 
@@ -93,8 +99,8 @@ def _check_bounds(alteration: Alteration, child: Relation, bound: Bound) -> None
         effects.not_checked(f"whether a CHECK on {child} implies its bounds, and so spares it a scan")
         return
     condition = as_condition(bound, key)
-    effects.does(Work.SCAN, child.family(), "each row is checked against its bounds", is_spared=bool(condition))
-    foretell.strays(effects, child, key, bound, must_be_inside=True)
+    effects.add_work(Work.SCAN, child.family(), "each row is checked against its bounds", is_spared=bool(condition))
+    foretell.rows_out_of_place(effects, child, key, bound, must_be_inside=True)
     if condition:
         name = effects.schema.free_name(child, [], "bounds")
         before, after = Alteration(effects, child).proof(name, condition)
@@ -126,7 +132,7 @@ def detach(alteration: Alteration, action: OtherAction) -> None:
         raise Refused(f"{child} is not a partition of {parent}")
     default = parent.default_partition
     if action.words[-1] == "concurrently":
-        effects.outside = "DETACH PARTITION CONCURRENTLY"
+        effects.runs_alone_as = "DETACH PARTITION CONCURRENTLY"
         if default:
             raise Refused(f"{parent} has a default partition, which rules out CONCURRENTLY")
     elif action.words[-1] == "finalize":
@@ -134,15 +140,16 @@ def detach(alteration: Alteration, action: OtherAction) -> None:
     else:
         effects.lock([parent, *filter(None, [default])], Lock.ACCESS_EXCLUSIVE)
         if not default and not parent.is_new:
-            effects.safer = [Call(f"{alteration.call(alteration.text).sql} CONCURRENTLY", is_concurrent=True)]
+            effects.safer = [SaferCall(f"{alteration.call(alteration.text).sql} CONCURRENTLY", is_concurrent=True)]
             effects.mendable.append(effects.note(f"DETACH PARTITION takes an {Lock.ACCESS_EXCLUSIVE} on {parent}"))
     effects.lock(child.family(), Lock.ACCESS_EXCLUSIVE)
     for key in parent.parts_of("foreign key"):
-        effects.lock(key.target.with_partitions() if key.target else (), Lock.SHARE_ROW_EXCLUSIVE)
+        if key.target:
+            effects.lock(key.target.with_partitions(), Lock.SHARE_ROW_EXCLUSIVE)
     for key in parent.incoming_keys():
         effects.lock([key.table], Lock.ACCESS_EXCLUSIVE)
-        effects.does(Work.SCAN, key.table.with_partitions(), f"no row may refer to {child}")
-        foretell.unknown(effects, key.table.with_partitions(), f"whether rows of {key.table} refer to {child}")
+        effects.add_work(Work.SCAN, key.table.with_partitions(), f"no row may refer to {child}")
+        foretell.needs_every_row(effects, key.table.with_partitions(), f"whether rows of {key.table} refer to {child}")
     child.parts = [part for part in child.parts if not (part.kind == "trigger" and part.parent)]
     child.leave(parent)
 

@@ -47,7 +47,7 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
     if is_rewritten and column.generated != "virtual":
         advice = "Add a column of the new type, fill it in batches, then switch to it."
         why = f"{old} must be converted to {action.new_type}" if is_plain else "USING computes each value"
-        effects.does(Work.REWRITE, alteration.family, why, advice)
+        effects.add_work(Work.REWRITE, alteration.family, why, advice)
     if table.row_type and table.row_type.dependents:
         effects.would_fail(f"{next(iter(table.row_type.dependents)).title} uses the row type of {table}")
     _record_narrow_sequences(alteration, column, new)
@@ -56,7 +56,8 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
         member.forget_needs()
         member.depend_on(new.type)
         member.type, member.collation = new, _collation(action)
-        member.statistics = member.statistics if is_plain else None
+        if not is_plain:
+            member.statistics = None
         _renew_parts(alteration, member, is_rewritten=is_rewritten, keeps_order=keeps_order)
 
 
@@ -90,7 +91,7 @@ def _check_conversion(
         raise Refused(f"{old} cannot be cast to {new}", "Say how to convert it, with USING.")
     has_misfits = False
     if not is_plain:
-        foretell.unknown(effects, alteration.family, f"whether USING can convert each value of {column}")
+        foretell.needs_every_row(effects, alteration.family, f"whether USING can convert each value of {column}")
     elif not keeps_its_bytes(alteration.schema, old, new) and not _only_widens(old, new):
         is_cast = bool(action.casts)
         has_misfits = foretell.misfits(effects, column.table, column.name, old.stored, new.stored, is_cast=is_cast)
@@ -123,9 +124,9 @@ def _renew_parts(alteration: Alteration, column: Column, *, is_rewritten: bool, 
     for part in own:
         is_kept = part.is_plain and (keeps_order or column.name not in part.keys) and not part.parent
         if part.kind in INDEXES and not is_kept:
-            effects.does(Work.REINDEX, [table], f"{part} cannot be kept for the new type")
+            effects.add_work(Work.REINDEX, [table], f"{part} cannot be kept for the new type")
         elif part.kind == "check" and part.is_valid:
-            effects.does(Work.SCAN, [table], f"{part} is checked again")
+            effects.add_work(Work.SCAN, [table], f"{part} is checked again")
     incoming = [user for user in drops.users_of(column) if isinstance(user, Part)]
     for key in (*own, *incoming):
         if key.target:
@@ -135,7 +136,7 @@ def _renew_parts(alteration: Alteration, column: Column, *, is_rewritten: bool, 
             if key.table is not key.target and len(key.keys) == 1 and key in key.target.dependents:
                 constraints.require_matching(key.table, key.keys, key.target, list(key.target.dependents[key]))
             if key.is_valid and (is_rewritten or not keeps_order):
-                effects.does(Work.SCAN, key.table.with_partitions(), f"{key} is checked again")
+                effects.add_work(Work.SCAN, key.table.with_partitions(), f"{key} is checked again")
 
 
 def _index_type(column_type: ColumnType) -> str:
@@ -167,11 +168,12 @@ def _is_no_narrower(old: ColumnType, new: ColumnType) -> bool:
     if name in _TIMES:
         return _precision(new) >= _precision(old)
     if name == "interval":
-        old_field, new_field = (_INTERVAL_FIELDS.index(one.qualifier or "second") for one in (old, new))
-        has_seconds = _INTERVAL_FIELDS[old_field] == "second"
-        return new_field >= old_field and (not has_seconds or _precision(new) >= _precision(old))
+        old_field, new_field = old.qualifier or "second", new.qualifier or "second"
+        if _INTERVAL_FIELDS.index(new_field) < _INTERVAL_FIELDS.index(old_field):
+            return False
+        return old_field != "second" or _precision(new) >= _precision(old)
     if name in ("varchar", "varbit", "numeric") and old.limits and new.limits:
-        return new.limits[0] >= old.limits[0] and sum(new.limits[1:]) == sum(old.limits[1:])
+        return new.limits[0] >= old.limits[0] and new.scale == old.scale
     return False
 
 

@@ -19,20 +19,21 @@ def query(effects: Effects, command: Select | RowChange, text: Expression) -> No
         effects.not_modelled("SELECT INTO")
     for name in text.calls:
         overloads = schema.routines[name]
-        is_users = any(one.schema != "pg_catalog" and one.volatility == "volatile" for one in overloads)
-        if is_users or name == "set_config" or (not overloads and isinstance(command, Select)):
+        is_custom_and_volatile = any(one.schema != "pg_catalog" and one.volatility == "volatile" for one in overloads)
+        if is_custom_and_volatile or name == "set_config" or (not overloads and isinstance(command, Select)):
             effects.not_modelled(f"{name}()")
 
 
 def _change(effects: Effects, change: RowChange, text: Expression) -> Relation:
     table = effects.schema.relation(change.target)
     is_insert = isinstance(change, commands.Insert)
-    for name in text.columns_written if change.ctes == () else ():
-        column_of(table, name)
+    if not change.ctes:
+        for name in text.columns_written:
+            column_of(table, name)
     members = table.with_partitions() if is_insert else table.family()
     effects.lock([table] if is_insert else members, Lock.ROW_EXCLUSIVE)
     if not is_insert and not _picks_one_row(table, text):
-        effects.does(Work.ROWS, members, f"{type(change).__name__.upper()} changes it")
+        effects.add_work(Work.ROWS, members, f"{type(change).__name__.upper()} changes it")
     is_update = isinstance(change, commands.Update)
     for member in members:
         # Rows that are added or changed may mend what the statistics saw, or be the first.
@@ -41,8 +42,8 @@ def _change(effects: Effects, change: RowChange, text: Expression) -> Relation:
                 column.statistics = None
         if member.own_rows == 0 and is_insert:
             member.own_rows = None
-        elif isinstance(change, commands.Delete):
-            member.own_rows = member.own_rows if change.where else 0
+        elif isinstance(change, commands.Delete) and not change.where:
+            member.own_rows = 0
     keys = table.incoming_keys() if isinstance(change, commands.Delete) else table.parts_of("foreign key")
     if any(key.is_deferred and (not is_update or key.columns & set(text.columns_written)) for key in keys):
         effects.schema.pending_checks.add(table)
@@ -69,14 +70,15 @@ def truncate(effects: Effects, command: Truncate) -> None:
                 taken_along.append(key.table)
                 more = [member for member in key.table.with_partitions() if member not in seen]
                 seen.update(more)
-                emptied += more if command.cascade else ()
+                if command.cascade:
+                    emptied += more
     listed = first_few([str(table) for table in taken_along])
     if taken_along and not command.cascade:
         effects.would_fail(f"what it empties is referenced by {listed}")
     elif any(not table.is_new for table in taken_along):
         effects.report(Severity.CRITICAL, f"TRUNCATE … CASCADE silently empties {listed}")
     effects.lock(emptied, Lock.ACCESS_EXCLUSIVE)
-    effects.does(Work.EMPTY, emptied, "TRUNCATE")
+    effects.add_work(Work.EMPTY, emptied, "TRUNCATE")
     for table in named:
         if not table.is_new:
             effects.warn(f"every row of {table} is deleted for good")

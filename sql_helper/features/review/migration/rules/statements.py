@@ -37,13 +37,14 @@ def apply(effects: Effects, command: ddl.Ddl, statement: Statement) -> None:
 
 
 def _alter(effects: Effects, command: commands.AlterTable) -> None:
-    rule = {
+    rules = {
         "index": indexes.alter_index,
         "sequence": alter_table.alter_sequence,
         "schema": creations.alter_schema,
         "domain": types.alter_domain,
         "type": types.alter_type,
-    }.get(command.noun, alter_table.alter_table)
+    }
+    rule = rules.get(command.noun, alter_table.alter_table)
     rule(effects, command)
 
 
@@ -74,7 +75,7 @@ def _other(effects: Effects, command: commands.OtherCommand) -> None:
     has_noun = command.verb in ("create", "alter", "discard")
     name = f"{command.verb} {command.noun}".upper() if has_noun else command.verb.upper()
     if (command.verb, command.noun) in _NEVER_IN_A_TRANSACTION:
-        effects.outside = name
+        effects.runs_alone_as = name
     if (command.verb, command.noun) == ("reset", "all"):
         effects.schema.reset()
     elif command.verb not in _HARMLESS_VERBS:
@@ -87,7 +88,7 @@ def _transaction(effects: Effects, command: ddl.Transaction) -> None:
         effects.not_checked("what ROLLBACK undoes: later lines are reviewed as if it undid nothing")
 
 
-def check_new_labels(effects: Effects, command: ddl.Ddl, text: Expression) -> str | None:
+def uncommitted_label(effects: Effects, command: ddl.Ddl, text: Expression) -> str | None:
     """The enum's value that the statement uses before it has been committed, if any."""
     only_spells_it = isinstance(command, ddl.AlterEnum | ddl.Comment | ddl.CreateType | commands.CreateRoutine)
     if only_spells_it or not effects.schema.new_labels:

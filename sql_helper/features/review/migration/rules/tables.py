@@ -72,7 +72,7 @@ def set_options(alteration: Alteration, action: OtherAction) -> None:
 def set_access_method(alteration: Alteration, action: OtherAction) -> None:
     method = "heap" if action.words[-1] == "default" else action.subject[-1]
     if method != alteration.table.access_method:
-        alteration.effects.does(Work.REWRITE, [alteration.table], "SET ACCESS METHOD")
+        alteration.effects.add_work(Work.REWRITE, [alteration.table], "SET ACCESS METHOD")
         alteration.effects.not_checked(f"whether the access method {method} exists")
     alteration.table.access_method = method
 
@@ -82,7 +82,7 @@ def set_tablespace(alteration: Alteration, action: OtherAction) -> None:
     if tablespace not in alteration.schema.tablespaces:
         raise Missing("tablespace", action.subject)
     if tablespace != alteration.table.tablespace:
-        alteration.effects.does(Work.REWRITE, [alteration.table], "SET TABLESPACE copies it")
+        alteration.effects.add_work(Work.REWRITE, [alteration.table], "SET TABLESPACE copies it")
     alteration.table.tablespace = tablespace
 
 
@@ -92,11 +92,12 @@ def set_logging(alteration: Alteration, action: OtherAction) -> None:
         raise Refused(f"{table} is partitioned", "Change each of its partitions.")
     if is_unlogged == table.is_unlogged:
         return
-    for key in table.incoming_keys() if is_unlogged else table.parts_of("foreign key"):
+    keys = table.incoming_keys() if is_unlogged else table.parts_of("foreign key")
+    for key in keys:
         other = key.table if is_unlogged else key.target
         if other and other is not table and other.is_unlogged != is_unlogged:
             raise Refused(f"{key.title} would lead from a logged table to an unlogged one")
-    alteration.effects.does(Work.REWRITE, [table], f"SET {action.words[1].upper()}")
+    alteration.effects.add_work(Work.REWRITE, [table], f"SET {action.words[1].upper()}")
     table.is_unlogged = is_unlogged
 
 

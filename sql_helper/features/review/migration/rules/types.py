@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.effects import Effects, Work
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import Column, DataType, Relation
+from sql_helper.features.review.migration.model import ENUM, Column, DataType, Relation
 from sql_helper.features.review.migration.rules import columns, creations
 from sql_helper.features.review.migration.rules.alter_table import alter_table
 from sql_helper.features.review.migration.schema import Missing, Refused
@@ -26,7 +26,7 @@ def create_type(effects: Effects, command: CreateType) -> None:
         return
     made = DataType("domain" if command.domain else "type", place[1], place[0])
     if command.labels is not None:
-        made.category, made.labels = "E", list(command.labels)
+        made.category, made.labels = ENUM, list(command.labels)
         made.is_toastable = False
     elif command.domain:
         domain = command.domain
@@ -48,7 +48,7 @@ def create_type(effects: Effects, command: CreateType) -> None:
 def alter_enum(effects: Effects, command: AlterEnum) -> None:
     schema = effects.schema
     enum = schema.type(command.name)
-    if enum.category != "E":
+    if not enum.is_enum:
         raise Refused(f"{enum} is not an enum")
     if command.new_label in enum.labels:
         if command.if_not_exists:
@@ -106,8 +106,9 @@ def alter_domain(effects: Effects, command: AlterTable) -> None:
         case OtherAction(["drop", "not", "null"]):
             domain.is_not_null = False
         case OtherAction(["set", "not", "null"]) | AddConstraint(Constraint(kind="not")):
-            for column in () if domain.is_not_null else _check_columns(effects, domain):
-                foretell.nulls(effects, column.table, [column.table], column.name)
+            if not domain.is_not_null:
+                for column in _scan_columns(effects, domain):
+                    foretell.nulls(effects, column.table, [column.table], column.name)
             domain.is_not_null = True
         case AddConstraint(check):
             probes.check_domain_condition(effects, check.condition, domain.base)
@@ -139,17 +140,17 @@ def _check_name(domain: DataType, check: Constraint) -> str:
 
 
 def _check_values(effects: Effects, domain: DataType) -> None:
-    for column in _check_columns(effects, domain):
-        foretell.unknown(effects, [column.table], f"whether every value of {domain} meets the check")
+    for column in _scan_columns(effects, domain):
+        foretell.needs_every_row(effects, [column.table], f"whether every value of {domain} meets the check")
 
 
-def _check_columns(effects: Effects, domain: DataType) -> list[Column]:
+def _scan_columns(effects: Effects, domain: DataType) -> list[Column]:
     found = [column for column in _columns_of(domain) if column.table.has_storage]
     for column in found:
         if column.type.is_array:
             raise Refused(f"{column} is an array of {domain}, which PostgreSQL cannot check")
         effects.lock([column.table], Lock.SHARE)
-        effects.does(Work.SCAN, [column.table], f"{column} is of the domain {domain}", _SCANS_NOTHING)
+        effects.add_work(Work.SCAN, [column.table], f"{column} is of the domain {domain}", _SCANS_NOTHING)
     return found
 
 
