@@ -1,14 +1,14 @@
 """The best indexes for the statements that pg_stat_statements has recorded. They are planned, and never run."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from sql_helper.db.limits import Timeout
+from sql_helper.db.records import Record
 from sql_helper.errors import Code, Error
 from sql_helper.features.health import recorded, sessions, wording
-from sql_helper.features.health.examiner import Examiner
+from sql_helper.features.health.examiner import Examiner, Result
 from sql_helper.features.health.probe import Probe, Results, Unchecked
 from sql_helper.jobs.read import in_thread_if_long
 from sql_helper.jobs.schema import current_schema
@@ -18,7 +18,7 @@ from sql_helper.sql.reads import Read
 from sql_helper.sql.statement import split_script
 from sql_helper.text.wording import count, duration, one_line
 from sql_helper.tuning import wording as advice_wording
-from sql_helper.tuning.advice import advise
+from sql_helper.tuning.advice import Advice, advise
 from sql_helper.tuning.plan import Plan
 from sql_helper.tuning.planning import Planner
 from sql_helper.tuning.tables import look_up_tables
@@ -29,6 +29,9 @@ _PLANNING_SECONDS = 30
 _ONE_PLAN = Timeout(2, "diagnose_database")
 _FAR_FEWER = 10
 
+_Outcomes = Mapping[int, tuple[Read, Plan] | Error]
+"""Each statement's plan or failure, by its place among the rows."""
+
 
 async def best_indexes(examiner: Examiner) -> Results:
     [(rows, gaps)] = await examiner.ask(_costliest)
@@ -36,7 +39,8 @@ async def best_indexes(examiner: Examiner) -> Results:
         yield gap
     if not rows:
         return
-    planner = Planner(examiner.job, examiner.limits._replace(statement=min(examiner.limits.statement, _ONE_PLAN)))
+    limits = examiner.limits._replace(statement=min(examiner.limits.statement, _ONE_PLAN))
+    planner = Planner(examiner.job, limits)
     snapshot = await current_schema(examiner.job)
     try:
         async with asyncio.timeout(_PLANNING_SECONDS):
@@ -54,45 +58,48 @@ async def best_indexes(examiner: Examiner) -> Results:
         if not _has_a_better_plan(query, row["pages"]):
             workload.append(query)
     advice = await advise(planner, workload, tables)
+    for result in _report(advice, rows, outcomes):
+        yield result
 
-    for finding in advice_wording.findings(advice):
-        yield finding
-    if len(planned) < len(rows):
-        yield Unchecked(
-            f"{len(rows) - len(planned)} of {count(len(rows), 'statement')} could not be planned; see below"
-        )
+
+def _report(advice: Advice, rows: Sequence[Record], outcomes: _Outcomes) -> Iterator[Result]:
+    errors = {number: outcome for number, outcome in outcomes.items() if isinstance(outcome, Error)}
+    yield from advice_wording.findings(advice)
+    if errors:
+        yield Unchecked(f"{len(errors)} of {count(len(rows), 'statement')} could not be planned; see below")
     unseen = advice_wording.unseen(advice)
     if unseen:
         yield Unchecked(f"those on {unseen}", advice_wording.HOW_TO_SEE)
     if advice.stopped_by:
         yield Unchecked(f"the search stopped: {advice.stopped_by}")
-    if advice_wording.summary(advice):
-        yield advice_wording.summary(advice)
-    yield f"planned {len(planned)} of the {len(rows)} costliest statements, of {rows[0]['statements']:,} recorded"
-    named = {query.label for query in advice.helped}
+    summary = advice_wording.summary(advice)
+    if summary:
+        yield summary
+    planned = len(rows) - len(errors)
+    yield f"planned {planned} of the {len(rows)} costliest statements, of {rows[0]['statements']:,} recorded"
+    helped = {query.label for query in advice.helped}
     for number, row in enumerate(rows):
-        outcome = outcomes[number]
-        if isinstance(outcome, Error) or _label(number) in named:
+        if number in errors or _label(number) in helped:
             yield _line(number, row)
-        if isinstance(outcome, Error):
-            yield f"    could not be planned: {wording.statement(one_line(outcome.message, 150))}"
+        if number in errors:
+            yield f"    could not be planned: {wording.statement(one_line(errors[number].message, 150))}"
 
 
-async def _costliest(probe: Probe) -> tuple[Sequence[Any], list[Unchecked]]:
+async def _costliest(probe: Probe) -> tuple[Sequence[Record], list[Unchecked]]:
     schema = await recorded.find_schema(probe)
     if isinstance(schema, Unchecked):
         return [], [schema]
     rows = await probe.rows("costliest", _MOST_STATEMENTS, schema=schema)
-    visible = [row for row in rows if row["sql"] is not None]
     if not rows:
-        return [], [
-            Unchecked("pg_stat_statements has recorded no query yet", "Call again once the application has run.")
-        ]
-    return visible, [probe.needs_statistics_role(sessions.HIDDEN)] if len(visible) < len(rows) else []
+        gap = Unchecked("pg_stat_statements has recorded no query yet", "Call again once the application has run.")
+        return [], [gap]
+    visible = [row for row in rows if row["sql"] is not None]
+    if len(visible) < len(rows):
+        return visible, [probe.needs_statistics_role(sessions.HIDDEN)]
+    return visible, []
 
 
-async def _plans(planner: Planner, rows: Sequence[Any]) -> Mapping[int, tuple[Read, Plan] | Error]:
-    """By each statement's place among the rows."""
+async def _plans(planner: Planner, rows: Sequence[Record]) -> _Outcomes:
     parsed = await in_thread_if_long("".join(row["sql"] for row in rows), lambda: [_read(row["sql"]) for row in rows])
     outcomes: dict[int, tuple[Read, Plan] | Error] = {}
     plans = await planner.plan_without_values([read for read in parsed if isinstance(read, Read)])
@@ -106,8 +113,9 @@ async def _plans(planner: Planner, rows: Sequence[Any]) -> Mapping[int, tuple[Re
             outcomes[number] = plan
             continue
         outcomes[number] = read, plan
-        # The rows that it really gave show that its ranges are narrower than the planner guesses.
-        if _rows_expected(plan) > _FAR_FEWER * (rows[number]["rows"] / rows[number]["calls"] + 1):
+        # If it really gave far fewer rows, its ranges are narrower than the planner guesses. Plan it again.
+        rows_a_call = rows[number]["rows"] / rows[number]["calls"]
+        if _rows_expected(plan) > _FAR_FEWER * (rows_a_call + 1):
             narrowed[replace(read, statement=blanks.with_narrow_ranges(read.statement))] = number
     for read, plan in (await planner.plan_without_values(narrowed)).items():
         if isinstance(plan, Plan):
@@ -142,5 +150,5 @@ def _label(number: int) -> str:
     return f"#{number + 1}"
 
 
-def _line(number: int, row: Any) -> str:
+def _line(number: int, row: Record) -> str:
     return f"  {_label(number)}, {duration(row['seconds'])} in {count(row['calls'], 'call')}: {wording.statement(row['sql'])}"

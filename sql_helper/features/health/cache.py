@@ -13,7 +13,8 @@ async def hits(probe: Probe) -> Results:
         yield NOT_COUNTING
         return
     for found, read, shared_buffers in await probe.rows("cache", probe.thresholds.cache_blocks_read):
-        if (share := found / (found + read)) < probe.thresholds.cache_hit_share:
+        share = found / (found + read)
+        if share < probe.thresholds.cache_hit_share:
             title = f"cache hits are {share:.0%} of {found + read:,} block reads, with shared_buffers {shared_buffers}"
             rows = [row for row in await probe.rows("cache_misses") if row["bytes"]]
             # Only a note, as the operating system's cache may have served the misses.

@@ -1,4 +1,4 @@
-"""Lends probes, each for a moment, so that a long diagnosis does not keep the slot from another."""
+"""Runs checks. Each round borrows a connection anew, so that a long diagnosis does not keep it from another."""
 
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, TypeVar
@@ -34,12 +34,13 @@ class Examiner:
         def running(check: Check) -> Callable[[Probe], Coroutine[Any, Any, list[Result]]]:
             return lambda probe: collect(check(probe), probe.role)
 
-        return dict(zip(checks, await self.ask(*map(running, checks.values()), watched=watched), strict=True))
+        results = await self.ask(*map(running, checks.values()), watched=watched)
+        return dict(zip(checks, results, strict=True))
 
     async def ask(
         self, *questions: Callable[[Probe], Coroutine[Any, Any, T]], watched: Watched | None = None
     ) -> list[T]:
-        """They run side by side."""
+        """Runs the questions side by side on one connection, and gives their answers in order."""
         async with borrow(self.job, Purpose.CATALOG, self.limits) as session:
             if not self._server:
                 [self._server] = await session.fetch(own(sql_file(__package__, "server")), last=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 LEAST_CALLS = 3
 _CALLS_IN_A_HISTORY = 5
-# A short spell of few calls could be quick by the luck of its values.
+# A spell is what a statement did between two readings. One of few calls could be quick by the luck of its values.
 _CALLS_IN_A_SPELL = 20
 _MOST_STATEMENTS = 20_000
 
@@ -21,6 +21,14 @@ class Totals(NamedTuple):
     @property
     def mean(self) -> float:
         return self.seconds / self.calls
+
+    @property
+    def rows_a_call(self) -> float:
+        return self.rows / self.calls
+
+    @property
+    def pages_a_call(self) -> float:
+        return self.pages / self.calls
 
     def since(self, earlier: "Totals") -> "Totals":
         if any(now < then for now, then in zip(self, earlier, strict=True)):
@@ -57,14 +65,14 @@ class History:
         self.has_a_reading = True
         spells = {}
         for statement, totals in reading.items():
-            self._note(statement, totals, _CALLS_IN_A_HISTORY)
+            self._keep_if_quickest(statement, totals, _CALLS_IN_A_HISTORY)
             spell = totals.since(self._last.setdefault(statement, totals))
             if spell.calls >= LEAST_CALLS:
-                self._note(statement, spell, _CALLS_IN_A_SPELL)
+                self._keep_if_quickest(statement, spell, _CALLS_IN_A_SPELL)
                 self._last[statement] = totals
                 spells[statement] = spell
         return spells
 
-    def _note(self, statement: int, spell: Totals, least_calls: int) -> None:
+    def _keep_if_quickest(self, statement: int, spell: Totals, least_calls: int) -> None:
         if spell.calls >= least_calls and spell.mean <= self.best.get(statement, spell).mean:
             self.best[statement] = spell

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
+from sql_helper.db.records import Record
 from sql_helper.features.health import sessions, wording
 from sql_helper.features.health.probe import Probe
 from sql_helper.results.findings import Finding
@@ -13,7 +13,7 @@ from sql_helper.text.wording import count
 _DEAD_SHARE = 0.2
 
 
-async def with_its_cause(probe: Probe, finding: Finding, tables: Sequence[Any]) -> Finding:
+async def with_its_cause(probe: Probe, finding: Finding, tables: Sequence[Record]) -> Finding:
     """Each of `tables` has its dead and live rows, and the seconds since it was last vacuumed or analysed."""
     with_dead_rows = [table for table in tables if table["dead"] > table["live"] * _DEAD_SHARE]
     if not with_dead_rows:
@@ -30,14 +30,14 @@ async def with_its_cause(probe: Probe, finding: Finding, tables: Sequence[Any]) 
     )
 
 
-def _is_old(probe: Probe, holder: Any, tables: Sequence[Any]) -> bool:
+def _is_old(probe: Probe, holder: Record, tables: Sequence[Record]) -> bool:
     if holder["seconds"] is None:
         return bool(holder["kind"] == "unused slot" or holder["age"] >= probe.thresholds.old_snapshot_age)
     visits = [table["visited"] for table in tables if table["visited"] is not None]
     return bool(holder["seconds"] >= min([probe.thresholds.idle_transaction_seconds, *visits]))
 
 
-async def _describe(probe: Probe, holder: Any) -> tuple[str, str]:
+async def _describe(probe: Probe, holder: Record) -> tuple[str, str]:
     """The holder, and how to end it."""
     name, held = holder["name"], f"held for {count(holder['age'], 'transaction')} by"
     if holder["kind"] == "prepared":
@@ -48,4 +48,5 @@ async def _describe(probe: Probe, holder: Any) -> tuple[str, str]:
     if holder["kind"] == "slot":
         return f"{held} replication slot {name}", "-- end the oldest transaction on that slot's standby"
     found = [wording.session(row) for row in await probe.rows("activity") if str(row["pid"]) == name]
-    return f"{held} {found[0] if found else f'pid {name}'}", f"SELECT pg_terminate_backend({name});"
+    session = found[0] if found else f"pid {name}"
+    return f"{held} {session}", f"SELECT pg_terminate_backend({name});"

@@ -11,6 +11,8 @@ from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import quote
 from sql_helper.text.wording import count, duration
 
+_MOST_ROOTS = 20
+
 Holder = int | str
 """A pid, or the name of a prepared transaction."""
 
@@ -28,16 +30,21 @@ async def chains(probe: Probe) -> Results:
         return
     activity: dict[Any, Any] = {row["pid"]: row for row in await probe.rows("activity")}
     prepared = {row["gid"]: row for row in await probe.rows("prepared")}
-    # pg_blocking_pids names a parallel query by its leader.
-    waits = {activity.get(row["pid"], {}).get("leader_pid") or row["pid"]: row for row in rows}
+    waits = {}
+    for row in rows:
+        # pg_blocking_pids names a parallel query by its leader.
+        leader = activity.get(row["pid"], {}).get("leader_pid")
+        waits[leader or row["pid"]] = row
     blockers = {pid: [*filter(None, row["blockers"]), *row["prepared"]] for pid, row in waits.items()}
     found = sorted(_chains(blockers), key=lambda chain: -len(chain.waiters))
     for chain in found[: wording.SHOWN]:
         yield _finding(chain, waits, activity, prepared, probe.thresholds.lock_wait_seconds)
-    if rest := found[wording.SHOWN :]:
+    rest = found[wording.SHOWN :]
+    if rest:
         title = f"{count(len(rest), 'more root blocker')}, with no more waiters each than those above"
-        yield Finding(Severity.NOTE, title, ", ".join(wording.first_lines(rest, lambda c: _label(c.root), 20)))
-    if any(activity.get(pid, {}).get("hidden") for chain in found for pid in (chain.root, *chain.waiters)):
+        yield Finding(Severity.NOTE, title, wording.first_names([_label(chain.root) for chain in rest], _MOST_ROOTS))
+    involved = [holder for chain in found for holder in (chain.root, *chain.waiters)]
+    if any(activity.get(holder, {}).get("hidden") for holder in involved):
         yield probe.needs_statistics_role(sessions.HIDDEN)
 
 
@@ -59,16 +66,18 @@ def _chains(blockers: Mapping[Holder, Sequence[Holder]]) -> Iterator[_Chain]:
     explained: set[Holder] = set()
     for holder in blocks:
         if not blockers.get(holder):
-            yield (chain := behind(holder))
+            chain = behind(holder)
+            yield chain
             explained.update(chain.waiters)
-    # Whoever is left has no root, so following its blockers must come round.
+    # Whoever is left waits in or behind a cycle. Follow its blockers until one comes up again.
     for waiter, holders in blockers.items():
         if holders and waiter not in explained:
             passed = set()
             while waiter not in passed:
                 passed.add(waiter)
                 waiter = blockers[waiter][0]
-            yield (chain := behind(waiter))
+            chain = behind(waiter)
+            yield chain
             explained.update(chain.waiters)
 
 
@@ -89,17 +98,21 @@ def _finding(
         fix = sessions.end_prepared(root)
     else:
         described = wording.session(row) if row else _label(root)
-        fix = _end(root, row, advisory=any(waits[pid]["locktype"] == "advisory" for pid in chain.waiters))
+        fix = _how_to_end(root, row, advisory=any(waits[pid]["locktype"] == "advisory" for pid in chain.waiters))
     evidence = [f"root blocker: {described}", *wording.first_lines(list(chain.waiters), waiter_line)]
     if root in chain.waiters:
         title = f"deadlock: {len(chain.waiters)} sessions wait in or behind a cycle, until deadlock_timeout ends one"
         return Finding(Severity.CRITICAL, title, "\n".join(evidence), fix)
-    # Short waits behind a statement that is at work are everyday life.
-    brief = Severity.NOTE if row and row["state"] == "active" else Severity.WARNING
-    return Finding(Severity.CRITICAL if longest >= patience else brief, title, "\n".join(evidence), fix)
+    if longest >= patience:
+        severity = Severity.CRITICAL
+    elif row and row["state"] == "active":
+        severity = Severity.NOTE  # short waits behind a statement that is at work are normal
+    else:
+        severity = Severity.WARNING
+    return Finding(severity, title, "\n".join(evidence), fix)
 
 
-def _end(pid: int, row: Any, *, advisory: bool) -> str:
+def _how_to_end(pid: int, row: Any, *, advisory: bool) -> str:
     if row and row["kind"] == "startup":
         return "This standby is replaying a lock: end the transaction that holds it on the primary."
     if row and row["kind"] == "autovacuum worker" and row["sql"].endswith("(to prevent wraparound)"):

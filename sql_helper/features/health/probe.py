@@ -51,6 +51,13 @@ class Probe:
         results = await self.batch.fetch_all(own(sql_file(__package__, name), value) for value in values)
         return [row for rows in results for row in rows]
 
+    @property
+    def lacks_counters(self) -> Unchecked | None:
+        """Why the tables' counters of scans and changes tell nothing here, if they do not."""
+        if self.is_standby:
+            return _ONLY_ON_PRIMARY
+        return None if self.counts_activity else NOT_COUNTING
+
     def needs_statistics_role(self, why: str) -> Unchecked:
         return Unchecked(why, f"GRANT pg_read_all_stats TO {self.role};")
 
@@ -58,4 +65,4 @@ class Probe:
 Check = Callable[[Probe], Results]
 
 NOT_COUNTING = Unchecked("track_counts is off", "ALTER SYSTEM SET track_counts = on; SELECT pg_reload_conf();")
-ONLY_ON_PRIMARY = Unchecked("a standby does not have the primary's counters", "Diagnose the primary.")
+_ONLY_ON_PRIMARY = Unchecked("a standby does not have the primary's counters", "Diagnose the primary.")

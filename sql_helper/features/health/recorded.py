@@ -1,7 +1,6 @@
 """Whether pg_stat_statements can be read, and its counters."""
 
-from typing import Any
-
+from sql_helper.db.records import Record
 from sql_helper.features.health.history import Reading, Totals
 from sql_helper.features.health.probe import Probe, Unchecked
 from sql_helper.sql import quote
@@ -19,10 +18,11 @@ async def find_schema(probe: Probe) -> str | Unchecked:
 async def read_counters(probe: Probe, schema: str) -> tuple[Reading, bool]:
     """Also tells whether any statement is hidden from this role."""
     reading = {statement: Totals(*totals) for statement, *totals in await probe.rows("totals", schema=schema)}
-    return reading, reading.pop(None, None) is not None
+    hidden = reading.pop(None, None)  # hidden statements have no id
+    return reading, hidden is not None
 
 
-def _unavailable(extension: Any, role: str) -> Unchecked | None:
+def _unavailable(extension: Record, role: str) -> Unchecked | None:
     # The library defines this setting as it is preloaded.
     preloaded = extension["track"] is not None
     if not extension["schema"]:

@@ -1,7 +1,6 @@
 """Standbys that fall behind, and slots that nobody drains."""
 
-from typing import Any
-
+from sql_helper.db.records import Record
 from sql_helper.features.health.probe import Probe, Results
 from sql_helper.features.health.thresholds import Thresholds
 from sql_helper.features.health.wording import grouped
@@ -13,29 +12,32 @@ _CATCH_UP = "Look on the standby for paused replay, long queries that hold it up
 
 
 async def lag(probe: Probe) -> Results:
-    def line(row: Any) -> str:
+    def line(row: Record) -> str:
         late = f" and {duration(row['seconds'])}" if row["seconds"] else ""
         return f"{quote.shown(one_line(row['application'], 64))} (pid {row['pid']}): {size(row['bytes'])}{late} behind"
 
     if probe.is_standby:
         [standby] = await probe.rows("standby")
-        if finding := _own_lag(standby, probe.thresholds):
+        finding = _own_lag(standby, probe.thresholds)
+        if finding:
             yield finding
     rows = await probe.rows("replicas")
     if any(row["state"] is None for row in rows):
         yield probe.needs_statistics_role("this role may not see how far standbys have got")
-    if behind := [row for row in rows if _is_behind(row, probe.thresholds)]:
+    behind = [row for row in rows if _is_behind(row, probe.thresholds)]
+    if behind:
         yield grouped(Severity.WARNING, f"replication lag on {count(len(behind), 'standby')}", behind, line, _CATCH_UP)
 
 
-def _is_behind(row: Any, thresholds: Thresholds) -> bool:
+def _is_behind(row: Record, thresholds: Thresholds) -> bool:
     backlog = row["bytes"] or 0
-    # After a quiet spell the time looks long for the moment that the first new record takes.
-    late = backlog >= MB and (row["seconds"] or 0) >= thresholds.replication_seconds + row.get("delay", 0)
-    return late or (backlog >= thresholds.replication_bytes and not row.get("delay"))
+    delay = row.get("delay", 0)
+    # Time counts only with a real backlog: after a quiet spell, the first new record makes a standby look late.
+    is_late = backlog >= MB and (row["seconds"] or 0) >= thresholds.replication_seconds + delay
+    return is_late or (backlog >= thresholds.replication_bytes and not delay)
 
 
-def _own_lag(row: Any, thresholds: Thresholds) -> Finding | None:
+def _own_lag(row: Record, thresholds: Thresholds) -> Finding | None:
     evidence = f"{size(max(row['bytes'], 0))} of WAL is received and not replayed"
     if row["seconds"] is not None:
         evidence += f"; the last commit replayed is {duration(row['seconds'])} old"
@@ -50,7 +52,7 @@ def _own_lag(row: Any, thresholds: Thresholds) -> Finding | None:
 
 
 async def slots(probe: Probe) -> Results:
-    def line(row: Any) -> str:
+    def line(row: Record) -> str:
         facts = [
             "in use" if row["active"] else "no consumer",
             "its WAL is lost" if row["lost"] else f"keeps {size(row['bytes'] or 0)} of WAL",
@@ -58,10 +60,11 @@ async def slots(probe: Probe) -> Results:
         ]
         return f"{row['name']}: {', '.join(filter(None, facts))}"
 
-    def fix(row: Any) -> str:
+    def fix(row: Record) -> str:
         if row["active"]:
             return f"-- find out why the consumer of {row['name']} is slow"
         return f"SELECT pg_drop_replication_slot({quote.shown(row['name'])}); -- its consumer must then start afresh"
 
-    if rows := await probe.rows("slots", probe.thresholds.slot_bytes, probe.thresholds.slot_age):
+    rows = await probe.rows("slots", probe.thresholds.slot_bytes, probe.thresholds.slot_age)
+    if rows:
         yield grouped(Severity.WARNING, count(len(rows), "stale replication slot"), rows, line, fix)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
+from sql_helper.db.records import Record
 from sql_helper.features.health import wording
 from sql_helper.features.health.probe import Probe, Results, Unchecked
 from sql_helper.features.health.wording import grouped
@@ -15,7 +15,7 @@ HIDDEN = "this role may not see what other roles' sessions do"
 _HARM = "keeping locks and holding back vacuum"
 
 
-async def clients(probe: Probe) -> tuple[Sequence[Any], list[Unchecked]]:
+async def clients(probe: Probe) -> tuple[Sequence[Record], list[Unchecked]]:
     """The other clients of this database that can be seen, and why the rest cannot."""
     rows = [row for row in await probe.rows("activity") if row["is_client_here"]]
     gaps = [probe.needs_statistics_role(HIDDEN)] if any(row["hidden"] for row in rows) else []
@@ -26,15 +26,15 @@ async def clients(probe: Probe) -> tuple[Sequence[Any], list[Unchecked]]:
 
 
 async def connections(probe: Probe) -> Results:
-    def users(row: Any) -> str:
+    def users(row: Record) -> str:
         application = row["application"] and f"application {quote.shown(one_line(row['application'], 64))}"
         facts = [f"role {quote.identifier(row['role'] or '?')}", application, row["state"]]
         return f"{row['connections']} of {', '.join(filter(None, facts))}"
 
-    limits = groupby(
-        await probe.rows("connections"), lambda row: (row["scope"], row["name"], row["allowed"], row["used"])
-    )
-    for (scope, name, allowed, used), rows in limits:
+    def limit_of(row: Record) -> tuple[str, str, int, int]:
+        return row["scope"], row["name"], row["allowed"], row["used"]
+
+    for (scope, name, allowed, used), rows in groupby(await probe.rows("connections"), limit_of):
         if used < allowed * probe.thresholds.connections_share:
             continue
         if scope == "server":
@@ -49,7 +49,7 @@ async def connections(probe: Probe) -> Results:
 
 
 async def transactions(probe: Probe) -> Results:
-    def terminate(row: Any) -> str:
+    def terminate(row: Record) -> str:
         return f"SELECT pg_terminate_backend({row['pid']});"
 
     rows, gaps = await clients(probe)
@@ -70,12 +70,13 @@ async def transactions(probe: Probe) -> Results:
         title = f"{count(len(long), 'long transaction')}, {_HARM}"
         yield grouped(Severity.WARNING, title, long, wording.session, terminate)
     patience = probe.thresholds.idle_transaction_seconds
-    if left := [row for row in await probe.rows("prepared") if row["seconds"] >= patience]:
+    left = [row for row in await probe.rows("prepared") if row["seconds"] >= patience]
+    if left:
         title = f"{count(len(left), 'prepared transaction')} left unfinished, {_HARM}"
         yield grouped(Severity.WARNING, title, left, prepared_line, lambda row: end_prepared(row["gid"]))
 
 
-def prepared_line(row: Any) -> str:
+def prepared_line(row: Record) -> str:
     role = quote.identifier(row["role"] or "?")
     return f"{quote.shown(row['gid'])}, prepared {duration(row['seconds'])} ago by role {role}"
 

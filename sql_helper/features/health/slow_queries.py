@@ -1,7 +1,6 @@
 """What runs now, and what has taken the most time."""
 
-from typing import Any
-
+from sql_helper.db.records import Record
 from sql_helper.features.health import recorded, sessions, wording
 from sql_helper.features.health.probe import Probe, Results, Unchecked
 from sql_helper.features.health.wording import grouped
@@ -15,11 +14,9 @@ async def running(probe: Probe) -> Results:
     rows, gaps = await sessions.clients(probe)
     for gap in gaps:
         yield gap
-    slow: list[Any] = []
-    others: list[Any] = []
-    for row in rows:
-        if row["state"] == "active":
-            (slow if row["state_seconds"] >= probe.thresholds.running_seconds else others).append(row)
+    active = [row for row in rows if row["state"] == "active"]
+    slow = [row for row in active if row["state_seconds"] >= probe.thresholds.running_seconds]
+    others = [row for row in active if row["state_seconds"] < probe.thresholds.running_seconds]
     if slow:
         title = f"{count(len(slow), 'query', 'queries')} running for up to {duration(slow[0]['state_seconds'])}"
         yield grouped(Severity.WARNING, title, slow, wording.session, _stop)
@@ -30,7 +27,7 @@ async def running(probe: Probe) -> Results:
         yield "running now: nothing"
 
 
-def _stop(row: Any) -> str:
+def _stop(row: Record) -> str:
     if (row["wait"] or "").startswith("Lock:"):
         return '-- for those that wait on a lock, end the root blocker: diagnose_database(topic="locks")'
     return f"SELECT pg_cancel_backend({row['pid']});"
@@ -46,14 +43,16 @@ async def history(probe: Probe) -> Results:
     visible = [row for row in rows if row["sql"] is not None]
     if len(visible) < len(rows):
         yield probe.needs_statistics_role(sessions.HIDDEN)
-    if slow := [row for row in visible if row["slow"]]:
+    slow = [row for row in visible if row["slow"]]
+    if slow:
         title = f"{count(len(slow), 'statement')} slow on average, by pg_stat_statements"
         yield grouped(Severity.NOTE, title, slow, _line, "Pass each to review_sql for its plan and index advice.")
-    if top := [f"  {_line(row)}" for row in visible if row["top"]]:
+    top = [f"  {_line(row)}" for row in visible if row["top"]]
+    if top:
         yield "\n".join(["most total time, by pg_stat_statements:", *top])
 
 
-def _line(row: Any) -> str:
+def _line(row: Record) -> str:
     calls = row["calls"]
     each = f"{count(calls, 'call')} of {duration(row['seconds'] / calls)} and {count(row['rows'] // calls, 'row')}"
     return f"{duration(row['seconds'])} ({row['share']:.0%}) in {each}: {wording.statement(row['sql'])}"

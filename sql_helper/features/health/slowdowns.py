@@ -9,7 +9,7 @@ from sql_helper.results.findings import Finding, Severity
 from sql_helper.text.wording import count, duration
 
 _LISTED = 10
-# One stall of this length proves nothing.
+# Less lost time than this could be one stall.
 _LEAST_SECONDS_LOST = 0.02
 
 
@@ -38,10 +38,11 @@ async def check(probe: Probe) -> Results:
     texts = await _texts(probe, schema, [*slower[:_LISTED], *busiest])
     for statement in slower[:_LISTED]:
         yield _slowdown(texts[statement], spells[statement], history.best[statement])
-    if slower[_LISTED:]:
+    if len(slower) > _LISTED:
         yield Finding(Severity.WARNING, f"{count(len(slower) - _LISTED, 'more statement')} slower than before")
     if watched:
-        yield f"most time in the {duration(watched.seconds)} watched:" + ("" if busiest else " no statement ended")
+        heading = f"most time in the {duration(watched.seconds)} watched:"
+        yield heading if busiest else f"{heading} no statement ended"
         total = sum(spell.seconds for spell in now.values()) or 1
         for statement in busiest:
             spell = now[statement]
@@ -70,9 +71,10 @@ async def _texts(probe: Probe, schema: str, statements: list[int]) -> Mapping[in
 
 def _slowdown(text: str, now: Totals, before: Totals) -> Finding:
     times = now.mean / max(before.mean, 1e-6)
-    if now.rows / now.calls > times / 2 * max(before.rows / before.calls, 1):
+    growth_in_rows = now.rows_a_call / max(before.rows_a_call, 1)
+    if growth_in_rows > times / 2:
         fix = "It handles more rows than it did: see what its callers now ask for."
-    elif now.pages / now.calls > 2 * before.pages / before.calls:
+    elif now.pages_a_call > 2 * before.pages_a_call:
         causes = "a lost index or a change of plan, or for values that match more rows"
         fix = f'It reads more pages, as after {causes}: diagnose_database(topic="indexes")'
     else:
@@ -83,5 +85,6 @@ def _slowdown(text: str, now: Totals, before: Totals) -> Finding:
 
 def _each(spell: Totals) -> str:
     mean = f"{spell.mean * 1000:.2g} ms" if spell.mean < 0.01 else duration(spell.mean)
-    rows, pages = count(round(spell.rows / spell.calls), "row"), count(round(spell.pages / spell.calls), "page")
+    rows = count(round(spell.rows_a_call), "row")
+    pages = count(round(spell.pages_a_call), "page")
     return f"{count(spell.calls, 'call')} of {mean}, {rows} and {pages}"

@@ -54,7 +54,7 @@ async def wait_events(probe: Probe) -> Results:
 
 
 async def _first_reading(probe: Probe) -> Reading | None:
-    """Whatever prevents it, the check for slowdowns meets too, and reports."""
+    """None if the counters cannot be read. The check for slowdowns will fail the same way, and report why."""
     try:
         schema = await recorded.find_schema(probe)
         if isinstance(schema, Unchecked):

@@ -38,16 +38,26 @@ def session(row: Any) -> str:
     described = f"pid {row['pid']} ({', '.join(filter(None, facts))})"
     if row["hidden"] or not row["sql"]:
         return f"{described}, state and SQL not visible"
-    return f"{described}, {'SQL' if row['state'] == 'active' else 'last SQL'}: {statement(row['sql'])}"
+    label = "SQL" if row["state"] == "active" else "last SQL"
+    return f"{described}, {label}: {statement(row['sql'])}"
 
 
 def first_lines(rows: Sequence[Any], line: Callable[[Any], str], most: int = SHOWN) -> list[str]:
-    return [*map(line, rows[:most]), *([f"and {len(rows) - most:,} more"] if rows[most:] else [])]
+    lines = [line(row) for row in rows[:most]]
+    if len(rows) > most:
+        lines.append(f"and {len(rows) - most:,} more")
+    return lines
+
+
+def first_names(names: Sequence[str], most: int) -> str:
+    return ", ".join(first_lines(names, str, most))
 
 
 def grouped(
     severity: Severity, title: str, rows: Sequence[Any], evidence: Callable[[Any], str], fix: Callable[[Any], str] | str
 ) -> Finding:
     """One finding for all `rows`, which come worst first."""
-    fixes = fix if isinstance(fix, str) else "\n".join(dict.fromkeys(filter(None, map(fix, rows[:SHOWN]))))
-    return Finding(severity, title, "\n".join(first_lines(rows, evidence)), fixes)
+    if not isinstance(fix, str):
+        fixes = dict.fromkeys(fix(row) for row in rows[:SHOWN])
+        fix = "\n".join(filter(None, fixes))
+    return Finding(severity, title, "\n".join(first_lines(rows, evidence)), fix)

@@ -92,7 +92,8 @@ async def read(session: Session, role: str) -> Catalog:
         query("public_defaults"),
         last=True,
     )
-    [(database,)], described, schemas, existing, copies, functions, defaults = (answer.records for answer in answers)
+    about, described, schemas, existing, copies, functions, defaults = (answer.records for answer in answers)
+    [(database,)] = about
     relations = {row["oid"]: CatalogRelation(**row) for row in described}
     is_powerful, memberships = existing[0] if existing else (False, [])
     return Catalog(

@@ -29,10 +29,10 @@ def trace(catalog: Catalog, named: Iterable[ColumnOf]) -> Exposure:
     exposure = Exposure(_with_copies(catalog, named))
     if not exposure.columns:
         return exposure
-    words = {function: _words(function.body) for function in catalog.functions}
+    bodies = {function: _words(function.body) for function in catalog.functions}
     views = [relation for relation in catalog.relations if relation.kind in "vm"]
     for function in catalog.functions:
-        if function.is_opaque or "execute" in words[function]:
+        if function.is_opaque or "execute" in bodies[function]:
             exposure.functions[function] = "can run any query"
     tables = dict.fromkeys(column.relation for column in exposure.columns)
     sources: deque[CatalogRelation | CatalogFunction] = deque([*tables, *catalog.statistics, *exposure.functions])
@@ -44,9 +44,10 @@ def trace(catalog: Catalog, named: Iterable[ColumnOf]) -> Exposure:
                 sources.append(view)
         # PostgreSQL does not record what a body uses, so any mention of the name counts.
         name = _words(source.name)
-        for function, body in words.items():
-            calls = isinstance(source, CatalogFunction) and source.oid in function.calls
-            if (calls or (body and name <= body)) and function not in exposure.functions:
+        for function, body in bodies.items():
+            is_called = isinstance(source, CatalogFunction) and source.oid in function.calls
+            is_mentioned = bool(body) and name <= body
+            if (is_called or is_mentioned) and function not in exposure.functions:
                 exposure.functions[function] = f"uses {source}"
                 sources.append(function)
     return exposure
@@ -73,9 +74,12 @@ def _readers(
         reason = f"calls {source}, which {exposure.functions[source]}"
         yield from ((view, reason) for view in views if source.oid in view.calls)
         return
-    for view in (view for view in views if source.oid in view.reads):
+    for view in views:
+        if source.oid not in view.reads:
+            continue
         used = (ColumnOf(source, name) for oid, name in view.reads_columns if oid == source.oid)
-        if hidden := [str(column) for column in used if column in exposure.columns]:
+        hidden = [str(column) for column in used if column in exposure.columns]
+        if hidden:
             yield view, f"reads {', '.join(hidden)}"
         elif source in exposure.views or source.schema == "pg_catalog":
             yield view, f"reads {source}"

@@ -7,6 +7,9 @@ from sql_helper.errors import Code, Error
 from sql_helper.features.role.catalog import CatalogRelation, ColumnOf
 from sql_helper.text.near import nearest, offer
 
+# Out of 100. It is low, because a pattern without its stars is only part of a name.
+_LEAST_LIKENESS = 30
+
 
 def matching(pattern: str, relations: Sequence[CatalogRelation]) -> list[ColumnOf]:
     wanted = pattern.casefold()
@@ -15,7 +18,12 @@ def matching(pattern: str, relations: Sequence[CatalogRelation]) -> list[ColumnO
     found = [column for column in columns if _matches(_path(column), wanted, globs)]
     if found:
         return found
-    near = nearest(wanted.replace("*", ""), columns, lambda column: ".".join(_path(column)[-len(globs) :]), least=30)
+
+    def as_written(column: ColumnOf) -> str:
+        """With as many parts as the pattern has."""
+        return ".".join(_path(column)[-len(globs) :])
+
+    near = nearest(wanted.replace("*", ""), columns, as_written, least=_LEAST_LIKENESS)
     raise Error(
         Code.UNKNOWN_COLUMN,
         f"--hide {pattern!r} matches no column",

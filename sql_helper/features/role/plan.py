@@ -9,9 +9,8 @@ from sql_helper.features.role import patterns
 from sql_helper.features.role.catalog import Catalog, CatalogFunction, CatalogRelation
 from sql_helper.features.role.exposure import Exposure, trace
 from sql_helper.sql import quote
+from sql_helper.sql.ddl import MAX_NAME_BYTES
 from sql_helper.text.near import did_you_mean
-
-_LONGEST_NAME_BYTES = 63
 
 
 class Gap(NamedTuple):
@@ -37,8 +36,8 @@ def check_name(role: str) -> None:
     # Even in quotes, a grant to "public" is a grant to everyone.
     if role in ("", "public", "none") or role.startswith("pg_"):
         raise Error(Code.INVALID_ARGUMENT, f"PostgreSQL does not allow a role named {role!r}")
-    if len(role.encode(errors="replace")) > _LONGEST_NAME_BYTES:
-        raise Error(Code.INVALID_ARGUMENT, f"a role's name has at most {_LONGEST_NAME_BYTES} bytes")
+    if len(role.encode(errors="replace")) > MAX_NAME_BYTES:
+        raise Error(Code.INVALID_ARGUMENT, f"a role's name has at most {MAX_NAME_BYTES} bytes")
 
 
 def make(catalog: Catalog, role: str, schemas: Sequence[str], hide: Sequence[str], *, writes: bool) -> RolePlan:
@@ -58,17 +57,20 @@ def make(catalog: Catalog, role: str, schemas: Sequence[str], hide: Sequence[str
             )
     opened = list(dict.fromkeys(schemas or catalog.schemas))
     reachable = {*opened, *catalog.public_schemas}
-    # In every schema, since a view in an open one can read from a closed one.
-    exposure = trace(catalog, [column for pattern in hide for column in patterns.matching(pattern, catalog.relations)])
+    # Columns are hidden in every schema, since a view in an open one can read from a closed one.
+    hidden = [column for pattern in hide for column in patterns.matching(pattern, catalog.relations)]
+    exposure = trace(catalog, hidden)
+    relations = [relation for relation in catalog.relations if relation.schema in opened]
+    definers = [function for function in catalog.functions if function.is_callable_definer]
     return RolePlan(
-        role,
-        catalog.database,
-        writes,
-        opened,
-        [relation for relation in catalog.relations if relation.schema in opened and not relation.of_extension],
-        exposure,
-        [function for function in catalog.functions if function.is_callable_definer and function.schema in reachable],
-        list(_gaps(catalog, role, exposure, reachable)),
+        role=role,
+        database=catalog.database,
+        writes=writes,
+        schemas=opened,
+        relations=[relation for relation in relations if not relation.of_extension],
+        exposure=exposure,
+        definers=[function for function in definers if function.schema in reachable],
+        gaps=list(_gaps(catalog, role, exposure, reachable)),
     )
 
 
@@ -94,7 +96,8 @@ def _gaps(catalog: Catalog, role: str, exposure: Exposure, reachable: set[str]) 
             )
     for owner, schema in catalog.public_defaults:
         if schema is None or schema in reachable:
-            creator, place = quote.identifier(owner), f" IN SCHEMA {quote.identifier(schema)}" if schema else ""
+            creator = quote.identifier(owner)
+            place = f" IN SCHEMA {quote.identifier(schema)}" if schema else ""
             yield Gap(
                 f"PUBLIC will be able to read every column of the tables that {creator} creates.",
                 f"ALTER DEFAULT PRIVILEGES FOR ROLE {creator}{place} REVOKE SELECT ON TABLES FROM PUBLIC;",

@@ -30,12 +30,14 @@ def render(plan: RolePlan) -> str:
         _check(plan),
         ["COMMIT;"],
     ]
-    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+    paragraphs = ["\n".join(lines) for lines in sections]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
 def _introduction(plan: RolePlan) -> Iterator[str]:
     role = quote.identifier(plan.role)
-    yield f"-- A role that may {'read and change rows' if plan.writes else 'only read'}: {role}"
+    rights = "read and change rows" if plan.writes else "only read"
+    yield f"-- A role that may {rights}: {role}"
     yield f"-- Apply this to database {quote.identifier(plan.database)}. When the schema changes, print and apply it again."
     yield f"-- It sets no password. To set one, in psql: \\password {role}"
     if plan.writes:
@@ -50,9 +52,8 @@ def _findings(plan: RolePlan) -> Iterator[list[str]]:
     exposure = plan.exposure
     columns = (f"{column} {why}" for column, why in exposure.columns.items() if column.relation not in exposure.views)
     yield listed("Hidden columns", columns)
-    yield listed(
-        "Withheld views", (f"{view} {why}" for view, why in exposure.views.items() if view.schema in plan.schemas)
-    )
+    views = (f"{view} {why}" for view, why in exposure.views.items() if view.schema in plan.schemas)
+    yield listed("Withheld views", views)
     yield listed("SECURITY DEFINER functions that the role can still call, with their owners' rights", plan.definers)
     yield listed(
         "Tables with row security, where the role sees only what a policy gives it",
@@ -63,7 +64,8 @@ def _findings(plan: RolePlan) -> Iterator[list[str]]:
 def _access(plan: RolePlan) -> Iterator[str]:
     role, database = quote.identifier(plan.role), quote.identifier(plan.database)
     yield f"GRANT CONNECT ON DATABASE {database} TO {role};"
-    yield f"ALTER ROLE {role} IN DATABASE {database} SET default_transaction_read_only = {'off' if plan.writes else 'on'};"
+    read_only = "off" if plan.writes else "on"
+    yield f"ALTER ROLE {role} IN DATABASE {database} SET default_transaction_read_only = {read_only};"
     for schema in plan.schemas:
         yield f"GRANT USAGE ON SCHEMA {quote.identifier(schema)} TO {role};"
 
@@ -76,7 +78,7 @@ def _grants(plan: RolePlan, relation: CatalogRelation) -> Iterator[str]:
     visible = plan.exposure.visible(relation)
     if not visible:
         return
-    # By column even where none is hidden: a grant on the table would cover a column that is added later.
+    # If anything is hidden, every table is granted by column: a grant on the table would cover later columns too.
     columns = f" ({quote.identifiers(visible)})" if plan.exposure.columns else ""
     rights = f"SELECT{columns}"
     if _is_written(plan, relation):
