@@ -24,11 +24,12 @@ _OTHER_SYSTEMS = frozenset(
     stripe paypal braintree zendesk intercom salesforce sf hubspot shopify github google facebook slack quickbooks xero
     """)
 )
-# Where there is no table of these, they are users.
+# A column such as `owner_id` refers to the users, unless there is a table of owners.
 _ROLES = frozenset(words.split("assignee owner author creator reviewer approver requester reporter sender by"))
 _FAMILIES = [re.compile(r"(small|big)?int$|numeric"), re.compile(r"text$|(var)?char|citext$")]
 # Past this many tables of one name, such as one in each tenant's schema, a name says nothing.
 _MOST_CANDIDATES = 12
+_MOST_PREFIXED = 100
 
 Words = tuple[str, ...]
 
@@ -44,6 +45,15 @@ def identified_by(column: str) -> Words | None:
     return name[:-1] if name and name[-1] in _KEY_SUFFIXES else None
 
 
+def type_column_of(table: Relation, column: str) -> str | None:
+    """`owner_type` for `owner_id`. It names the target row by row, so no key can say where such a column leads."""
+    name = _words_of_key(column)
+    if len(name) < 2 or name[-1] != "id":
+        return None
+    wanted = "".join(name[:-1]) + "type"
+    return next((other.name for other in table.columns if "".join(words.split(other.name)) == wanted), None)
+
+
 def guess_keys(relations: Sequence[Relation]) -> Iterator[ForeignKey]:
     tables = _Tables(relations)
     # Where people do declare keys, a view's columns would only add noise.
@@ -51,9 +61,11 @@ def guess_keys(relations: Sequence[Relation]) -> Iterator[ForeignKey]:
     for source in relations:
         if source.relkind == "v" and source.schema in declaring:
             continue
-        declared = {name for key in source.references for name in key.columns}
+        declared = source.referring_columns
         for column in source.columns:
-            found = None if column.name in declared else tables.target_of(source, column)
+            if column.name in declared:
+                continue
+            found = tables.target_of(source, column)
             if found:
                 yield _with_the_rest_of_the_key(source, column.name, *found)
 
@@ -69,8 +81,7 @@ def guess_between(source: Relation, target: Relation) -> Iterator[ForeignKey]:
         elif name == subject[-1:] and not column.name.endswith("s"):  # `customer` is an id, `customers` a count
             name = (*name, "id")
         thing = name[:-1] if _KEY_SUFFIXES.intersection(name[-1:]) else ()
-        names_it = thing and subject and (thing == subject[-len(thing) :] or subject == thing[-len(subject) :])
-        if not names_it or column.name in declared or _is_another_systems(thing, target):
+        if not _one_ends_the_other(thing, subject) or column.name in declared or _is_another_systems(thing, target):
             continue
         key = target.column(_key_column(target, name) or "")
         if key and _comparable(column, key):
@@ -79,10 +90,13 @@ def guess_between(source: Relation, target: Relation) -> Iterator[ForeignKey]:
 
 def shared_tenants(source: Relation, target: Relation, known_as: Collection[str] = TENANTS) -> list[str]:
     """The columns of both that seem to tell whose a row is."""
-    ours = [
-        column for column in source.columns if any(word in known_as for word in (identified_by(column.name) or ())[-1:])
-    ]
-    return [column.name for column in ours if (theirs := target.column(column.name)) and _comparable(column, theirs)]
+    shared = []
+    for column in source.columns:
+        if _identifies_one_of(column.name, known_as):
+            theirs = target.column(column.name)
+            if theirs and _comparable(column, theirs):
+                shared.append(column.name)
+    return shared
 
 
 class _Tables:
@@ -102,14 +116,16 @@ class _Tables:
 
     def target_of(self, source: Relation, column: TableColumn) -> tuple[Relation, str] | None:
         found = self._by_name(source, _words_of_key(column.name))
-        is_polymorphic = source.column(column.name.removesuffix("id") + "type")
-        if not found and not is_polymorphic and _ROLES.intersection((identified_by(column.name) or ())[-1:]):
+        if not found and _identifies_one_of(column.name, _ROLES) and not type_column_of(source, column.name):
             found = self._by_name(source, ("user", "id"))
         owners = self._by_key_name.get((source.schema, column.name), ())
         if not found and len(owners) == 1 and owners[0] is not source:
             found = owners[0], column.name
-        key = found[0].column(found[1]) if found else None
-        return found if key and found != (source, column.name) and _comparable(column, key) else None
+        if not found or found == (source, column.name):
+            return None
+        target, key_name = found
+        key = target.column(key_name)
+        return found if key and _comparable(column, key) else None
 
     def _by_name(self, source: Relation, name: Words) -> tuple[Relation, str] | None:
         """`ship_date_key` may point to a table of ship dates, or else of dates."""
@@ -117,8 +133,11 @@ class _Tables:
             return None
         for start in range(len(name) - 1):
             for candidates in self._candidates(source, name[start:-1]):
-                keyed = [(table, key) for table in candidates if (key := _key_column(table, name[start:]))]
-                keyed = [(table, key) for table, key in keyed if not _is_another_systems(name[:start], table)]
+                keyed = []
+                for table in candidates:
+                    key = _key_column(table, name[start:])
+                    if key and not _is_another_systems(name[:start], table):
+                        keyed.append((table, key))
                 if keyed:
                     return _likeliest(source, keyed)
         return None
@@ -126,15 +145,25 @@ class _Tables:
     def _candidates(self, source: Relation, subject: Words) -> list[Sequence[Relation]]:
         """The surest first: those of that name beside it, those with a prefix such as an application's, any others."""
         beside = self._by_subject.get((source.schema, subject), ())
-        prefixed = self._by_end_of_subject.get((source.schema, subject), ())[:100]
+        prefixed = self._by_end_of_subject.get((source.schema, subject), ())[:_MOST_PREFIXED]
         prefixed = [table for table in prefixed if _may_be_only_a_prefix(source, table, subject)]
         # A table that declares keys would have declared one that leaves its schema.
         anywhere = () if source.references else self._by_subject.get(("", subject), ())
         return [found for found in (beside, prefixed, anywhere) if len(found) <= _MOST_CANDIDATES]
 
 
+def _identifies_one_of(column: str, things: Collection[str]) -> bool:
+    thing = identified_by(column)
+    return thing is not None and len(thing) > 0 and thing[-1] in things
+
+
+def _one_ends_the_other(one: Words, other: Words) -> bool:
+    length = min(len(one), len(other))
+    return length > 0 and one[-length:] == other[-length:]
+
+
 def _words_of_key(column: str) -> Words:
-    """`customerid` too."""
+    """Splits `customerid` too, which has nothing between its words."""
     name = words.split(column)
     is_run_together = len(name) == 1 and len(name[0]) > 4 and name[0].endswith("id")
     return (*words.split(name[0][:-2]), "id") if is_run_together else name

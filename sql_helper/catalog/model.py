@@ -27,6 +27,11 @@ class TableColumn(NamedTuple):
     not_null: bool
     comment: str | None
 
+    @property
+    def element_type(self) -> str:
+        """Its type, or for an array that of its elements."""
+        return self.type.removesuffix("[]")
+
 
 @dataclass(eq=False, slots=True)
 class Relation:
@@ -75,6 +80,11 @@ class Relation:
         known = [member.own_rows for member in self.family() if member.own_rows is not None]
         return sum(known) if known else None
 
+    @property
+    def referring_columns(self) -> set[str]:
+        """The columns of its foreign keys."""
+        return {name for key in self.references for name in key.columns}
+
     def family(self) -> Iterator["Relation"]:
         yield self
         for child in self.children:
@@ -102,6 +112,10 @@ class ForeignKey(NamedTuple):
     target_columns: tuple[str, ...]
     oid: int | None
     """None for a guess."""
+
+    @property
+    def is_nullable(self) -> bool:
+        return any(not column.not_null for column in self.source.columns if column.name in self.columns)
 
 
 class Function(NamedTuple):

@@ -9,6 +9,8 @@ from sql_helper.errors import Code, Error
 from sql_helper.sql import mentions, quote
 from sql_helper.text.near import is_typo_of, nearest, offer
 
+_MOST_LISTED = 20
+_MOST_OFFERED = 5
 _DEFAULT_SCHEMAS_ELSEWHERE = "dbo", "main"
 _OTHER_QUOTES = re.compile(r"`([^`]*)`|\[([^\]]*)\]|^'(.*)'$")
 
@@ -18,9 +20,10 @@ def candidates(snapshot: Snapshot, typed: str) -> list[Relation]:
     found = []
     for *schemas, name in _readings(typed):
         exact = snapshot.named([*schemas, name])
-        found += [exact] if exact else []
+        if exact:
+            found.append(exact)
         same_name = snapshot.by_lower_name.get(name.lower(), ())
-        found += [r for r in same_name if not schemas or r.schema.lower() == schemas[-1].lower()]
+        found += [relation for relation in same_name if _is_in(relation.schema, schemas)]
     return list(dict.fromkeys(found))
 
 
@@ -28,7 +31,7 @@ def functions(snapshot: Snapshot, typed: str) -> list[Function]:
     """Every overload, and one in each schema unless a schema is named. Any arguments in `typed` are passed over."""
     for *schemas, name in _readings(typed.partition("(")[0] or typed):
         found = [function for function in snapshot.functions if function.name.lower() == name.lower()]
-        found = [function for function in found if not schemas or function.schema.lower() == schemas[-1].lower()]
+        found = [function for function in found if _is_in(function.schema, schemas)]
         if found:
             own = [function for function in found if not function.internal] or found
             return sorted(own, key=lambda function: not function.on_search_path)
@@ -49,7 +52,9 @@ def resolve(snapshot: Snapshot, typed: str) -> tuple[Relation, list[Relation]]:
     if not snapshot.named(parts):
         found = [relation for relation in found if not relation.internal] or found
         if len(found) > 1:
-            listed = ", ".join(map(str, found[:20])) + (f" and {len(found) - 20} more" if found[20:] else "")
+            listed = ", ".join(map(str, found[:_MOST_LISTED]))
+            if len(found) > _MOST_LISTED:
+                listed += f" and {len(found) - _MOST_LISTED} more"
             raise Error(Code.AMBIGUOUS_NAME, f"{typed[:200]} could be {listed}", next_step="Give one of these names.")
     return found[0], [relation for relation in found[1:] if not relation.internal]
 
@@ -71,9 +76,19 @@ def about_another_database(snapshot: Snapshot, parts: Sequence[str], others: Col
 
 
 def near_relations(snapshot: Snapshot, name: str) -> list[Relation]:
-    pool = snapshot.by_oid.values() if name.startswith("pg_") else snapshot.listed
-    pool = [*pool, *(child for r in snapshot.listed if r.relkind != "p" for child in r.children)]
-    return snapshot.by_lower_name.get(name.lower(), [])[:5] or nearest(name, pool, lambda relation: relation.name)
+    same_name = snapshot.by_lower_name.get(name.lower())
+    if same_name:
+        return same_name[:_MOST_OFFERED]
+    pool = list(snapshot.by_oid.values() if name.startswith("pg_") else snapshot.listed)
+    for parent in snapshot.listed:
+        if parent.relkind != "p":
+            pool += parent.children
+    return nearest(name, pool, lambda relation: relation.name)
+
+
+def _is_in(schema: str, qualifiers: Sequence[str]) -> bool:
+    """A name with no qualifiers may be in any schema."""
+    return not qualifiers or schema.lower() == qualifiers[-1].lower()
 
 
 def _readings(typed: str) -> list[Sequence[str]]:

@@ -43,17 +43,23 @@ class Snapshot:
 
     def in_schema(self, schema: str) -> list[Relation]:
         """Internals too, if the schema holds nothing else."""
-        members = [r for r in self.by_oid.values() if r.schema == schema and not (r.parent and r.root.schema == schema)]
-        return sorted([r for r in members if not r.internal] or members, key=lambda relation: relation.name)
+        members = [relation for relation in self.by_oid.values() if relation.schema == schema]
+        members = [relation for relation in members if not relation.parent or relation.root.schema != schema]
+        own = [relation for relation in members if not relation.internal]
+        return sorted(own or members, key=lambda relation: relation.name)
 
     def lookup(self, schema: str | None, name: str) -> Relation | None:
         """As PostgreSQL would."""
-        named = (relation for relation in self.by_lower_name.get(name.lower(), ()) if relation.name == name)
-        return next((r for r in named if (r.schema == schema if schema else r.on_search_path)), None)
+        for relation in self.by_lower_name.get(name.lower(), ()):
+            is_in_reach = relation.schema == schema if schema else relation.on_search_path
+            if relation.name == name and is_in_reach:
+                return relation
+        return None
 
     def named(self, parts: Sequence[str]) -> Relation | None:
         """`parts` are those of a dotted name."""
-        return self.lookup(parts[-2] if parts[1:] else None, parts[-1])
+        schema = parts[-2] if len(parts) > 1 else None
+        return self.lookup(schema, parts[-1])
 
     def _add_relations(self, relations: Rows, comments: Rows) -> dict[int, dict[int, str]]:
         """Gives each relation's column names by number."""
@@ -64,16 +70,18 @@ class Snapshot:
             columns = []
             names[oid] = {}
             for number, column_name, type_name, not_null in json.loads(described or "[]"):
-                key = column_name, type_name, not_null, notes.get((oid, number))
+                comment = notes.get((oid, number))
+                key = column_name, type_name, not_null, comment
                 if key not in shared:  # large schemas repeat their columns
-                    shared[key] = TableColumn(column_name, short_type(type_name), not_null, key[3])
+                    shared[key] = TableColumn(column_name, short_type(type_name), not_null, comment)
                 columns.append(shared[key])
                 names[oid][number] = shared[key].name
             relation = Relation(oid, schema, name, relkind, on_search_path, internal, columns, notes.get((oid, 0)))
             self.by_oid[oid] = relation
             self.by_lower_name[name.lower()].append(relation)
         for row in relations:
-            if parent := self.by_oid.get(row["inhparent"]):
+            parent = self.by_oid.get(row["inhparent"])
+            if parent:
                 self.by_oid[row["oid"]].parent = parent
                 parent.children.append(self.by_oid[row["oid"]])
         return names
@@ -86,7 +94,8 @@ class Snapshot:
             inputs = json.loads(sources)
             secrets[oid] = private.made_of(columns, _marked(inputs, secrets, private.is_secret))
             personal[oid] = private.made_of(columns, _marked(inputs, personal, private.is_personal))
-            if view := self.by_oid.get(oid):
+            view = self.by_oid.get(oid)
+            if view:
                 view.renamed_secrets = secrets[oid]
                 view.renamed_personal = personal[oid]
                 view.reads_hidden_columns = not all(self._is_readable(source, column) for source, _, column in inputs)
@@ -103,12 +112,18 @@ class Snapshot:
                 continue  # the role may not read one of its columns
             if kind != "foreign":
                 relation.unique_keys.append(columns)
-                relation.primary_key = columns if kind == "primary" else relation.primary_key
+                if kind == "primary":
+                    relation.primary_key = columns
                 continue
-            # A partitioned table and its partitions share their keys, whichever declares them.
-            whole = relation.root if relation.root.relkind == "p" else relation
-            for source in dict.fromkeys([whole, *(relation.family() if relation.relkind == "p" else [relation])]):
+            for source in _sharing_keys_with(relation):
                 _link(ForeignKey(source, columns, self.by_oid[target_oid], target_columns, key_oid))
+
+
+def _sharing_keys_with(relation: Relation) -> list[Relation]:
+    """A partitioned table and its partitions share their foreign keys, whichever declares them."""
+    whole = relation.root if relation.root.relkind == "p" else relation
+    parts = relation.family() if relation.relkind == "p" else [relation]
+    return list(dict.fromkeys([whole, *parts]))
 
 
 def _marked(
@@ -122,7 +137,11 @@ def _marked(
 
 
 def _link(key: ForeignKey) -> None:
-    if not any(known[1:4] == key[1:4] for known in key.source.references):
-        key.source.references.append(key)
-        if not (key.source.parent and key.source.root.relkind == "p"):
-            key.target.referenced_by.append(key)
+    source = key.source
+    for known in source.references:
+        if known.target is key.target and known.columns == key.columns and known.target_columns == key.target_columns:
+            return
+    source.references.append(key)
+    is_a_partition = source.parent and source.root.relkind == "p"
+    if not is_a_partition:
+        key.target.referenced_by.append(key)

@@ -55,7 +55,7 @@ def _advice(error: Error, statement: Statement, snapshot: Snapshot, other_databa
         return _readable_columns(error, statement, snapshot)
     if error.code is Code.INVALID_VALUE:
         return _enum_label(error.message, quoted[-1] if quoted else "", snapshot)
-    # The position is the same in any language. The message is for errors that have none.
+    # The name is found by the error's position, which is the same in any language, or failing that in its message.
     if error.position is not None:
         name = mentions.name_at(statement, error.position)
     else:
@@ -152,12 +152,13 @@ def _listed(names: Sequence[str]) -> str:
 
 def _function(name: str, snapshot: Snapshot) -> str | None:
     same = [function for function in snapshot.functions if function.name.lower() == name.lower()]
-    if name in _ELSEWHERE and not any(not function.internal for function in same):
+    if name in _ELSEWHERE and all(function.internal for function in same):
         return f"In PostgreSQL, write {_ELSEWHERE[name]}."
     if same:
         return "Call it as one of these, with casts if needed: " + ", ".join(map(str, same[:12]))
     one_of_each = {(function.schema, function.name): function for function in snapshot.functions}
-    near = nearest(name, sorted(one_of_each.values(), key=lambda f: f.internal), lambda function: function.name)
+    own_first = sorted(one_of_each.values(), key=lambda function: function.internal)
+    near = nearest(name, own_first, lambda function: function.name)
     return offer(function._replace(arguments="…") for function in near)
 
 

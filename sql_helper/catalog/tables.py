@@ -18,7 +18,7 @@ from sql_helper.db.records import Record
 from sql_helper.sql.uses import Name
 from sql_helper.text import private
 
-# A version does not show every ANALYZE, such as a partition's.
+# Even an unchanged table is read again after this time, as its version misses some ANALYZEs, such as a partition's.
 _LONGEST_KEPT_SECONDS = 600
 _MOST_NAMES = 300
 _CONSTANT_IN_TREE = re.compile(r":constvalue \d+ \[ ([-\d ]+)\]")
@@ -113,7 +113,7 @@ class TableCache:
         return TableRequest(self._store, names)
 
     def recall(self, names: Sequence[Name], within_seconds: float) -> list[Table] | None:
-        """Them and all under them, if each was found unchanged that recently."""
+        """These relations and those that they read, if each was found unchanged that recently."""
         oldest = time.monotonic() - within_seconds
         if all(name in self._store and self._store[name].tested_at > oldest for name in names):
             return _tables_of(self._store[name] for name in names)
@@ -178,5 +178,5 @@ def _statistics(found: Mapping[str, Any]) -> Statistics:
 
 
 def _constants_in(tree: str) -> bytes:
-    """A stored tree has each constant as a list of its bytes. Printing it as SQL would lock the table."""
+    """The bytes of the constants in a check's stored tree. Printing the check as SQL would lock the table."""
     return bytes(int(number) % 256 for found in _CONSTANT_IN_TREE.findall(tree) for number in found.split())

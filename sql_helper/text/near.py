@@ -11,6 +11,7 @@ _MOST_OFFERED = 3
 # Out of 100.
 _ALIKE = 65
 _ABOUT_AS_GOOD = 12
+_CONTAINED = 70
 
 
 def nearest(wrong: str, choices: Iterable[T], name_of: Callable[[T], str] = str, *, least: float = _ALIKE) -> list[T]:
@@ -20,12 +21,13 @@ def nearest(wrong: str, choices: Iterable[T], name_of: Callable[[T], str] = str,
     def likeness(one: str, other: str, **_: object) -> float:
         ratio = fuzz.ratio(one, other)
         is_contained = min(len(one), len(other)) >= 4 and (one in other or other in one)
-        return max(ratio, 70 + ratio / 10) if is_contained else ratio
+        return max(ratio, _CONTAINED + ratio / 10) if is_contained else ratio
 
     items = list(choices)
     names = [_plain(name_of(item)) for item in items]
     found = process.extract(_plain(wrong[:200]), names, scorer=likeness, limit=_MOST_OFFERED)
-    return [items[index] for _, score, index in found if score >= max(least, found[0][1] - _ABOUT_AS_GOOD)]
+    best = max((score for _, score, _ in found), default=0)
+    return [items[index] for _, score, index in found if score >= max(least, best - _ABOUT_AS_GOOD)]
 
 
 def is_typo_of(wrong: str, right: str) -> bool:

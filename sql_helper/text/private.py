@@ -50,7 +50,7 @@ def is_personal(table: str, column: str) -> bool:
 
 
 def is_a_contact(column: str) -> bool:
-    """One that is a little different is another person's."""
+    """Whether it holds addresses or numbers, where a value that differs a little is another person's."""
     return bool(known.CONTACT.intersection(words.split(column)))
 
 

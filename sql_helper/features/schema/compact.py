@@ -8,6 +8,8 @@ from sql_helper.text.wording import one_line
 
 LEGEND = "~rows are estimates; PK primary key; → foreign key"
 _COMMENT_BYTES = 160
+_FIRST_LABELS = 12
+_MOST_LABELS = 24
 
 
 def relation_line(relation: Relation, columns: Sequence[TableColumn], commented: Collection[str] = ()) -> str:
@@ -16,12 +18,17 @@ def relation_line(relation: Relation, columns: Sequence[TableColumn], commented:
     parts = []
     for column in columns:
         part = f"{quote.identifier(column.name)} {column.type}"
-        part += " PK" if column.name in relation.primary_key else ""
-        part += f" {arrow(single[column.name])}" if column.name in single else ""
+        if column.name in relation.primary_key:
+            part += " PK"
+        if column.name in single:
+            part += f" {arrow(single[column.name])}"
         parts.append(part + _comment(column.comment, commented))
-    if hidden := len(relation.columns) - len(columns):
+    hidden = len(relation.columns) - len(columns)
+    if hidden:
         parts.append(f"+{hidden} more")
-    parts += (f"({quote.identifiers(k.columns)}) {arrow(k)}" for k in relation.references if len(k.columns) > 1)
+    for key in relation.references:
+        if len(key.columns) > 1:
+            parts.append(f"({quote.identifiers(key.columns)}) {arrow(key)}")
     return f"{title(relation)}{_comment(relation.comment, commented)}: {', '.join(parts)}"
 
 
@@ -31,7 +38,8 @@ def title(relation: Relation) -> str:
     if relation.rows:
         facts.append(f"~{rounded(relation.rows)}")
     if relation.children:
-        facts.append(f"{len(relation.children)} {'partitions' if relation.relkind == 'p' else 'child tables'}")
+        noun = "partitions" if relation.relkind == "p" else "child tables"
+        facts.append(f"{len(relation.children)} {noun}")
     return f"{relation} ({', '.join(facts)})" if facts else str(relation)
 
 
@@ -42,9 +50,8 @@ def arrow(key: ForeignKey) -> str:
 
 
 def function_line(function: Function) -> str:
-    return one_line(f"function {function} → {function.result}", 400) + _comment(
-        function.comment, [function.comment or ""]
-    )
+    signature = one_line(f"function {function} → {function.result}", 400)
+    return signature + _comment(function.comment, [function.comment or ""])
 
 
 def enum_lines(
@@ -52,16 +59,22 @@ def enum_lines(
 ) -> list[str]:
     """Labels in `first` are shown even where there are too many to show all."""
     lines = []
-    for name in dict.fromkeys(column.type.removesuffix("[]") for column in columns):
-        if labels := enums.get(name):
-            shown = [label for number, label in enumerate(labels) if number < 12 or label in first][:24]
+    for name in dict.fromkeys(column.element_type for column in columns):
+        labels = enums.get(name)
+        if labels:
+            shown = [label for number, label in enumerate(labels) if number < _FIRST_LABELS or label in first]
+            shown = shown[:_MOST_LABELS]
             more = f", +{len(labels) - len(shown)} more" if len(shown) < len(labels) else ""
             lines.append(f"enum {name}: {', '.join(map(quote.shown, shown))}{more}")
     return lines
 
 
 def rounded(rows: int) -> str:
-    return str(rows) if rows < 10_000 else f"{rows / 1e3:.0f}k" if rows < 999_500 else f"{rows / 1e6:.1f}M"
+    if rows < 10_000:
+        return str(rows)
+    if rows < 999_500:  # more would round to 1000k
+        return f"{rows / 1e3:.0f}k"
+    return f"{rows / 1e6:.1f}M"
 
 
 def _comment(text: str | None, commented: Collection[str]) -> str:

@@ -9,9 +9,9 @@ from sql_helper.catalog.model import Relation
 from sql_helper.db.batch import Batch
 from sql_helper.db.query import own
 from sql_helper.errors import Error, SqlState
-from sql_helper.features.schema.data.profile import Kind, Profile, kind_of
-from sql_helper.features.schema.data.sample import Wanted, sample
-from sql_helper.features.schema.data.statistics import Statistics
+from sql_helper.features.schema.data.profile import Kind, TableProfile, kind_of
+from sql_helper.features.schema.data.sample import SampleRequest, sample
+from sql_helper.features.schema.data.statistics import StatisticsQuery
 from sql_helper.features.schema.data.wording import MOST_VALUES
 from sql_helper.jobs.job import Job
 from sql_helper.jobs.looks import why_unseen
@@ -19,17 +19,17 @@ from sql_helper.jobs.looks import why_unseen
 Details = Mapping[str, Any]
 
 _SAMPLE_SECONDS = 0.5
-# Statistics are of another table once it has grown by this factor.
+# Statistics are too old to show once the table has grown by this factor.
 _OUTGROWN = 1.2
 
 
 @dataclass
-class Facts:
+class TableFacts:
     relation: Relation
     details: Details | None = None
     """None if it is locked, or has just been dropped."""
     is_locked: bool = False
-    profile: Profile | None = None
+    profile: TableProfile | None = None
     why_no_profile: str = ""
 
     @property
@@ -55,9 +55,9 @@ class Facts:
         return rows * (1 - held.null_share) / held.distinct
 
 
-async def read_facts(batch: Batch, relation: Relation) -> Facts:
+async def read_facts(batch: Batch, relation: Relation) -> TableFacts:
     family = [member.oid for member in relation.family()]
-    statistics = Statistics([relation], in_full=True)
+    statistics = StatisticsQuery([relation], in_full=True)
     try:
         details, found = await batch.fetch_all(
             [own(sql_file(__package__, "details"), relation.oid, family), statistics.query]
@@ -65,11 +65,11 @@ async def read_facts(batch: Batch, relation: Relation) -> Facts:
     except Error as error:
         if error.sqlstate != SqlState.LOCK_NOT_AVAILABLE:
             raise
-        return Facts(relation, is_locked=True)
-    return Facts(relation, details[0][0] if details else None, profile=statistics.profiles(found).get(relation))
+        return TableFacts(relation, is_locked=True)
+    return TableFacts(relation, details[0][0] if details else None, profile=statistics.profiles(found).get(relation))
 
 
-async def add_samples(job: Job, all_facts: Sequence[Facts]) -> None:
+async def add_samples(job: Job, all_facts: Sequence[TableFacts]) -> None:
     """Where statistics are missing or stale."""
     wanted = {facts.relation: _wanted(facts) for facts in all_facts}
     samples = await sample(job, wanted, _SAMPLE_SECONDS)
@@ -78,20 +78,20 @@ async def add_samples(job: Job, all_facts: Sequence[Facts]) -> None:
         if isinstance(seen, Error):
             facts.why_no_profile = why_unseen(seen)
         elif seen and facts.profile and not facts.has_outgrown_its_statistics:
-            facts.profile = Profile({**facts.profile.columns, **seen.columns})
+            facts.profile = TableProfile({**facts.profile.columns, **seen.columns})
         elif seen:
             facts.profile = seen
 
 
-def _wanted(facts: Facts) -> Wanted:
+def _wanted(facts: TableFacts) -> SampleRequest:
     relation, details = facts.relation, facts.details
     # Reading a foreign table is a call to another system.
     if not details or relation.relkind == "f" or not details["populated"] or relation.internal:
-        return Wanted([], 0)
+        return SampleRequest([], 0)
     columns = list(relation.columns)
     if facts.profile and not facts.has_outgrown_its_statistics:
         known = facts.profile.columns
         unread = [column for column in columns if kind_of(column.type) is Kind.JSON and column.name in known]
         columns = [column for column in columns if column.name not in known]
         columns += (column for column in unread if known[column.name].lacks_its_paths)
-    return Wanted(columns, MOST_VALUES, details["pages"])
+    return SampleRequest(columns, MOST_VALUES, details["pages"])

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
-from sql_helper.catalog.guesses import guess_between, shared_tenants
+from sql_helper.catalog.guesses import guess_between, shared_tenants, type_column_of
 from sql_helper.catalog.model import Relation
-from sql_helper.features.schema.facts import Facts
+from sql_helper.features.schema.facts import TableFacts
 from sql_helper.features.schema.paths import Joined, JoinStep, Path, best_path, is_a_hub, rival_of
 from sql_helper.sql import quote
 
@@ -14,31 +14,33 @@ _MOST_FOR_BOLD_GUESSES = 12
 _REPEATS = 1.2
 
 
-def join_lines(tables: Sequence[Facts]) -> list[str]:
+def join_lines(tables: Sequence[TableFacts]) -> list[str]:
     relations = [facts.relation for facts in tables]
     pairs = permutations(relations[:_MOST_FOR_BOLD_GUESSES], 2)
     bold = [key for source, target in pairs for key in guess_between(source, target)]
     # One that has no keys, such as a view, would lead nowhere as a start.
     has_a_guess = {table for key in bold for table in (key.source, key.target)}
     relations.sort(key=lambda table: not (table.references or table.referenced_by or table in has_a_guess))
-    clause, notes = _FromClause(relations[0], tables), list(_polymorphic_columns(relations))
+    clause = _FromClause(relations[0], tables)
+    notes = list(_polymorphic_columns(relations))
     while wanted := [relation for relation in relations if relation not in clause.joined]:
         path = best_path(clause.joined, wanted, bold)
         if not path:
-            notes.append(
-                f"no foreign key, declared or likely, leads from {relations[0]} to {', '.join(map(str, wanted))}"
-            )
+            unreached = ", ".join(map(str, wanted))
+            notes.append(f"no foreign key, declared or likely, leads from {relations[0]} to {unreached}")
             break
         rival = rival_of(path, clause.joined)
         if rival:
             notes.append(f"another path of equal length: {_by_names(rival)}")
         for step in path:
             clause.add(step)
-    return [*(["join path:", *clause.lines] if clause.lines[1:] else []), *notes]
+    if len(clause.joined) == 1:
+        return notes
+    return ["join path:", *clause.lines, *notes]
 
 
 class _FromClause:
-    def __init__(self, first: Relation, tables: Sequence[Facts]) -> None:
+    def __init__(self, first: Relation, tables: Sequence[TableFacts]) -> None:
         self._facts = {facts.relation: facts for facts in tables}
         self.lines = [f"FROM {first}"]
         self.joined: Joined = {first: None}
@@ -74,12 +76,8 @@ class _FromClause:
     def _repeats(self, step: JoinStep) -> bool:
         """The data shows that what was guessed to be a key is none."""
         key = step.key
-        if (
-            key.oid
-            or key.target_columns[1:]
-            or key.target not in self._facts
-            or key.target.is_unique(key.target_columns)
-        ):
+        is_a_simple_guess = not key.oid and len(key.target_columns) == 1
+        if not is_a_simple_guess or key.target not in self._facts or key.target.is_unique(key.target_columns):
             return False
         return self._facts[key.target].rows_for_each(key.target_columns[0]) > _REPEATS
 
@@ -107,14 +105,13 @@ class _FromClause:
 
 
 def _polymorphic_columns(relations: Sequence[Relation]) -> Iterator[str]:
-    """No key can tell where `commentable_id` leads: `commentable_type` does, row by row."""
     for table in relations:
-        keyed = {name for key in table.references for name in key.columns}
+        keyed = table.referring_columns
         for column in table.columns:
-            kind = table.column(column.name.removesuffix("_id") + "_type")
-            if kind and column.name.endswith("_id") and column.name not in keyed:
-                pointer, teller = quote.identifier(column.name), quote.identifier(kind.name)
-                yield f"{table}.{pointer} may be the real link: join on it, and filter by {teller}"
+            type_column = type_column_of(table, column.name)
+            if type_column and column.name not in keyed:
+                link = f"{table}.{quote.identifier(column.name)}"
+                yield f"{link} may be the real link: join on it, and filter by {quote.identifier(type_column)}"
 
 
 def _by_names(path: Path) -> str:

@@ -15,7 +15,7 @@ Joined = dict[Relation, Relation | None]
 # What a step costs. A guess at a direct key is still cheaper than two declared steps.
 _STEP = 1.0
 _GUESS = 0.5
-# A bold one is dearer than those two, but cheaper than going up and down again.
+# A bold guess costs more than two declared steps, but less than going up to a parent and down again.
 _BOLD = 1.0
 _NULLABLE = 0.2
 _MULTIPLIES = 0.1
@@ -26,6 +26,7 @@ _SIBLINGS = 1.5
 _THROUGH_A_HUB = 100
 _AS_GOOD = 0.6
 _LEAST_FOR_A_HUB = 4
+_MOST_KEYS_COMPARED = 200
 _SMALL_LOOKUPS = {"currency", "country", "status", "type", "language", "locale", "unit", "timezone", "date", "calendar"}
 _BOOKKEEPING_WORDS = frozenset(words.split("created updated modified deleted creator updater edited changed"))
 
@@ -63,7 +64,7 @@ class JoinStep(NamedTuple):
 
     @property
     def is_nullable(self) -> bool:
-        return any(not column.not_null for column in self.key.source.columns if column.name in self.key.columns)
+        return self.key.is_nullable
 
 
 Path = tuple[JoinStep, ...]
@@ -72,8 +73,8 @@ Path = tuple[JoinStep, ...]
 def best_path(
     joined: Joined, wanted: Collection[Relation], bold: Collection[ForeignKey], without: ForeignKey | None = None
 ) -> Path:
-    """To the wanted table that is cheapest to reach, along the schema's keys and the bold guesses. Empty if none can be."""
-    ties = count()
+    """The cheapest path to any wanted table, by Dijkstra's algorithm. Empty if there is none."""
+    ties = count()  # so that the heap never compares tables
     queue: list[tuple[float, int, Relation, bool, Path]] = [
         (0, next(ties), table, bool(many), ()) for table, many in joined.items()
     ]
@@ -90,21 +91,16 @@ def best_path(
         for step in _steps(table, bold):
             if step.end not in joined and step.end not in passed and step.end is not table and step.key != without:
                 arrives_from_many = step.goes_up and step.fans_back
-                heapq.heappush(
-                    queue,
-                    (cost + _cost(step, has_many, is_hub), next(ties), step.end, arrives_from_many, (*path, step)),
-                )
+                total = cost + _cost(step, has_many, is_hub)
+                heapq.heappush(queue, (total, next(ties), step.end, arrives_from_many, (*path, step)))
     return ()
 
 
 def rival_of(path: Path, joined: Joined) -> Path:
     """Another of the same length that is about as good, if there is one."""
     others = [best_path(joined, [path[-1].end], (), without=step.key) for step in path]
-    rivals = [
-        other
-        for other in others
-        if len(other) == len(path) and _total(other, joined) <= _total(path, joined) + _AS_GOOD
-    ]
+    most = _total(path, joined) + _AS_GOOD
+    rivals = [other for other in others if len(other) == len(path) and _total(other, joined) <= most]
     return min(rivals, key=lambda other: _total(other, joined), default=())
 
 
@@ -113,10 +109,12 @@ def is_a_hub(table: Relation) -> bool:
     subject = subject_of(table.name)[-1:]
     if not TENANTS.isdisjoint(subject) or not _SMALL_LOOKUPS.isdisjoint(subject):
         return True
-    # Whatever it is called: the tables that refer to it also refer to each other.
-    children = {key.source for key in table.referenced_by[:200]} - {table}
+    # A hub by any other name has several tables that refer to it, and half of those also refer to each other.
+    children = {key.source for key in table.referenced_by[:_MOST_KEYS_COMPARED]} - {table}
+    if len(children) < _LEAST_FOR_A_HUB or len(table.references) > 1:
+        return False
     linked = [child for child in children if any(key.target in children - {child} for key in child.references)]
-    return len(children) >= _LEAST_FOR_A_HUB and len(linked) >= len(children) / 2 and not table.references[1:]
+    return len(linked) >= len(children) / 2
 
 
 def _steps(table: Relation, bold: Collection[ForeignKey]) -> Iterator[JoinStep]:

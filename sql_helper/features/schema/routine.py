@@ -27,8 +27,11 @@ async def routine(batch: Batch, function: Function) -> list[str]:
     call = re.compile(rf'(?<![\w$])"?{re.escape(function.name)}"?\s*\(', re.IGNORECASE)
     users = [*dependents, *(f"function {name}" for name, body in bodies if call.search(body))]
     lines = [title, *(f"used by {one_line(user, 300)}" for user in users[:_MOST_USERS])]
-    if users[_MOST_USERS:]:
+    if len(users) > _MOST_USERS:
         lines.append(f"used by {len(users) - _MOST_USERS} more")
     if not users and not function.internal:
         lines.append("nothing in the database uses it; applications and dynamic SQL cannot be seen")
-    return [*lines, "source:", *(f" {line}" for line in source.splitlines())] if source else lines
+    if source:
+        lines.append("source:")
+        lines += (f" {line}" for line in source.splitlines())
+    return lines

@@ -151,3 +151,17 @@ async def test_a_path_that_may_be_wrong_says_why(db):
         assert "pairs every comments with every posts of the same users" in polymorphic
         assert "comments.subject_id may be the real link" in polymorphic
         assert "no foreign key" in (await server.call("describe_tables", tables=["charges", "users"])).text
+
+
+@pytest.mark.parametrize(
+    ("link", "kind"), [("owner_id", "owner_type"), ('"ownerId"', '"ownerType"'), ("ownerid", "ownertype")]
+)
+async def test_a_polymorphic_column_is_pointed_out_and_not_guessed_at(db, link, kind):
+    await db.execute(
+        f"CREATE TABLE users (id int PRIMARY KEY); CREATE TABLE files (id int, type text, {link} int, {kind} text)"
+    )
+    async with serve(db.url) as server:
+        text = (await server.call("describe_tables", tables=["files", "users"])).text
+    assert f"files.{link} may be the real link: join on it, and filter by {kind}" in text
+    assert text.count("may be the real link") == 1
+    assert "no foreign key, declared or likely" in text

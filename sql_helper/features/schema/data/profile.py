@@ -42,7 +42,7 @@ class ColumnProfile:
 
 
 @dataclass(frozen=True)
-class Profile:
+class TableProfile:
     columns: Mapping[str, ColumnProfile]
     rows_seen: int | None = None
     """None for one that is from statistics."""
@@ -88,7 +88,8 @@ def column_profile(
 def _paths_in(texts: Iterable[str]) -> dict[Path, str]:
     types: dict[Path, Counter[str]] = defaultdict(Counter)
     for text in texts:
-        for path, type_name in {(path, _JSON_TYPES.get(type(value), "")) for path, value in documents.walk(text)}:
+        in_document = {(path, _JSON_TYPES.get(type(value), "")) for path, value in documents.walk(text)}
+        for path, type_name in in_document:
             types[path][type_name] += 1
     children = Counter(path[:-1] for path in types if path)
 

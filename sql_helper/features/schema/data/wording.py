@@ -2,7 +2,7 @@
 
 import re
 
-from sql_helper.features.schema.data.profile import ColumnProfile, Kind, Profile
+from sql_helper.features.schema.data.profile import ColumnProfile, Kind, TableProfile
 from sql_helper.sql import quote
 from sql_helper.text.wording import count
 
@@ -12,10 +12,15 @@ _VALUES_BYTES = 700
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[ T].*")
 
 
-def source_of(profile: Profile) -> str:
+def source_of(profile: TableProfile) -> str:
     if profile.rows_seen is None:
         return "data as last analysed, from a sample"
-    which = "all" if profile.is_whole else "a sample of" if profile.is_spread else "only the first"
+    if profile.is_whole:
+        which = "all"
+    elif profile.is_spread:
+        which = "a sample of"
+    else:
+        which = "only the first"
     return f"data from {which} {count(profile.rows_seen, 'row')}"
 
 
@@ -28,17 +33,19 @@ def summary(kind: Kind, profile: ColumnProfile, *, is_key: bool, is_whole: bool)
     elif kind is Kind.INTEGER and has_few and profile.values and not is_key and not _are_consecutive(profile):
         parts.append("common values: " + ", ".join(sorted(profile.values, key=int)))
     elif profile.ends and not (is_key and kind is Kind.INTEGER):
-        least, greatest = (_MOMENT.sub(r"\1", end) for end in profile.ends)
-        parts.append(
-            f"{'always' if is_whole else 'in the sample, always'} {least}"
-            if least == greatest
-            else f"{least} to {greatest}"
-        )
+        parts.append(_range(profile, is_whole))
     elif profile.paths:
         paths = [f"{quote.json_path('', path)} {type_name}" for path, type_name in profile.paths.items()]
-        more = f", +{len(paths) - _MOST_PATHS} more" if paths[_MOST_PATHS:] else ""
+        more = f", +{len(paths) - _MOST_PATHS} more" if len(paths) > _MOST_PATHS else ""
         parts.append(f"keys: {', '.join(paths[:_MOST_PATHS])}{more}")
     return "; ".join(filter(None, parts))
+
+
+def _range(profile: ColumnProfile, is_whole: bool) -> str:
+    least, greatest = (_MOMENT.sub(r"\1", end) for end in profile.ends)
+    if least != greatest:
+        return f"{least} to {greatest}"
+    return f"always {least}" if is_whole else f"in the sample, always {least}"
 
 
 def _nulls(share: float, is_whole: bool) -> str:
@@ -46,7 +53,11 @@ def _nulls(share: float, is_whole: bool) -> str:
         return ""
     if share == 1:
         return "all NULL" if is_whole else "all NULL in the sample"
-    return f"{'<1' if share < 0.01 else '>99' if share > 0.99 else round(share * 100)}% NULL"
+    if share < 0.01:
+        return "<1% NULL"
+    if share > 0.99:
+        return ">99% NULL"
+    return f"{round(share * 100)}% NULL"
 
 
 def _are_consecutive(profile: ColumnProfile) -> bool:

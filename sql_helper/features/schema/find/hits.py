@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sql_helper.catalog.model import Relation
-from sql_helper.features.schema.find.targets import Form
+from sql_helper.features.schema.find.targets import CellForm
 from sql_helper.features.schema.find.wanted import Likeness, Wanted
 from sql_helper.sql import quote
 from sql_helper.text import documents, private
@@ -32,35 +32,41 @@ class Hit(NamedTuple):
     rows: int = 0
     """0 for one that only the statistics have shown."""
     is_counted: bool = False
-    """All of its rows were."""
+    """`rows` is the full count, and not a lower bound."""
 
     def __str__(self) -> str:
-        rows = (
-            f"{'' if self.is_counted else 'at least '}{count(self.rows, 'row')}" if self.rows else "when last analysed"
-        )
-        return f"{self.condition} -- {'; '.join(filter(None, [rows, _REMARKS.get(self.likeness)]))}"
+        if not self.rows:
+            rows = "when last analysed"
+        elif self.is_counted:
+            rows = count(self.rows, "row")
+        else:
+            rows = f"at least {count(self.rows, 'row')}"
+        remarks = filter(None, [rows, _REMARKS.get(self.likeness)])
+        return f"{self.condition} -- {'; '.join(remarks)}"
 
 
-def hits_in(relation: Relation, name: str, form: Form, value: str, wanted: Wanted) -> Iterator[Hit]:
+def hits_in(relation: Relation, name: str, form: CellForm, value: str, wanted: Wanted) -> Iterator[Hit]:
     """In one cell."""
     column = f"{relation}.{quote.identifier(name)}"
-    if form in (Form.NUMBER, Form.UUID):
-        yield Hit(Likeness.EXACT, relation, name, f"{column} = {value if form is Form.NUMBER else quote.shown(value)}")
+    if form in (CellForm.NUMBER, CellForm.UUID):
+        literal = value if form is CellForm.NUMBER else quote.shown(value)
+        yield Hit(Likeness.EXACT, relation, name, f"{column} = {literal}")
         return
-    if form is Form.JSON:
+    if form is CellForm.JSON:
         yield from (Hit(Likeness.KEY, relation, name, test) for test in _tests_for_keys(column, value, wanted))
-    for path, text in [((), value)] if form in (Form.TEXT, Form.OTHER) else _texts_in(value):
+    is_document = form in (CellForm.JSON, CellForm.ARRAY)
+    texts = _texts_in(value) if is_document else {((), value)}
+    for path, text in texts:
         likeness = wanted.likeness(text)
         if not likeness or any(private.is_secret("", key) for key in path):
             continue
         # One that is a letter away from an address is another person's.
         if likeness is Likeness.TYPO and (private.is_a_contact(name) or private.looks_private(text)):
             continue
-        is_a_part = likeness is Likeness.PART and form is not Form.ARRAY and ANY_ELEMENT not in path
+        is_a_part = likeness is Likeness.PART and form is not CellForm.ARRAY and ANY_ELEMENT not in path
         condition = _condition(column, form, path, text, wanted)
-        yield Hit(
-            likeness, relation, name, condition, _contains(column, form, path, text, wanted) if is_a_part else None
-        )
+        of_all_like_it = _contains(column, form, path, text, wanted) if is_a_part else None
+        yield Hit(likeness, relation, name, condition, of_all_like_it)
 
 
 def _texts_in(document: str) -> set[tuple[Path, str]]:
@@ -82,8 +88,8 @@ def _json_path(path: Path) -> str:
     return "$" + "".join("[*]" if key == ANY_ELEMENT else f".{json.dumps(key, ensure_ascii=False)}" for key in path)
 
 
-def _condition(column: str, form: Form, path: Path, text: str, wanted: Wanted) -> str:
-    if form is Form.ARRAY:
+def _condition(column: str, form: CellForm, path: Path, text: str, wanted: Wanted) -> str:
+    if form is CellForm.ARRAY:
         return f"{quote.shown(text[: _LONGEST_SHOWN * 10])} = ANY ({column})"
     if ANY_ELEMENT in path:
         value = json.dumps(text, ensure_ascii=False)
@@ -94,14 +100,16 @@ def _condition(column: str, form: Form, path: Path, text: str, wanted: Wanted) -
     return f"{_subject(column, form, path)} = {quote.shown(text)}"
 
 
-def _contains(column: str, form: Form, path: Path, text: str, wanted: Wanted) -> str:
+def _contains(column: str, form: CellForm, path: Path, text: str, wanted: Wanted) -> str:
     return f"{_subject(column, form, path)} LIKE {quote.shown(like_pattern(wanted.spelling_in(text)))}"
 
 
-def _subject(column: str, form: Form, path: Path) -> str:
+def _subject(column: str, form: CellForm, path: Path) -> str:
     if path:
         return quote.json_path(column, path, as_text=True)
-    return {Form.JSON: f"{column} #>> '{{}}'", Form.OTHER: f"{column}::text"}.get(form, column)
+    if form is CellForm.JSON:
+        return f"{column} #>> '{{}}'"
+    return f"{column}::text" if form is CellForm.OTHER else column
 
 
 def like_pattern(part: str) -> str:

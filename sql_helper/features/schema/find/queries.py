@@ -1,6 +1,6 @@
 """The looks of a search. Each gives a column's number, a value, and how many rows have it."""
 
-from sql_helper.features.schema.find.targets import Form, Target
+from sql_helper.features.schema.find.targets import CellForm, SearchTarget
 from sql_helper.features.schema.find.wanted import Wanted
 from sql_helper.sql import quote
 from sql_helper.sql.reads import Read, own_read
@@ -15,7 +15,7 @@ _EXACT, _WHOLE, _PART, _LOOSE, _NUMBER, _UUID, _LOWER_CASE = (f"${number}" for n
 _FIRST_VARIANT = 8
 
 
-def scan(target: Target, wanted: Wanted, most_rows: int) -> Read:
+def scan(target: SearchTarget, wanted: Wanted, most_rows: int) -> Read:
     """Of its first rows. A last row, with no column's number, tells whether it has more."""
     # The columns take our names, as theirs could be any of those below.
     aliases = [f"c{number}" for number in range(len(target.columns))]
@@ -37,7 +37,7 @@ def scan(target: Target, wanted: Wanted, most_rows: int) -> Read:
     return own_read(sql, _values(wanted))
 
 
-def probe(target: Target, wanted: Wanted) -> Read:
+def probe(target: SearchTarget, wanted: Wanted) -> Read:
     """Of its indexes, for the value as it is and in other cases."""
     variants = ", ".join(f"${number}" for number, _ in enumerate(wanted.variants, _FIRST_VARIANT))
     selects = []
@@ -59,15 +59,15 @@ def _values(wanted: Wanted) -> list[str | None]:
     return [*patterns, wanted.number, wanted.uuid, wanted.text.lower(), *wanted.variants]
 
 
-def _is_equal(column: str, form: Form) -> str | None:
-    return {Form.NUMBER: f"{column} = {_NUMBER}::bigint", Form.UUID: f"{column} = {_UUID}"}.get(form)
+def _is_equal(column: str, form: CellForm) -> str | None:
+    return {CellForm.NUMBER: f"{column} = {_NUMBER}::bigint", CellForm.UUID: f"{column} = {_UUID}"}.get(form)
 
 
-def _if_it_may_match(column: str, form: Form, wanted: Wanted) -> str:
-    value = f"to_json({column})" if form is Form.ARRAY else column
+def _if_it_may_match(column: str, form: CellForm, wanted: Wanted) -> str:
+    value = f"to_json({column})" if form is CellForm.ARRAY else column
     # Regular expressions refuse some collations.
     text = f'{value}::text COLLATE "C"'
-    if form in (Form.JSON, Form.ARRAY):
+    if form in (CellForm.JSON, CellForm.ARRAY):
         test = f"{text} ~ {_PART}"
     elif wanted.may_have_typos:
         test = f"{text} ~ {_LOOSE} AND (length({text}) <= {_LONGEST_WITH_A_TYPO} OR {text} ~ {_PART})"

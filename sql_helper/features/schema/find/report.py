@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sql_helper.catalog.model import Relation
 from sql_helper.features.schema.find.hits import Hit, like_pattern
-from sql_helper.features.schema.find.targets import Target
+from sql_helper.features.schema.find.targets import SearchTarget
 from sql_helper.features.schema.find.wanted import Likeness, Wanted
 from sql_helper.results.reply import Line, Reply, ToolCall, status_size
 from sql_helper.sql import quote
@@ -16,18 +16,19 @@ _BYTES = 3000
 _MOST_HITS = 25
 _MOST_FOR_A_COLUMN = 3
 _MOST_NEAR = 6
+_LENGTH_STEP = 60
 
 
 @dataclass
-class Findings:
+class SearchOutcome:
     wanted: Wanted
     hits: dict[str, Hit] = field(default_factory=dict)
     searched: set[Relation] = field(default_factory=set)
     probed: set[Relation] = field(default_factory=set)
     """Their indexes were asked."""
-    in_part: dict[Target, int] = field(default_factory=dict)
+    in_part: dict[SearchTarget, int] = field(default_factory=dict)
     """With how many rows were read."""
-    left_out: dict[str, list[Target]] = field(default_factory=lambda: defaultdict(list))
+    left_out: dict[str, list[SearchTarget]] = field(default_factory=lambda: defaultdict(list))
     """By the reason."""
     secret_columns: int = 0
 
@@ -36,19 +37,20 @@ class Findings:
         if not known or (hit.is_counted, hit.rows) > (known.is_counted, known.rows):
             self.hits[hit.condition] = hit
 
-    def leave_out(self, targets: Sequence[Target], why: str) -> None:
-        for target in targets:
-            self.left_out[why].append(target)
+    def leave_out(self, targets: Sequence[SearchTarget], why: str) -> None:
+        if targets:
+            self.left_out[why] += targets
 
 
-def report(findings: Findings, cap: int, *, are_named: bool) -> Reply:
-    hits = _best(findings)
-    value, searched = quote.shown(shorten(findings.wanted.text, 100)), count(len(findings.searched), "table")
+def report(outcome: SearchOutcome, cap: int, *, are_named: bool) -> Reply:
+    hits = _best(outcome)
+    value = quote.shown(shorten(outcome.wanted.text, 100))
+    searched = count(len(outcome.searched), "table")
     if hits:
         verdict = f"{count(len(hits), 'match', 'matches')} for {value}, best first; {searched} searched in full"
     else:
         verdict = f"no match for {value} in the {searched} searched in full"
-    status: list[Line] = [verdict, *_gaps(findings, are_named)]
+    status: list[Line] = [verdict, *_gaps(outcome, are_named)]
     room = min(cap, _BYTES) - status_size(status) - 100
     shown: list[str] = []
     for line in map(str, hits[:_MOST_HITS]):
@@ -61,17 +63,21 @@ def report(findings: Findings, cap: int, *, are_named: bool) -> Reply:
     return Reply(status, shown)
 
 
-def _best(findings: Findings) -> list[Hit]:
+def _best(outcome: SearchOutcome) -> list[Hit]:
     """The row that a value names comes before those that refer to it. What is only near goes if it is really there."""
-    hits = sorted(_merge_parts(list(findings.hits.values())), key=_rank)
+    hits = sorted(_merge_parts(list(outcome.hits.values())), key=_rank)
     is_there = bool(hits) and hits[0].likeness <= Likeness.PART
     near = [hit for hit in hits if hit.likeness is Likeness.TYPO]
-    return [*(hit for hit in hits if hit not in near), *([] if is_there else near[:_MOST_NEAR])]
+    real = [hit for hit in hits if hit.likeness is not Likeness.TYPO]
+    return real if is_there else real + near[:_MOST_NEAR]
 
 
 def _rank(hit: Hit) -> tuple[int, ...]:
-    is_near = hit.likeness is Likeness.TYPO
-    return hit.likeness, len(hit.condition) // 60 if is_near else 0, not hit.relation.is_unique([hit.column]), -hit.rows
+    """The best sorts first."""
+    # Among typos, a short value is likelier to be the name that was meant.
+    length = len(hit.condition) // _LENGTH_STEP if hit.likeness is Likeness.TYPO else 0
+    is_a_key = hit.relation.is_unique([hit.column])
+    return hit.likeness, length, not is_a_key, -hit.rows
 
 
 def _merge_parts(hits: Sequence[Hit]) -> Iterator[Hit]:
@@ -86,31 +92,28 @@ def _merge_parts(hits: Sequence[Hit]) -> Iterator[Hit]:
             yield from group
 
 
-def _gaps(findings: Findings, are_named: bool) -> Iterator[Line]:
-    partly = [
-        f"{target.relation} past its first {rows:,} rows"
-        + (", but for its indexes" if target.relation in findings.probed else "")
-        for target, rows in findings.in_part.items()
-    ]
+def _gaps(outcome: SearchOutcome, are_named: bool) -> Iterator[Line]:
+    partly = []
+    for target, rows in outcome.in_part.items():
+        exception = ", but for its indexes" if target.relation in outcome.probed else ""
+        partly.append(f"{target.relation} past its first {rows:,} rows{exception}")
     if partly:
         yield f"not searched: {first_few(partly, '; ')}"
-    for why, targets in findings.left_out.items():
+    for why, targets in outcome.left_out.items():
         yield f"not searched ({why}): {first_few([str(target.relation) for target in targets])}"
-    if findings.wanted.unsearched_types:
-        yield f"not searched: columns of {findings.wanted.unsearched_types}"
-    if findings.secret_columns:
-        yield f"not searched: {count(findings.secret_columns, 'column')} whose names suggest secrets"
-    rest = [*findings.in_part, *(target for targets in findings.left_out.values() for target in targets)]
+    if outcome.wanted.unsearched_types:
+        yield f"not searched: columns of {outcome.wanted.unsearched_types}"
+    if outcome.secret_columns:
+        yield f"not searched: {count(outcome.secret_columns, 'column')} whose names suggest secrets"
+    rest = [*outcome.in_part, *(target for targets in outcome.left_out.values() for target in targets)]
     if rest and not are_named:
-        yield (
-            "to search one by itself: ",
-            ToolCall("find_value", {"value": findings.wanted.text[:100], "tables": [str(rest[0].relation)]}),
-        )
+        arguments = {"value": outcome.wanted.text[:100], "tables": [str(rest[0].relation)]}
+        yield "to search one by itself: ", ToolCall("find_value", arguments)
     elif rest:
-        yield "to search all of one: ", _long_query(rest[0], findings.wanted)
+        yield "to search all of one: ", _long_query(rest[0], outcome.wanted)
 
 
-def _long_query(target: Target, wanted: Wanted) -> ToolCall:
+def _long_query(target: SearchTarget, wanted: Wanted) -> ToolCall:
     columns = quote.identifiers(target.columns)
     sql = f"SELECT {columns} FROM {target.relation} WHERE concat_ws(' ', {columns}) ILIKE $1 LIMIT 20"
     if len(sql) > 400:

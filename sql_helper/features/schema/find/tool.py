@@ -11,8 +11,8 @@ from sql_helper.db.records import Record
 from sql_helper.errors import Code, Error
 from sql_helper.features.schema.find import queries
 from sql_helper.features.schema.find.hits import Hit, hits_in
-from sql_helper.features.schema.find.report import Findings, report
-from sql_helper.features.schema.find.targets import Form, Target, form_of, measured
+from sql_helper.features.schema.find.report import SearchOutcome, report
+from sql_helper.features.schema.find.targets import CellForm, SearchTarget, form_of, measured
 from sql_helper.features.schema.find.wanted import Wanted
 from sql_helper.features.schema.search.contents import Contents
 from sql_helper.features.schema.search.memory import SearchMemory
@@ -32,6 +32,7 @@ _MOST_IN_A_FLIGHT = 100
 _FLIGHT_SECONDS = 0.3
 # A scan that runs out of time gives nothing, and a busy server may be this much slower than the estimate.
 _MARGIN = 3
+_MOST_SHARERS = 4
 _LEAST_SECONDS = 0.05
 _LARGE_SECONDS = 0.02
 _LEAST_ROWS = 20_000
@@ -46,12 +47,12 @@ async def find_value(call: Call, value: str, tables: Sequence[str] = ()) -> Repl
     async def work(job: Job) -> Reply:
         snapshot = await current_schema(job)
         named = list(dict.fromkeys(names.resolve(snapshot, typed)[0] for typed in tables))
-        findings = Findings(wanted)
-        targets = await asyncio.to_thread(_targets, snapshot, named or snapshot.listed, findings)
+        outcome = SearchOutcome(wanted)
+        targets = await asyncio.to_thread(_targets, snapshot, named or snapshot.listed, outcome)
         targets = await measured(job, targets)
         contents = (await call.database.memory(SearchMemory).index(job, snapshot)).contents
-        await _Finder(job, findings, contents).search(targets, are_named=bool(named))
-        return report(findings, call.database.settings.max_reply_bytes, are_named=bool(named))
+        await _Finder(job, outcome, contents).search(targets, are_named=bool(named))
+        return report(outcome, call.database.settings.max_reply_bytes, are_named=bool(named))
 
     return await call.run(work)
 
@@ -62,28 +63,30 @@ def _without_quotes(value: str) -> str:
     return value[1:-1] if is_quoted else value
 
 
-def _targets(snapshot: Snapshot, relations: Sequence[Relation], findings: Findings) -> list[Target]:
+def _targets(snapshot: Snapshot, relations: Sequence[Relation], outcome: SearchOutcome) -> list[SearchTarget]:
     targets = []
-    for relation, own_columns in _with_heirs(relations):
+    for relation, own_columns in _with_children(relations):
         columns = {}
         for column in own_columns:
-            form = form_of(relation, column, findings.wanted, snapshot.enums)
-            if form and form is not Form.NUMBER and relation.is_secret(column.name):
-                findings.secret_columns += 1
+            form = form_of(relation, column, outcome.wanted, snapshot.enums)
+            if form and form is not CellForm.NUMBER and relation.is_secret(column.name):
+                outcome.secret_columns += 1
             elif form:
                 columns[column.name] = form
         if columns:
-            targets.append(Target(relation, columns))
+            targets.append(SearchTarget(relation, columns))
     return targets
 
 
-def _with_heirs(relations: Sequence[Relation]) -> Iterator[tuple[Relation, Sequence[TableColumn]]]:
+def _with_children(relations: Sequence[Relation]) -> Iterator[tuple[Relation, Sequence[TableColumn]]]:
     """A scan of a parent takes in its children's rows, but not the columns that they add."""
     for relation in relations:
         yield relation, relation.columns
-        for heir in relation.family() if relation.relkind != "p" else ():
-            if heir.parent and heir is not relation:
-                yield heir, [column for column in heir.columns if not heir.parent.column(column.name)]
+        if relation.relkind == "p":
+            continue
+        for child in relation.family():
+            if child.parent and child is not relation:
+                yield child, [column for column in child.columns if not child.parent.column(column.name)]
 
 
 def _has_rows_of_its_own(relation: Relation) -> bool:
@@ -92,16 +95,16 @@ def _has_rows_of_its_own(relation: Relation) -> bool:
 
 
 class _Finder:
-    def __init__(self, job: Job, findings: Findings, contents: Contents) -> None:
+    def __init__(self, job: Job, outcome: SearchOutcome, contents: Contents) -> None:
         self._job = job
-        self._findings = findings
-        self._wanted = findings.wanted
+        self._outcome = outcome
+        self._wanted = outcome.wanted
         self._contents = contents
         self._deadline = time.monotonic() + _SECONDS
         self._slowness = 1.0
         """How the scans so far have taken longer than their estimates."""
 
-    async def search(self, targets: Sequence[Target], *, are_named: bool) -> None:
+    async def search(self, targets: Sequence[SearchTarget], *, are_named: bool) -> None:
         hinted = await asyncio.to_thread(self._ask_statistics, targets)
         first = [target for target in targets if are_named or _has_rows_of_its_own(target.relation)]
         await self._ask_indexes([target for target in first if target.seconds > _LARGE_SECONDS])
@@ -113,15 +116,17 @@ class _Finder:
         await self._scan(first)
         # A view may compute what no table holds, such as a full name. A foreign table is in another system.
         others = [target for target in targets if not are_named and not _has_rows_of_its_own(target.relation)]
-        views = [] if self._findings.hits or hinted else [target for target in others if target.relation.relkind == "v"]
+        views = []
+        if not self._outcome.hits and not hinted:
+            views = [target for target in others if target.relation.relkind == "v"]
         self._deadline = min(self._deadline, time.monotonic() + _VIEWS_SECONDS)
         await self._scan(views)
-        self._findings.leave_out([target for target in others if target not in views], "views and foreign tables")
+        self._outcome.leave_out([target for target in others if target not in views], "views and foreign tables")
         for hit in hinted:
-            if hit.relation not in self._findings.searched:
-                self._findings.add(hit)
+            if hit.relation not in self._outcome.searched:
+                self._outcome.add(hit)
 
-    def _ask_statistics(self, targets: Sequence[Target]) -> list[Hit]:
+    def _ask_statistics(self, targets: Sequence[SearchTarget]) -> list[Hit]:
         """They stand in for a table that there is no time to scan."""
         columns = {target.relation: target.columns for target in targets}
         large = [target.relation for target in targets if target.seconds > _LARGE_SECONDS]
@@ -130,41 +135,44 @@ class _Finder:
             hit
             for relation, column, value in values
             if column in columns.get(relation, ())
-            for hit in hits_in(relation, column, Form.TEXT, value, self._wanted)
+            for hit in hits_in(relation, column, CellForm.TEXT, value, self._wanted)
         ]
 
-    async def _ask_indexes(self, targets: Sequence[Target]) -> None:
+    async def _ask_indexes(self, targets: Sequence[SearchTarget]) -> None:
         indexed = [target for target in targets if target.indexed or target.indexed_in_lower_case][:_MOST_IN_A_FLIGHT]
+        if not indexed:
+            return
         reads = [queries.probe(target, self._wanted) for target in indexed]
-        for target, seen in zip(indexed, await look(self._job, reads, _PROBE_SECONDS) if reads else (), strict=True):
+        all_seen = await look(self._job, reads, _PROBE_SECONDS)
+        for target, seen in zip(indexed, all_seen, strict=True):
             if not isinstance(seen, Error):
-                self._findings.probed.add(target.relation)
+                self._outcome.probed.add(target.relation)
                 self._take(target, seen, is_whole=False)
 
-    async def _scan(self, targets: Sequence[Target]) -> None:
+    async def _scan(self, targets: Sequence[SearchTarget]) -> None:
         waiting = list(targets)
         while waiting and self._seconds_left > _LEAST_SECONDS:
             flight = self._next_flight(waiting)
             del waiting[: len(flight)]
             await self._scan_together(flight)
-        self._findings.leave_out(waiting, "no time was left")
+        self._outcome.leave_out(waiting, "no time was left")
 
-    def _next_flight(self, waiting: Sequence[Target]) -> dict[Target, int]:
+    def _next_flight(self, waiting: Sequence[SearchTarget]) -> dict[SearchTarget, int]:
         """Each table with the most rows that it is given time for."""
-        flight: dict[Target, int] = {}
+        flight: dict[SearchTarget, int] = {}
         planned = 0.0
         for place, target in enumerate(waiting[:_MOST_IN_A_FLIGHT]):
             seconds = target.seconds * self._slowness
             if flight and planned + seconds > min(_FLIGHT_SECONDS, self._seconds_left / _MARGIN):
                 break
             # A large table leaves those after it their share.
-            sharers = 1 if seconds < _FLIGHT_SECONDS else min(4, len(waiting) - place)
+            sharers = 1 if seconds < _FLIGHT_SECONDS else min(_MOST_SHARERS, len(waiting) - place)
             share = self._seconds_left / _MARGIN / sharers
             flight[target] = max(_LEAST_ROWS, int(target.rows * share / seconds))
             planned += seconds
         return flight
 
-    async def _scan_together(self, flight: dict[Target, int]) -> None:
+    async def _scan_together(self, flight: dict[SearchTarget, int]) -> None:
         reads = await asyncio.to_thread(
             lambda: [queries.scan(target, self._wanted, rows) for target, rows in flight.items()]
         )
@@ -172,26 +180,27 @@ class _Finder:
         all_seen = await look(self._job, reads, self._seconds_left)
         for (target, most_rows), seen in zip(flight.items(), all_seen, strict=True):
             if isinstance(seen, Error):
-                self._findings.leave_out([target], why_unseen(seen))
+                self._outcome.leave_out([target], why_unseen(seen))
                 continue
-            *found, (_, _, rows_left) = sorted(seen, key=lambda record: record[0] is None)
+            found = [record for record in seen if record[0] is not None]
+            [rows_left] = [rows for number, _, rows in seen if number is None]
             self._take(target, found, is_whole=not rows_left)
             if rows_left:
-                self._findings.in_part[target] = most_rows
+                self._outcome.in_part[target] = most_rows
             else:
-                self._findings.searched.add(target.relation)
+                self._outcome.searched.add(target.relation)
         expected = sum(target.seconds * min(1, rows / max(1, target.rows)) for target, rows in flight.items())
         if expected > _LEAST_SECONDS:
             self._slowness = (time.monotonic() - started) / expected
 
-    def _take(self, target: Target, records: Sequence[Record], *, is_whole: bool) -> None:
+    def _take(self, target: SearchTarget, records: Sequence[Record], *, is_whole: bool) -> None:
         columns = list(target.columns.items())
         for number, value, rows in records:
             name, form = columns[number]
             # Only some of the documents that hold it were fetched.
-            is_counted = is_whole and form not in (Form.JSON, Form.ARRAY)
+            is_counted = is_whole and form not in (CellForm.JSON, CellForm.ARRAY)
             for hit in hits_in(target.relation, name, form, value, self._wanted):
-                self._findings.add(hit._replace(rows=rows, is_counted=is_counted))
+                self._outcome.add(hit._replace(rows=rows, is_counted=is_counted))
 
     @property
     def _seconds_left(self) -> float:

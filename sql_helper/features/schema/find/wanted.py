@@ -16,7 +16,8 @@ _LEAST_FOR_A_LONG_NUMBER = 5
 _LEAST_FOR_A_PART = 3
 _LEAST_FOR_A_TYPO = 5
 _MOST_LETTERS = 60
-# For PostgreSQL's regular expressions. They are spelt in ASCII, so that any server encoding takes them.
+# The spaces, punctuation and accents that may stand between two letters.
+# PostgreSQL runs these patterns. They are spelt in ASCII, so that any server encoding takes them.
 _BETWEEN = r"[\u0020-\u002f\u003a-\u0040\u005b-\u0060\u007b-\u007e\u00a0\u0300-\u036f\u2010-\u2019]*"
 
 
@@ -70,11 +71,8 @@ class Wanted:
     @property
     def may_have_typos(self) -> bool:
         """An id with a typo is another id."""
-        return (
-            len(self._folded) >= _LEAST_FOR_A_TYPO
-            and not self.uuid
-            and sum(map(str.isdigit, self._folded)) < len(self._folded) / 2
-        )
+        is_mostly_letters = sum(map(str.isdigit, self._folded)) < len(self._folded) / 2
+        return len(self._folded) >= _LEAST_FOR_A_TYPO and is_mostly_letters and not self.uuid
 
     @cached_property
     def pattern(self) -> str:
@@ -87,7 +85,9 @@ class Wanted:
 
     @property
     def whole_pattern(self) -> str:
-        return f"^{_BETWEEN}{self.pattern}" + (f"{_BETWEEN}$" if len(self._folded) <= _MOST_LETTERS else "")
+        start = f"^{_BETWEEN}{self.pattern}"
+        is_cut = len(self._folded) > _MOST_LETTERS
+        return start if is_cut else f"{start}{_BETWEEN}$"
 
     @cached_property
     def loose_pattern(self) -> str:
@@ -137,10 +137,7 @@ class Wanted:
 
     def _runs_of_words(self, value: str) -> set[str]:
         parts = re.findall(r"[^\W_]+", words.unaccented(value))
-        longest = len(self.text.split()) + 2
-        return {
-            "".join(parts[start : start + length]) for start in range(len(parts)) for length in range(1, longest + 1)
-        }
+        return words.runs(parts, longest=len(self.text.split()) + 2)
 
 
 def _pattern(letters: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sql_helper.features.schema.notes.mark import Author, unmarked
-from sql_helper.features.schema.notes.parts import Part, parts_of
+from sql_helper.features.schema.notes.parts import NotePart, parts_of
 from sql_helper.text.wording import one_line, size
 
 SUFFIXES = ".md", ".sql"
@@ -24,10 +24,10 @@ class Note:
     """Its path in the folder, with forward slashes."""
     author: Author
     text: str
-    parts: Sequence[Part]
+    parts: Sequence[NotePart]
 
 
-class Notes(NamedTuple):
+class NoteFiles(NamedTuple):
     files: tuple[Note, ...] = ()
     left_out: Sequence[str] = ()
 
@@ -42,9 +42,9 @@ class NotesFolder:
         self._lock = threading.Lock()
         self._known: dict[tuple[Path, int, int, int], Note] = {}
 
-    def read(self, folder: Path | None) -> Notes:
+    def read(self, folder: Path | None) -> NoteFiles:
         if not folder:
-            return Notes()
+            return NoteFiles()
         folder = folder.expanduser()
         left_out: list[str] = []
         notes = {}
@@ -59,7 +59,7 @@ class NotesFolder:
                     why = failure.strerror if isinstance(failure, OSError) else failure
                     left_out.append(one_line(f"the note {name}: {why}", 200))
             self._known = notes
-        return Notes(tuple(notes.values()), left_out)
+        return NoteFiles(tuple(notes.values()), left_out)
 
 
 def read_note(path: Path, name: str) -> Note:

@@ -11,9 +11,10 @@ from sql_helper.catalog.model import Relation
 from sql_helper.catalog.snapshot import Snapshot
 from sql_helper.features.schema.notes.folder import Note
 from sql_helper.features.schema.notes.mark import Author
-from sql_helper.features.schema.notes.parts import Part
+from sql_helper.features.schema.notes.parts import NotePart
 from sql_helper.features.schema.search.terms import TermIndex, terms_of
 
+# The weights of a part's texts, and of a note that a model wrote.
 _TITLE = 3.0
 _FILE_NAME = 1.5
 _PROSE = 1.0
@@ -28,7 +29,7 @@ _DOTTED_NAME = re.compile(rf"{_NAME}(?:\.{_NAME})*")
 
 class Found(NamedTuple):
     note: Note
-    part: Part
+    part: NotePart
 
 
 class NotesIndex:
@@ -45,18 +46,16 @@ class NotesIndex:
         hits: dict[int, int] = defaultdict(int)
         for term in scores.by_term:
             for number, score in term.items():
-                totals[number] += score * (1 if self._parts[number].note.author is Author.TEAM else _MODEL)
+                is_the_teams = self._parts[number].note.author is Author.TEAM
+                totals[number] += score if is_the_teams else score * _MODEL
                 hits[number] += 1
         # One word of a long question, somewhere in a note's text, is chance.
-        about_it = [
-            number
-            for number in totals
-            if hits[number] >= min(2, len(terms) / 3) or self._parts[number].part.title in scores.texts
+        least_hits = min(2, len(terms) / 3)
+        relevant = [
+            number for number in totals if hits[number] >= least_hits or self._parts[number].part.title in scores.texts
         ]
-        about_it.sort(key=totals.__getitem__, reverse=True)
-        return [
-            self._parts[number] for number in about_it[:_MOST_FOUND] if totals[number] >= _WEAKEST * totals[about_it[0]]
-        ]
+        best = sorted(relevant, key=totals.__getitem__, reverse=True)[:_MOST_FOUND]
+        return [self._parts[number] for number in best if totals[number] >= _WEAKEST * totals[best[0]]]
 
     @cached_property
     def all_tables(self) -> set[Relation]:
@@ -64,15 +63,21 @@ class NotesIndex:
 
     def tables_in(self, found: Sequence[Found]) -> set[Relation]:
         names = {name for each in found for name in _DOTTED_NAME.findall(each.part.text)}
-        tables = (self._table_named([part.strip('"').lower() for part in name.split(".")]) for name in names)
+        tables = map(self._table_named, names)
         return {table.root for table in tables if table and not table.internal}
 
-    def _table_named(self, parts: Sequence[str]) -> Relation | None:
+    def _table_named(self, name: str) -> Relation | None:
         """As `schema.table`, `table.column` or `table`."""
-        qualified = self.snapshot.by_lower_name.get(parts[1], ()) if parts[1:] else ()
-        found = [table for table in qualified if table.schema.lower() == parts[0]]
-        found = found or self.snapshot.by_lower_name.get(parts[0], [])
-        return found[0] if len(found) == 1 else next((table for table in found if table.on_search_path), None)
+        first, *rest = (part.strip('"').lower() for part in name.split("."))
+        by_name = self.snapshot.by_lower_name
+        found = []
+        if rest:
+            found = [table for table in by_name.get(rest[0], ()) if table.schema.lower() == first]
+        if not found:
+            found = by_name.get(first, [])
+        if len(found) == 1:
+            return found[0]
+        return next((table for table in found if table.on_search_path), None)
 
 
 def _texts(found: Found) -> Iterator[tuple[str, float]]:

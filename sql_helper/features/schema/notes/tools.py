@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 from sql_helper.errors import Code, Error
-from sql_helper.features.schema.notes.folder import MOST_FILES, SUFFIXES, Note, Notes, NotesFolder, read_note
+from sql_helper.features.schema.notes.folder import MOST_FILES, SUFFIXES, Note, NoteFiles, NotesFolder, read_note
 from sql_helper.features.schema.notes.mark import Author, marked
 from sql_helper.jobs.call import Call
 from sql_helper.results.reply import Reply
@@ -19,9 +19,9 @@ _LONGEST_BYTES = 20_000
 _SAVING = threading.Lock()
 
 
-async def read_notes(call: Call) -> Notes:
+async def read_notes(call: Call) -> NoteFiles:
     folder = call.database.settings.notes_dir
-    return await asyncio.to_thread(call.database.memory(NotesFolder).read, folder) if folder else Notes()
+    return await asyncio.to_thread(call.database.memory(NotesFolder).read, folder) if folder else NoteFiles()
 
 
 def quoted(note: Note, text: str, most_bytes: int) -> str:
@@ -53,7 +53,7 @@ async def save_note(call: Call, name: str, text: str) -> Reply:
     check_text("text", text)
     if not text.strip() or len(text.encode()) > _LONGEST_BYTES:
         raise Error(Code.INVALID_ARGUMENT, f"text must have 1 to {_LONGEST_BYTES:,} bytes")
-    # So that its model's notes never crowd the team's out of a search.
+    # Only so many files are read, and a model's notes must not crowd out the team's.
     if len((await read_notes(call)).files) >= MOST_FILES:
         raise Error(
             Code.TOO_LARGE, f"the folder has {MOST_FILES:,} notes already", next_step="Ask the person to remove some."

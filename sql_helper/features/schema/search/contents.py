@@ -12,9 +12,9 @@ from sql_helper.db.profile import Purpose
 from sql_helper.db.query import own
 from sql_helper.db.records import Record
 from sql_helper.errors import Error
-from sql_helper.features.schema.data.profile import ColumnProfile, Kind, Profile, kind_of
-from sql_helper.features.schema.data.sample import ROWS, Wanted, sample
-from sql_helper.features.schema.data.statistics import Statistics
+from sql_helper.features.schema.data.profile import ColumnProfile, Kind, TableProfile, kind_of
+from sql_helper.features.schema.data.sample import ROWS, SampleRequest, sample
+from sql_helper.features.schema.data.statistics import StatisticsQuery
 from sql_helper.features.schema.search.terms import is_stop_word
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.job import Job
@@ -34,13 +34,15 @@ class HeldValue(NamedTuple):
     value: str
 
 
-class Use(NamedTuple):
+class Usage(NamedTuple):
     rows: int
     scans: int
 
 
 class Contents:
-    def __init__(self, profiles: Mapping[Relation, Profile], use: Mapping[Relation, Use], left_out: str = "") -> None:
+    def __init__(
+        self, profiles: Mapping[Relation, TableProfile], use: Mapping[Relation, Usage], left_out: str = ""
+    ) -> None:
         self.profiles = profiles
         self.use = use
         self.left_out = left_out
@@ -52,65 +54,66 @@ class Contents:
 
     def values_of(self, relations: Iterable[Relation]) -> Iterator[HeldValue]:
         for relation in relations:
-            for name, column in self.profiles[relation].columns.items() if relation in self.profiles else ():
+            for name, column in _columns_of(self.profiles, relation).items():
                 yield from (HeldValue(relation, name, value) for value in column.values)
 
     def values_in(self, question: str) -> list[HeldValue]:
-        """Those that it has in full."""
-        typed = words.split(question)
-        runs = {
-            "".join(typed[start : start + length])
-            for start in range(len(typed))
-            for length in range(1, _MOST_WORDS + 1)
-        }
+        """The values that the question spells out in full."""
+        runs = words.runs(words.split(question), _MOST_WORDS)
         return [held for run in sorted(runs) for held in self._by_words.get(run, ())]
 
     def json_keys(self, relation: Relation) -> set[str]:
-        columns = self.profiles[relation].columns.values() if relation in self.profiles else ()
-        return {key for column in columns for path in column.paths for key in path if key != ANY_ELEMENT}
+        keys: set[str] = set()
+        for column in _columns_of(self.profiles, relation).values():
+            keys.update(*column.paths)
+        return keys - {ANY_ELEMENT}
+
+
+def _columns_of(profiles: Mapping[Relation, TableProfile], relation: Relation) -> Mapping[str, ColumnProfile]:
+    return profiles[relation].columns if relation in profiles else {}
 
 
 async def read_contents(job: Job, snapshot: Snapshot) -> Contents:
     """One round trip, and two more if there are small tables to sample."""
     tables = [relation for relation in snapshot.listed if relation.relkind in "rpm"]
-    statistics = await asyncio.to_thread(Statistics, [table for table in tables if table.rows], in_full=False)
+    statistics = await asyncio.to_thread(StatisticsQuery, [table for table in tables if table.rows], in_full=False)
     counters = own(sql_file(__package__, "use"), [member.oid for table in tables for member in table.family()])
     async with borrow(job, Purpose.CATALOG, job.database.limits()) as session:
         steps = [step for query in (statistics.query, counters) for step in session.aside(query, _STATISTICS_SECONDS)]
         found, counted = await session.try_send(*steps, last=True)
     profiles = await asyncio.to_thread(lambda: statistics.profiles([] if found.error else found.records))
     use = _use(snapshot, [] if counted.error else counted.records)
-    for relation, seen in (await sample(job, _to_sample(snapshot, profiles, use), _SAMPLE_SECONDS)).items():
+    samples = await sample(job, _to_sample(snapshot, profiles, use), _SAMPLE_SECONDS)
+    for relation, seen in samples.items():
         if not isinstance(seen, Error):
-            known = profiles[relation].columns if relation in profiles else {}
-            profiles[relation] = Profile({**known, **seen.columns})
+            profiles[relation] = TableProfile({**_columns_of(profiles, relation), **seen.columns})
     left_out = "JSON keys and values, as the statistics could not be read in time" if found.error else ""
     return await asyncio.to_thread(Contents, profiles, use, left_out)
 
 
-def _use(snapshot: Snapshot, records: Sequence[Record]) -> dict[Relation, Use]:
-    use: dict[Relation, Use] = {}
+def _use(snapshot: Snapshot, records: Sequence[Record]) -> dict[Relation, Usage]:
+    use: dict[Relation, Usage] = {}
     for oid, live_rows, scans in records:
         member = snapshot.by_oid[oid]
-        so_far = use.get(member.root, Use(0, 0))
-        use[member.root] = Use(so_far.rows + max(live_rows, member.own_rows or 0), so_far.scans + scans)
+        so_far = use.get(member.root, Usage(0, 0))
+        use[member.root] = Usage(so_far.rows + max(live_rows, member.own_rows or 0), so_far.scans + scans)
     return use
 
 
 def _to_sample(
-    snapshot: Snapshot, profiles: Mapping[Relation, Profile], use: Mapping[Relation, Use]
-) -> dict[Relation, Wanted]:
+    snapshot: Snapshot, profiles: Mapping[Relation, TableProfile], use: Mapping[Relation, Usage]
+) -> dict[Relation, SampleRequest]:
     """What statistics leave out: most of a lookup table's names, `json`, and tables that were never analysed."""
     wanted = {}
     tables = [relation for relation in snapshot.listed if relation.relkind in "rpm"]
-    for table in sorted(tables, key=lambda table: -use.get(table, Use(0, 0)).rows):
-        known = profiles[table].columns if table in profiles else {}
-        is_small = use.get(table, Use(0, 0)).rows < ROWS
+    for table in sorted(tables, key=lambda table: -use.get(table, Usage(0, 0)).rows):
+        known = _columns_of(profiles, table)
+        is_small = use.get(table, Usage(0, 0)).rows < ROWS
         columns = [
             column for column in table.columns if _is_worth_sampling(table, column, known.get(column.name), is_small)
         ]
         if columns:
-            wanted[table] = Wanted(columns, _SAMPLED_VALUES)
+            wanted[table] = SampleRequest(columns, _SAMPLED_VALUES)
         if len(wanted) == _MOST_SAMPLES:
             break
     return wanted

@@ -32,9 +32,9 @@ class Meanings:
         """From 0 to 1, for the nearest entries."""
         cosines = self._of_entries @ self._encoder.encode([question])[0]
         nearest = np.argsort(-cosines)[:_NEAREST_ENTRIES]
-        floor = (
-            max(_LEAST_FOR_AN_ENTRY, cosines[nearest[-1]]) if len(nearest) == _NEAREST_ENTRIES else _LEAST_FOR_AN_ENTRY
-        )
+        floor = _LEAST_FOR_AN_ENTRY
+        if len(nearest) == _NEAREST_ENTRIES:
+            floor = max(floor, cosines[nearest[-1]])
         return {
             int(number): float((cosines[number] - floor) / (cosines[nearest[0]] - floor))
             for number in nearest
@@ -43,8 +43,10 @@ class Meanings:
 
     def synonyms(self, question: str) -> dict[str, dict[str, float]]:
         terms = [term for term in terms_of(question) if len(term) > 2 and not term.isdigit()]
+        if not terms:
+            return {}
         found = {}
-        for term, cosines in zip(terms, self._encoder.encode(terms) @ self._of_words.T, strict=True) if terms else ():
+        for term, cosines in zip(terms, self._encoder.encode(terms) @ self._of_words.T, strict=True):
             nearest = [number for number in np.argsort(-cosines)[:_SYNONYMS] if cosines[number] > _LEAST_FOR_A_SYNONYM]
             found[term] = {self._words[number]: _SYNONYM_WEIGHT * float(cosines[number]) for number in nearest}
         return found

@@ -4,13 +4,13 @@ import asyncio
 import time
 
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.features.schema.notes.folder import Notes
+from sql_helper.features.schema.notes.folder import NoteFiles
 from sql_helper.features.schema.notes.index import NotesIndex
 from sql_helper.features.schema.search.contents import read_contents
 from sql_helper.features.schema.search.ranking import SearchIndex
 from sql_helper.jobs.job import Job
 
-# Some table is always being analysed in a busy database, so reading its contents may take only this share of the time.
+# At most this share of the time goes to reading contents again: in a busy database, the statistics always change.
 _SHARE_OF_THE_TIME = 0.05
 _SURELY_WORTH_IT_SECONDS = 0.1
 _LONGEST_KEPT_SECONDS = 600
@@ -36,7 +36,7 @@ class SearchMemory:
                 self._seconds_to_make = self._made_at - started
             return self._index
 
-    def notes_index(self, notes: Notes, snapshot: Snapshot) -> NotesIndex:
+    def notes_index(self, notes: NoteFiles, snapshot: Snapshot) -> NotesIndex:
         """It blocks."""
         index = self._notes
         if not index or index.notes != notes.files or index.snapshot is not snapshot:

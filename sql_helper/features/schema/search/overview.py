@@ -1,7 +1,7 @@
 """The whole schema if it fits, else a map of it; and one schema's relations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sql_helper.catalog.model import Relation
@@ -14,6 +14,9 @@ from sql_helper.text.wording import count
 
 # A map is a first look, and should leave the model its context.
 _MAP_BYTES = 6000
+_HEADING_BYTES = 30
+_LEAST_BYTES_OF_NAMES = 60
+_LEAST_BYTES_FOR_A_COLUMN = 5
 _MOST_COLUMNS = 60
 
 
@@ -29,13 +32,11 @@ def overview(snapshot: Snapshot, offset: int, cap: int, remarks: Sequence[Line])
     relations = snapshot.listed
     if not relations:
         return Reply(["no tables or views that this role may read"])
-    whole = (
-        None
-        if offset
-        else _whole(snapshot, relations, f"the whole schema: {_census(relations)}", cap - status_size(remarks) - 1)
-    )
-    if whole:
-        return replace(whole, status=[*whole.status, *remarks])
+    if not offset:
+        heading = f"the whole schema: {_census(relations)}"
+        whole = _whole(snapshot, relations, heading, cap - status_size(remarks) - 1)
+        if whole:
+            return replace(whole, status=[*whole.status, *remarks])
     by_schema = defaultdict(list)
     for relation in relations:
         by_schema[relation.schema].append(relation)
@@ -45,7 +46,8 @@ def overview(snapshot: Snapshot, offset: int, cap: int, remarks: Sequence[Line])
         ("find tables with ", find, ", list a schema with ", example, ", then describe_tables"),
         *remarks,
     ]
-    room = max(60, min(cap // 2, _MAP_BYTES) // len(by_schema) - 30)
+    line_bytes = min(cap // 2, _MAP_BYTES) // len(by_schema)
+    room = max(_LEAST_BYTES_OF_NAMES, line_bytes - _HEADING_BYTES)
     lines = (_schema_line(schema, members, room) for schema, members in list(by_schema.items())[offset:])
     return listing(status, lines, offset, len(by_schema), min(cap, 2 * _MAP_BYTES), search_call())
 
@@ -61,10 +63,10 @@ def schema_listing(snapshot: Snapshot, schema: str, offset: int, cap: int) -> Re
 
 
 def _whole(snapshot: Snapshot, relations: Sequence[Relation], status: str, cap: int) -> Reply | None:
-    if sum(len(relation.columns) for relation in relations) > cap // 5:
+    if sum(len(relation.columns) for relation in relations) > cap // _LEAST_BYTES_FOR_A_COLUMN:
         return None
     columns = [column for relation in relations for column in relation.columns]
-    comments = {r.comment or "" for r in relations} | {column.comment or "" for column in columns}
+    comments = {relation.comment or "" for relation in relations} | {column.comment or "" for column in columns}
     for shown, note in (comments, ""), (set(), "; comments are left out, and describe_tables has them"):
         lines = [relation_line(relation, relation.columns, shown) for relation in relations]
         reply = Reply([f"{status}; {LEGEND}{note}"], lines + enum_lines(columns, snapshot.enums))
@@ -79,13 +81,15 @@ def _census(relations: Sequence[Relation]) -> str:
 
 
 def _schema_line(schema: str, relations: Sequence[Relation], room: int) -> str:
-    def names() -> Iterator[str]:
-        used = 0
-        for relation in sorted(relations, key=lambda r: (-len(r.referenced_by) - len(r.references), -(r.rows or 0))):
-            used += len(relation.name.encode()) + 2
-            if used > room:
-                yield "…"
-                return
-            yield quote.identifier(relation.name)
+    names = []
+    for relation in sorted(relations, key=_importance, reverse=True):
+        room -= len(relation.name.encode()) + len(", ")
+        if room < 0:
+            names.append("…")
+            break
+        names.append(quote.identifier(relation.name))
+    return f"{quote.identifier(schema)} ({_census(relations)}): {', '.join(names)}"
 
-    return f"{quote.identifier(schema)} ({_census(relations)}): {', '.join(names())}"
+
+def _importance(relation: Relation) -> tuple[int, int]:
+    return len(relation.referenced_by) + len(relation.references), relation.rows or 0

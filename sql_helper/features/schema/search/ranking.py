@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 
 from sql_helper.catalog.model import Function, Relation
 from sql_helper.catalog.snapshot import Snapshot
-from sql_helper.features.schema.data.profile import Profile
+from sql_helper.features.schema.data.profile import TableProfile
 from sql_helper.features.schema.search.contents import Contents, HeldValue
 from sql_helper.features.schema.search.terms import TermIndex, terms_of
 from sql_helper.text import words
 
 Entry = Relation | Function
 
+# The weights of an entry's texts.
 _NAME = 2.5
 _COMMENT = 1.2
 _COLUMN = 1.0
@@ -36,6 +37,10 @@ _MOST_NEIGHBOURS = 200
 _MEANING = 0.6
 _NOTED = 0.8
 _USE = 0.1
+# What the score is multiplied by for each of these.
+_FUNCTION = 0.7
+_COPY = 0.8
+_VIEW = 0.9
 # Matches that score less than this share of the best are noise.
 _WEAKEST = 0.15
 _DATED = re.compile(r"20\d\d_?\d\d_?\d\d$")
@@ -62,7 +67,7 @@ class Matches:
     texts: set[str]
     """The names, comments, labels and JSON keys that matched."""
     values: Sequence[HeldValue]
-    profiles: Mapping[Relation, Profile]
+    profiles: Mapping[Relation, TableProfile]
 
 
 def entries_of(snapshot: Snapshot) -> list[Entry]:
@@ -100,9 +105,8 @@ class SearchIndex:
                 own[self._numbers[relation]] *= 1 + _USE
         final = self._with_neighbours(own, by_term)
         floor = max(final.values(), default=0) * _WEAKEST
-        order = sorted(
-            (number for number, score in final.items() if score > floor), key=final.__getitem__, reverse=True
-        )
+        order = [number for number, score in final.items() if score > floor]
+        order.sort(key=final.__getitem__, reverse=True)
         return Matches([self._entries[number] for number in order], scores.texts, values, self.contents.profiles)
 
     def _score_values(self, values: Sequence[HeldValue]) -> Iterator[dict[int, float]]:
@@ -122,7 +126,9 @@ class SearchIndex:
             has = [(place, term[lender]) for place, term in enumerate(by_term) if lender in term]
             _keep_greatest(in_schema[self._entries[lender].schema], has, 1)
             neighbours = self._neighbours.get(lender, {})
-            for number, sureness in neighbours.items() if len(neighbours) <= _MOST_NEIGHBOURS else ():
+            if len(neighbours) > _MOST_NEIGHBOURS:
+                continue
+            for number, sureness in neighbours.items():
                 closeness = _NEIGHBOUR * sureness
                 _keep_greatest(borrowed[number], has, closeness)
                 shares[number] = max(shares[number], closeness * own[lender])
@@ -155,7 +161,7 @@ def _neighbours(relations: Sequence[Relation], numbers: Mapping[Entry, int]) -> 
 def _prior(entry: Entry, contents: Contents) -> float:
     """Between like matches: a table before a view or a function, and the one that is in use before its copy."""
     if isinstance(entry, Function):
-        return 0.7
+        return _FUNCTION
     is_a_copy = not _COPY_WORDS.isdisjoint([*words.split(entry.schema), *words.split(entry.name)])
     is_a_copy |= bool(_DATED.search(entry.name))
     rows, scans = contents.use.get(entry, (0, 0))
@@ -164,7 +170,12 @@ def _prior(entry: Entry, contents: Contents) -> float:
     if entry.relkind == "v":
         use = 0.5  # nothing counts its use
     standing = 0.01 * min(5, len(entry.referenced_by)) + 0.01 * entry.on_search_path
-    return (1 + _USE * use + standing) * (0.8 if is_a_copy else 1) * (0.9 if entry.relkind == "v" else 1)
+    prior = 1 + _USE * use + standing
+    if is_a_copy:
+        prior *= _COPY
+    if entry.relkind == "v":
+        prior *= _VIEW
+    return prior * (0.9 if entry.relkind == "v" else 1)
 
 
 def _texts(entry: Entry, enums: Mapping[str, Sequence[str]], contents: Contents) -> Iterator[tuple[str | None, float]]:
@@ -178,7 +189,7 @@ def _texts(entry: Entry, enums: Mapping[str, Sequence[str]], contents: Contents)
     for column in columns.values():
         yield column.name, scale * _COLUMN
         yield column.comment, scale * _COLUMN_COMMENT
-        yield from ((label, _LABEL) for label in enums.get(column.type.removesuffix("[]"), ()))
+        yield from ((label, _LABEL) for label in enums.get(column.element_type, ()))
     yield from ((key, scale * _LABEL) for key in contents.json_keys(entry))
     for member in entry.family():
         if member.parent and member.parent.relkind != "p":

@@ -39,9 +39,8 @@ class Semantic:
             thread.join(_WAIT_SECONDS if self._encoder else 0)
         if self._loaded and self._loaded[0] is entries:
             return self._loaded[1]
-        return (
-            f"not checked: meanings, as {self._failure or 'semantic search is still loading'}; words alone were matched"
-        )
+        why = self._failure or "semantic search is still loading"
+        return f"not checked: meanings, as {why}; words alone were matched"
 
     def _load(self, setting: str, entries: Sequence[Entry], vocabulary: Sequence[str]) -> None:
         try:

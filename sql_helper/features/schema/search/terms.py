@@ -29,10 +29,15 @@ _STOP_WORDS = frozenset(
 _WEAK_WORDS = frozenset(words.split("number count total sum amount first last information"))
 _WEAK = 0.4
 _MOST_TERMS = 32
+# How well a word of the schema matches a term, where the term itself is 1.
 _SAME_STEM = 0.9
 _INSIDE = 0.7
-_BESIDE_THE_WORD = 0.3
+_STARTS_WITH_THE_STEM = 0.6
+_ABBREVIATION = 0.55
+_SYNONYM_OF_A_KNOWN_WORD = 0.3
+# BM25's k1: how soon more weight stops adding to a score.
 _K1 = 1.5
+# The share of a text's weight that depends on how much of it matched.
 _WHOLE_TEXT = 0.5
 
 
@@ -50,7 +55,8 @@ def is_stop_word(word: str) -> bool:
 
 def terms_of(question: str) -> list[str]:
     typed = list(dict.fromkeys(words.split(question)))
-    return ([term for term in typed if term not in _STOP_WORDS] or typed)[:_MOST_TERMS]
+    terms = [term for term in typed if term not in _STOP_WORDS] or typed
+    return terms[:_MOST_TERMS]
 
 
 class TermIndex:
@@ -82,17 +88,18 @@ class TermIndex:
         for first, second, near in zip(terms, terms[1:], similar, strict=False):
             if first + second in self._texts_with:  # first name, firstname
                 near[first + second] = 1
-        matched = {
-            word: quality for near in similar for word, quality in sorted(near.items(), key=lambda pair: pair[1])
-        }
-        # A text that is all matched words is what was meant.
-        wholeness = {
-            text: sum(matched.get(word, 0) for word in self._words[text]) / len(self._words[text])
-            for word in matched
-            for text in self._texts_with[word]
-        }
+        matched: dict[str, float] = {}
+        for near in similar:
+            matched |= near
+        texts = {text for word in matched for text in self._texts_with[word]}
+        wholeness = {text: self._matched_share(text, matched) for text in texts}
         by_term = [self._score_one(term, near, wholeness) for term, near in zip(terms, similar, strict=True)]
         return Scores(by_term, set(wholeness))
+
+    def _matched_share(self, text: str, matched: Mapping[str, float]) -> float:
+        """A text whose words all matched is likely what was meant."""
+        its_words = self._words[text]
+        return sum(matched.get(word, 0) for word in its_words) / len(its_words)
 
     def _score_one(self, term: str, similar: Mapping[str, float], wholeness: Mapping[str, float]) -> dict[int, float]:
         ascending = sorted(similar, key=similar.__getitem__)
@@ -107,7 +114,9 @@ class TermIndex:
                 by_score[math.sqrt(quality) * frequency * (_K1 + 1) / (frequency + _K1)] += numbers
                 held.update(dict.fromkeys(numbers, quality))
         holders = sum(held.values())
-        rarity = math.log(1 + (self._size - holders + 0.5) / (holders + 0.5)) * (_WEAK if term in _WEAK_WORDS else 1)
+        rarity = math.log(1 + (self._size - holders + 0.5) / (holders + 0.5))
+        if term in _WEAK_WORDS:
+            rarity *= _WEAK
         scores: dict[int, float] = {}
         for score in sorted(by_score):  # so that an entry is left with its best
             scores.update(dict.fromkeys(by_score[score], rarity * score))
@@ -115,29 +124,38 @@ class TermIndex:
 
     def _with_synonyms(self, term: str, synonyms: Mapping[str, float]) -> dict[str, float]:
         """Where the schema has the word itself, another is less likely to be what was meant."""
-        factor = _BESIDE_THE_WORD if _stem(term) in self._by_stem else 1
+        factor = _SYNONYM_OF_A_KNOWN_WORD if _stem(term) in self._by_stem else 1
         return {word: quality * factor for word, quality in synonyms.items()} | self._similar_words(term)
 
     def _similar_words(self, term: str) -> dict[str, float]:
-        from rapidfuzz import process  # slow to load, and most runs never need it
-        from rapidfuzz.distance import OSA
-
+        """The schema's words that may be meant, each with how well it matches."""
         found = {}
         if words.is_unspaced(term):
-            found = {word: 0.7 for word in self.vocabulary if term in word or word == term[0] or word == term[-1]}
+            found = {word: _INSIDE for word in self.vocabulary if term in word or word in (term[0], term[-1])}
         elif len(term) >= 3 and not term.isdigit():
-            for word in self.vocabulary:
-                if (term in word or word[0] == term[0]) and (quality := _kinship(term, word)):
+            likely = [word for word in self.vocabulary if term in word or word[0] == term[0]]
+            for word in likely:
+                quality = _kinship(term, word)
+                if quality:
                     found[word] = quality
             same_stem = self._by_stem.get(_stem(term), ())
             # A word that exists is seldom a typo.
             if len(term) >= 4 and not same_stem:
-                typos = 1 if len(term) < 8 else 2
-                near = process.extract(term, self.vocabulary, scorer=OSA.distance, score_cutoff=typos, limit=20)
-                # Nor is its first letter mistyped: `rate` is not `date`.
-                found |= {word: 0.9 - 0.1 * distance for word, distance, _ in near if word[0] in term[:2]}
+                found |= self._corrections(term)
             found |= dict.fromkeys(same_stem, _SAME_STEM)
-        return found | ({term: 1.0} if term in self._texts_with else {})
+        if term in self._texts_with:
+            found[term] = 1.0
+        return found
+
+    def _corrections(self, term: str) -> dict[str, float]:
+        """The words of which the term may be a typo."""
+        from rapidfuzz import process  # slow to load, and most runs never need it
+        from rapidfuzz.distance import OSA
+
+        typos = 1 if len(term) < 8 else 2
+        near = process.extract(term, self.vocabulary, scorer=OSA.distance, score_cutoff=typos, limit=20)
+        # The first letter is seldom mistyped: `rate` is not `date`.
+        return {word: 0.9 - 0.1 * distance for word, distance, _ in near if word[0] in term[:2]}
 
 
 @lru_cache(maxsize=65536)
@@ -157,7 +175,13 @@ def _kinship(term: str, word: str) -> float:
     if len(term) >= 4 and term in word:  # mail, email; name, firstname
         return _INSIDE + (0.95 - _INSIDE) * len(term) / len(word)
     if len(_stem(term)) >= 4 and word.startswith(_stem(term)):  # rented, rental
-        return 0.6
-    letters = iter(longer)
-    is_skeleton = len(shorter) <= 5 and not set(shorter[1:]) & set("aeiou")
-    return 0.55 if is_skeleton and all(letter in letters for letter in shorter) else 0  # qty, quantity
+        return _STARTS_WITH_THE_STEM
+    return _ABBREVIATION if _abbreviates(shorter, longer) else 0
+
+
+def _abbreviates(short: str, word: str) -> bool:
+    """As `qty` does `quantity`: some of its letters in order, with no vowel after the first."""
+    if len(short) > 5 or set(short[1:]) & set("aeiou"):
+        return False
+    rest_of_the_word = iter(word)  # each search goes on from where the last one stopped
+    return all(letter in rest_of_the_word for letter in short)
