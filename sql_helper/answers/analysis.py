@@ -12,8 +12,8 @@ from sql_helper.answers.keys import keys_of_result
 from sql_helper.answers.returned import Returned
 from sql_helper.answers.rules import all_rules, name_of
 from sql_helper.answers.tree.model import Frame
-from sql_helper.answers.tree.query import Query
-from sql_helper.answers.tree.text import Text, parse
+from sql_helper.answers.tree.query import TracedQuery
+from sql_helper.answers.tree.text import SqlText, parse
 from sql_helper.catalog.tables import Table
 
 log = logging.getLogger(__name__)
@@ -24,20 +24,21 @@ _MOST_FOR_A_RULE = 30
 _DEEP_CHAIN = 20
 
 
-def read(sql: str, deadline: Deadline) -> Text | None:
+def read(sql: str, deadline: Deadline) -> SqlText | None:
     tree = parse(sql)
-    return None if tree is None else Text(sql, tree, deadline)
+    return None if tree is None else SqlText(sql, tree, deadline)
 
 
 def analyse(
-    text: Text, tables: Sequence[Table], returned: Returned | None, deadline: Deadline, are_fresh: bool
+    text: SqlText, tables: Sequence[Table], returned: Returned | None, deadline: Deadline, are_fresh: bool
 ) -> Report:
     report = Report()
     try:
-        query = Query(text, tables, returned, deadline, are_fresh=are_fresh)
-        # In order, so that no frame's keys need recursion through all those under it.
-        for frame in query.frames if len(query.frames) > _DEEP_CHAIN else ():
-            keys_of_result(frame)
+        query = TracedQuery(text, tables, returned, deadline, are_fresh=are_fresh)
+        if len(query.frames) > _DEEP_CHAIN:
+            # Work out the keys from the innermost frame up, as asking the outermost first would recurse too deeply.
+            for frame in query.frames:
+                keys_of_result(frame)
     except OutOfTime:
         raise
     except Exception as failure:  # the tree may have a shape that nobody foresaw
@@ -56,14 +57,15 @@ def analyse(
     return report
 
 
-def _apply(rule: ModuleType, query: Query, report: Report) -> Iterator[Found]:
+def _apply(rule: ModuleType, query: TracedQuery, report: Report) -> Iterator[Found]:
     judges_views = getattr(rule, "JUDGES_VIEWS", False)
     for frame in query.frames:
         query.deadline.check()
         if frame.view and not judges_views:
             continue
         try:
-            yield from (_in_view(frame, found) if frame.view else found for found in rule.check(frame))
+            for found in rule.check(frame):
+                yield _in_view(frame, found) if frame.view else found
         except OutOfTime:
             raise
         except Exception as failure:  # the other rules are still of use

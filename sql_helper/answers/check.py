@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from sql_helper.answers.deadline import Deadline, OutOfTime
 from sql_helper.answers.faults import Report, Suspicion
@@ -20,7 +19,7 @@ from sql_helper.sql.splice import with_literals, with_values_bound
 from sql_helper.sql.statement import Statement
 
 if TYPE_CHECKING:
-    from sql_helper.answers.tree.text import Text
+    from sql_helper.answers.tree.text import SqlText
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +30,7 @@ _MOST_LOOKS = 8
 _LONGEST_SQL = 100_000
 # Threads of their own, so that no number of checks keeps another tool waiting for one.
 _THREADS = ThreadPoolExecutor(2, thread_name_prefix="answers")
+_RULES_ARE_LOADED = threading.Event()
 
 
 class Check:
@@ -38,12 +38,12 @@ class Check:
         self._job = job
         self._statement = statement
         self._deadline = Deadline(0)
-        self._parsing: Future[Text | str] | None = None
+        self._parsing: Future[SqlText | str] | None = None
         self.sql = ""
         """The statement with its values in place, which is what the faults' edits apply to."""
 
     def begin(self) -> None:
-        """Parses in the background, as while the statement runs."""
+        """Starts to parse in the background, which can go on while the statement runs."""
         self._parsing = self._parsing or _THREADS.submit(self._parse)
 
     def stop(self) -> None:
@@ -61,7 +61,11 @@ class Check:
         may_look: bool = True,
     ) -> Report:
         """Gives what it has after `seconds`, and says what is missing."""
-        analysis = await _loaded()
+        # Loading is not part of a check's time, or the first read of a run might go unchecked.
+        if not _RULES_ARE_LOADED.is_set():
+            await _in_thread(_load_rules)
+        from sql_helper.answers import analysis
+
         report = Report()
         self._deadline.set(seconds)
         try:
@@ -83,19 +87,23 @@ class Check:
             self.stop()
         return report
 
-    async def _parsed(self) -> "Text | str":
+    async def _parsed(self) -> "SqlText | str":
         self.begin()
         assert self._parsing
-        return self._parsing.result() if self._parsing.done() else await asyncio.wrap_future(self._parsing)
+        if self._parsing.done():
+            return self._parsing.result()
+        return await asyncio.wrap_future(self._parsing)
 
-    def _parse(self) -> "Text | str":
-        """Or why not."""
+    def _parse(self) -> "SqlText | str":
+        """The parsed statement, or why there is none."""
         statement = self._statement
         if len(statement.text) + sum(len(value or "") for value in statement.params) > _LONGEST_SQL:
             return "is longer than 100 KB"
         self.sql = with_literals(statement).text
-        text: Text | None = _load().read(self.sql, self._deadline)
-        return text or "cannot be parsed"
+        _load_rules()
+        from sql_helper.answers import analysis
+
+        return analysis.read(self.sql, self._deadline) or "cannot be parsed"
 
     async def _settle(self, report: Report, may_look: bool) -> None:
         texts = list(dict.fromkeys(suspicion.sql for suspicion in report.suspicions if suspicion.sql))
@@ -134,17 +142,12 @@ def _settle_one(report: Report, suspicion: Suspicion, seen: Seen) -> None:
         report.not_checked.append(f"whether {suspicion.question}, as {why_unseen(seen)}")
 
 
-@cache
-def _load() -> Any:
-    """sqlglot and the rules are slow to load, and many runs never need them."""
-    analysis = import_module(f"{__package__}.analysis")
-    analysis.all_rules()
-    return analysis
+def _load_rules() -> None:
+    """sqlglot and the rules are slow to import, and many runs never need them. It blocks."""
+    from sql_helper.answers import analysis, rules  # noqa: F401
 
-
-async def _loaded() -> Any:
-    """The wait for that is not part of a check's time, or the first read of a run might go unchecked."""
-    return _load() if _load.cache_info().currsize else await _in_thread(_load)
+    rules.all_rules()
+    _RULES_ARE_LOADED.set()
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

@@ -31,17 +31,15 @@ def change_where(frame: Frame, *, drop: Sequence[Node] = (), add: Sequence[str] 
 
 
 def add_to_join(source: Source, condition: str) -> list[Edit]:
-    """To its ON, or failing that to WHERE. None where only a new ON would do."""
+    """Adds it to the source's ON, or failing that to WHERE. No edits where only a new ON would do."""
     frame = source.frame
     on = source.item.on if source.on and isinstance(frame.node, exp.Select) else None
     if not on:
         return [] if source.is_optional else change_where(frame, add=[condition])
     written = frame.text.of(on)
-    return [
-        frame.text.replace(
-            on, f"({written}) AND {condition}" if isinstance(source.on[0], exp.Or) else f"{written} AND {condition}"
-        )
-    ]
+    if isinstance(source.on[0], exp.Or):
+        written = f"({written})"
+    return [frame.text.replace(on, f"{written} AND {condition}")]
 
 
 def add_order(frame: Frame, keys: Sequence[str]) -> list[Edit]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from sql_helper.answers.tree.model import Frame, Output, Ref, Source
+from sql_helper.answers.tree.model import Frame, Ref, ResultColumn, Source
 from sql_helper.answers.tree.nodes import Node, bare, comparisons, null_test, uncast
 from sql_helper.catalog.tables import Table
 
@@ -16,7 +16,7 @@ Key = frozenset[Ref]
 _MOST_KEYS = 30
 
 
-class _Step(NamedTuple):
+class _Implication(NamedTuple):
     """Once all that it needs has one value, so has what it gives."""
 
     needs: frozenset[Ref | Source]
@@ -30,9 +30,9 @@ def keys_of(source: Source) -> list[Key]:
 def settled(frame: Frame, given: Iterable[Ref | Source]) -> set[Ref | Source]:
     """The sources that have one row, and the columns that have one value, once those that are given do."""
     frame.query.deadline.check()
-    steps, by_need = frame.query.once(_steps, frame)
-    missing = [len(step.needs) for step in steps]
-    queue = [*given, *(step.gives for step in steps if not step.needs)]
+    implications, by_need = frame.query.once(_implications, frame)
+    missing = [len(implication.needs) for implication in implications]
+    queue = [*given, *(implication.gives for implication in implications if not implication.needs)]
     found: set[Ref | Source] = set()
     while queue:
         item = queue.pop()
@@ -44,7 +44,7 @@ def settled(frame: Frame, given: Iterable[Ref | Source]) -> set[Ref | Source]:
         for number in by_need.get(item, ()):
             missing[number] -= 1
             if not missing[number]:
-                queue.append(steps[number].gives)
+                queue.append(implications[number].gives)
     return found
 
 
@@ -76,7 +76,7 @@ def is_set_if_matched(ref: Ref) -> bool:
     return bool(column and column.not_null) or bool(ref.statistics and not ref.statistics.null_share)
 
 
-def keys_of_result(frame: Frame) -> list[frozenset[Output]]:
+def keys_of_result(frame: Frame) -> list[frozenset[ResultColumn]]:
     return frame.query.once(_keys_of_result, frame)
 
 
@@ -100,16 +100,18 @@ def _keys_of_table(table: Table) -> list[Sequence[str]]:
 def _keys_of_values(source: Source) -> list[Sequence[str]]:
     """For VALUES and functions."""
     if source.function:
-        # An array's elements seldom repeat, and whoever groups by them means each to count.
+        # An array's elements are taken to be unique: they seldom repeat, and if they do, each is meant to count.
         return [[name] for name in source.columns]
     if not isinstance(source.node, exp.Values):
         return []
     rows = [row.expressions for row in source.node.expressions]
+    if len(rows) == 1:
+        return [[]]
     columns = zip(source.columns, zip(*rows, strict=True), strict=False)
-    return [[]] if len(rows) == 1 else [[name] for name, values in columns if len(set(values)) == len(rows)]
+    return [[name] for name, values in columns if len(set(values)) == len(rows)]
 
 
-def _keys_of_result(frame: Frame) -> list[frozenset[Output]]:
+def _keys_of_result(frame: Frame) -> list[frozenset[ResultColumn]]:
     limit = frame.node.args.get("limit")
     most = limit and (limit.args.get("expression") or limit.args.get("count"))
     has_more_rows = any(source.is_in_select_list for source in frame.sources)
@@ -124,7 +126,7 @@ def _keys_of_result(frame: Frame) -> list[frozenset[Output]]:
 
 
 def _made_unique(frame: Frame) -> Iterator[Sequence[Node | Ref]]:
-    """By GROUP BY or DISTINCT."""
+    """The lists of values that GROUP BY or DISTINCT makes unique."""
     if frame.groups and not any(isinstance(item, exp.Rollup | exp.Cube | exp.GroupingSets) for item in frame.groups):
         yield frame.groups
     distinct = frame.node.args.get("distinct")
@@ -138,17 +140,17 @@ def distinct_on(frame: Frame) -> list[Node]:
     return [frame.resolved(item) for item in on.expressions] if on else []
 
 
-def _outputs_that_settle(frame: Frame, values: Sequence[Node | Ref]) -> list[frozenset[Output]]:
+def _outputs_that_settle(frame: Frame, values: Sequence[Node | Ref]) -> list[frozenset[ResultColumn]]:
     """Sets of outputs that leave each of `values` only one value. A name adds nothing to the id that it follows."""
 
-    def is_enough(outputs: Sequence[Output]) -> bool:
+    def is_enough(outputs: Sequence[ResultColumn]) -> bool:
         known = settled(frame, plain_refs(frame, [output.value for output in outputs]))
         return all(
             frame.passed_on(value) in known or any(frame.is_same(output.value, value) for output in outputs)
             for value in values
         )
 
-    def is_among_them(output: Output) -> bool:
+    def is_among_them(output: ResultColumn) -> bool:
         return any(
             frame.is_same(output.value, value) or frame.passed_on(output.value) is (frame.passed_on(value) or value)
             for value in values
@@ -164,7 +166,7 @@ def _outputs_that_settle(frame: Frame, values: Sequence[Node | Ref]) -> list[fro
     return [frozenset(needed), *(frozenset([output]) for output in shown if is_enough([output]))]
 
 
-def _keys_by_numbering(frame: Frame) -> Iterator[frozenset[Output]]:
+def _keys_by_numbering(frame: Frame) -> Iterator[frozenset[ResultColumn]]:
     """A row_number() is unique within its partition, so `WHERE rn = 1` picks one row of each."""
     for output in frame.outputs:
         window = output.value
@@ -173,7 +175,7 @@ def _keys_by_numbering(frame: Frame) -> Iterator[frozenset[Output]]:
             yield from (partition | {output} for partition in partitions)
 
 
-def _keys_passed_on(frame: Frame) -> Iterator[frozenset[Output]]:
+def _keys_passed_on(frame: Frame) -> Iterator[frozenset[ResultColumn]]:
     by_ref = {frame.passed_on(output.value): output for output in reversed(frame.outputs)}
     fixed = settled(frame, [])
     for source in frame.sources:
@@ -183,23 +185,26 @@ def _keys_passed_on(frame: Frame) -> Iterator[frozenset[Output]]:
                     yield frozenset(by_ref[ref] for ref in key - fixed)
 
 
-def _steps(frame: Frame) -> tuple[list[_Step], dict[Ref | Source, list[int]]]:
-    steps = [_Step(key.union(source.parents), source) for source in frame.sources for key in keys_of(source)]
-    steps += (_Step(frozenset(), source) for source in anti_joined(frame))
-    steps += (_Step(frozenset([one]), other) for pair in frame.merged for one, other in (pair, pair[::-1]))
+def _implications(frame: Frame) -> tuple[list[_Implication], dict[Ref | Source, list[int]]]:
+    implications = [
+        _Implication(key.union(source.parents), source) for source in frame.sources for key in keys_of(source)
+    ]
+    implications += (_Implication(frozenset(), source) for source in anti_joined(frame))
+    for left, right in frame.merged:
+        implications += [_Implication(frozenset([left]), right), _Implication(frozenset([right]), left)]
     for condition in frame.where:
-        steps += _steps_of_equality(frame, condition, None)
+        implications += _implied_by_equality(frame, condition, None)
     for source in frame.sources:
         for condition in source.on:
-            steps += _steps_of_equality(frame, condition, source if source.is_optional else None)
+            implications += _implied_by_equality(frame, condition, source if source.is_optional else None)
     by_need = defaultdict(list)
-    for number, step in enumerate(steps):
-        for need in step.needs:
+    for number, implication in enumerate(implications):
+        for need in implication.needs:
             by_need[need].append(number)
-    return steps, by_need
+    return implications, by_need
 
 
-def _steps_of_equality(frame: Frame, condition: Node, optional: Source | None) -> Iterator[_Step]:
+def _implied_by_equality(frame: Frame, condition: Node, optional: Source | None) -> Iterator[_Implication]:
     if isinstance(condition, exp.NullSafeEQ):
         sides = [(condition.this, condition.expression), (condition.expression, condition.this)]
     elif isinstance(condition, exp.In) and len(condition.expressions) != 1:
@@ -214,7 +219,7 @@ def _steps_of_equality(frame: Frame, condition: Node, optional: Source | None) -
         # A column of an outer query has one value for each run of this one.
         needs = frozenset(each for each in inputs if each and each.source.frame is frame)
         if needs or optional in (None, ref.source):
-            yield _Step(needs, ref)
+            yield _Implication(needs, ref)
 
 
 def _day_of_a_series(frame: Frame, node: Node) -> Ref | None:

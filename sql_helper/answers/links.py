@@ -52,7 +52,7 @@ def shared_keys(one: Source, other: Source) -> list[Link]:
 
 
 def identities(ref: Ref) -> list[Identity]:
-    """None at all if there is no telling."""
+    """The tables whose rows the column identifies. Empty if there is no telling."""
     table, name = ref.table, ref.base.name
     if not table:
         return []
@@ -64,8 +64,10 @@ def identities(ref: Ref) -> list[Identity]:
     named = identified_by(name)
     if named == () or (named and named == subject_of(table.name)[-len(named) :]):
         return [Identity(table.name, table.oid, is_own=True)] if _can_be_its_key(table, name) else []
+    if not named:
+        return []
     at_hand = [source.table.name for source in ref.source.frame.sources if source.table]
-    return [Identity(other, None) for other in {*table.neighbours, *at_hand} if named and subject_of(other) == named]
+    return [Identity(other, None) for other in {*table.neighbours, *at_hand} if subject_of(other) == named]
 
 
 def equal_sets(frame: Frame) -> dict[Ref, set[Ref]]:
@@ -74,7 +76,7 @@ def equal_sets(frame: Frame) -> dict[Ref, set[Ref]]:
 
 
 def is_joined_by(frame: Frame, link: Link) -> list[bool]:
-    """For each of its pairs."""
+    """For each pair of the link, whether the frame's joins make it equal."""
     return [theirs in equal_sets(frame).get(ours, ()) for ours, theirs in link.pairs]
 
 
@@ -97,9 +99,12 @@ def _equal_sets(frame: Frame) -> dict[Ref, set[Ref]]:
 def _merge_sets(sets: dict[T, set[T]], ties: Iterable[Iterable[T]]) -> dict[T, set[T]]:
     for tie in ties:
         parts = sorted((sets[member] for member in tie), key=len)
-        for part in parts[:-1]:
-            parts[-1].update(part)
-            sets.update(dict.fromkeys(part, parts[-1]))
+        if not parts:
+            continue
+        *smaller, largest = parts
+        for part in smaller:
+            largest.update(part)
+            sets.update(dict.fromkeys(part, largest))
     return sets
 
 
@@ -129,7 +134,9 @@ def _guessed(source: Source, target: Source) -> Iterator[Link]:
     for other, theirs in _stored_columns(target):
         subject = subject_of(other.name)
         own_keys = [ref for ref in theirs.values() if any(identity.is_own for identity in identities(ref))]
-        for ref in source.columns.values() if subject and own_keys else ():
+        if not subject or not own_keys:
+            continue
+        for ref in source.columns.values():
             named = identified_by(ref.base.name) or ()
             is_free = not any(identity.oid for identity in identities(ref))
             if is_free and named[-len(subject) :] == subject:

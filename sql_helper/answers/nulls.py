@@ -18,7 +18,8 @@ def rejects_null(frame: Frame, condition: Node, *, counts_tests: bool = False) -
     """The columns that are never NULL in a row that passes. With `counts_tests`, IS NOT NULL does that too."""
     test = null_test(condition)
     if test:
-        return null_with(frame, test[0]) if counts_tests and not test[1] else set()
+        tested, wants_null = test
+        return null_with(frame, tested) if counts_tests and not wants_null else set()
     condition = bare(condition)
     if isinstance(condition, exp.Not):
         condition = bare(condition.this)
@@ -31,7 +32,9 @@ def rejects_null(frame: Frame, condition: Node, *, counts_tests: bool = False) -
         return {ref for ref in left if ref.source in {other.source for other in right}}
     if isinstance(condition, _COMPARISONS):
         return null_with(frame, condition.this) | null_with(frame, condition.expression)
-    return null_with(frame, condition.this if isinstance(condition, exp.In | exp.Between) else condition)
+    if isinstance(condition, exp.In | exp.Between):
+        return null_with(frame, condition.this)
+    return null_with(frame, condition)
 
 
 def null_with(frame: Frame, node: Node) -> set[Ref]:
@@ -62,5 +65,10 @@ def why_null(frame: Frame, ref: Ref) -> str | None:
 
 
 def _never_null(frame: Frame) -> set[Ref]:
-    found = {ref for pair in frame.merged if not any(side.source.is_optional for side in pair) for ref in pair}
-    return found.union(*(rejects_null(frame, condition, counts_tests=True) for condition in frame.required))
+    found: set[Ref] = set()
+    for left, right in frame.merged:
+        if not left.source.is_optional and not right.source.is_optional:
+            found |= {left, right}
+    for condition in frame.required:
+        found |= rejects_null(frame, condition, counts_tests=True)
+    return found

@@ -8,7 +8,7 @@ from sql_helper.answers.faults import Fault, Found, Suspicion
 from sql_helper.answers.keys import keys_of
 from sql_helper.answers.tree.model import Frame, Ref, Source
 from sql_helper.answers.tree.nodes import Node, is_constant
-from sql_helper.answers.tree.query import Query
+from sql_helper.answers.tree.query import TracedQuery
 from sql_helper.answers.tree.text import NotInText, position
 from sql_helper.catalog.tables import Table
 from sql_helper.sql import quote
@@ -20,9 +20,9 @@ def if_any_row(frame: Frame, sql: str | None, fault: Fault, question: str, *, is
     """The fault, provided that `sql` gives a row. `is_likely` says that the keys or the statistics point to it too."""
     if is_likely and not frame.query.returned:
         return fault  # a review is about the query, and not only about today's rows
-    return Suspicion(
-        question, sql and f"{sql} LIMIT 1", lambda rows: [fault] if rows else [], [fault] if is_likely else None
-    )
+    first_row = f"{sql} LIMIT 1" if sql else None
+    if_unseen = [fault] if is_likely else None
+    return Suspicion(question, first_row, lambda rows: [fault] if rows else [], if_unseen)
 
 
 def all_of(looks: Sequence[str | None]) -> str | None:
@@ -55,9 +55,12 @@ def over_rows(
     tables += (text.of(source.node) for source in frame.sources if source.is_in_select_list)
     conditions = [*_conditions(frame, without), *where]
     sql = f"SELECT {select} FROM {', '.join(tables)}"
-    sql += f" WHERE {together(conditions)}" if conditions else ""
-    sql += f" GROUP BY {', '.join(groups)}" if groups else ""
-    sql += f" HAVING {together(having)}" if having else ""
+    if conditions:
+        sql += f" WHERE {together(conditions)}"
+    if groups:
+        sql += f" GROUP BY {', '.join(groups)}"
+    if having:
+        sql += f" HAVING {together(having)}"
     return standing_alone(frame, sql)
 
 
@@ -122,21 +125,24 @@ def standing_alone(frame: Frame, sql: str) -> str | None:
     for clause, visible in reversed(frame.withs):
         if not visible:
             continue
-        first, last = (position(clause.expressions[place].args["alias"].this) for place in (0, visible - 1))
+        first = position(clause.expressions[0].args["alias"].this)
+        last = position(clause.expressions[visible - 1].args["alias"].this)
         if first is None or last is None:
             raise NotInText
         ctes = frame.text.of(Span(first, frame.text.layout.end_of_cte(last)))
         body = sql if is_outermost and not sql.startswith("WITH") else f"SELECT * FROM ({sql}) AS q"
-        sql, is_outermost = f"WITH {'RECURSIVE ' if clause.recursive else ''}{ctes} {body}", False
+        opening = "WITH RECURSIVE" if clause.recursive else "WITH"
+        sql = f"{opening} {ctes} {body}"
+        is_outermost = False
     return sql
 
 
 def _as_written(source: Source) -> str:
-    """The guard has met the table under this name."""
+    """The table's name as the caller wrote it, since that is the name that the guard has passed."""
     return quote.dotted(filter(None, [source.node.text("db"), source.node.name]))
 
 
-def _can_read_inside(query: Query, view: Table) -> bool:
+def _can_read_inside(query: TracedQuery, view: Table) -> bool:
     sources = (source for frame in query.frames if frame.view is view for source in frame.sources)
     return all(source.table.is_readable for source in sources if source.table)
 

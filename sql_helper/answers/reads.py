@@ -79,9 +79,11 @@ class ReadCheck:
             return ()
         if self._is_always_needed:
             self._check.begin()
-        elif (tables := self._known_tables.recall(names, _RETEST_SECONDS)) is not None:
-            self._tables = tables
-            return ()
+        else:
+            recent = self._known_tables.recall(names, _RETEST_SECONDS)
+            if recent is not None:
+                self._tables = recent
+                return ()
         self._request = self._known_tables.request(names)
         return session.aside(self._request.query, _SECONDS)
 
@@ -90,7 +92,7 @@ class ReadCheck:
             self._tables = self._request.read(answers[0].records)
 
     def is_needed(self, rows: int) -> bool:
-        """One row may be a count of nothing."""
+        """Whether a result of this many rows is worth checking. One row may be a count of nothing."""
         if self._is_always_needed:
             return True
         return self._risk is Risk.IF_EMPTY and (not rows or (rows == 1 and self._read.may_be_a_total))
@@ -114,7 +116,7 @@ class ReadCheck:
     async def _report(self, returned: Returned) -> Report:
         started = asyncio.get_running_loop().time()
         if self._tables is None:
-            # A lock held them up, which the read has since waited out.
+            # Our query met a lock. The read has since waited that out, so ask again.
             with suppress(Error, TimeoutError):
                 async with asyncio.timeout(_SECONDS / 2):
                     self._tables = await _read_tables(self._job, self._read)
@@ -138,9 +140,9 @@ async def _read_tables(job: Job, read: Read) -> list[Table]:
 
 
 def _lines(report: Report, reply_cap: int) -> list[str]:
-    """They leave most of a reply to its rows."""
+    """The status lines, kept short so that most of a reply is left for its rows."""
     faults = [fault for fault in report.worst_first() if fault.severity is not Severity.NOTE]
-    more = f" (and {len(faults) - _MOST_WARNINGS} more)" if faults[_MOST_WARNINGS:] else ""
+    more = f" (and {len(faults) - _MOST_WARNINGS} more)" if len(faults) > _MOST_WARNINGS else ""
     shown = faults[:_MOST_WARNINGS]
     room = min(_WARNINGS_BYTES, reply_cap // 4) - len(more)
     lines = []

@@ -91,7 +91,8 @@ class Repeat:
 
     def _columns_joined(self, source: Source) -> list[Ref]:
         """Those of its columns that the repeated row settles."""
-        known = self.frame.query.once(settled, self.frame, (*self.repeated, *plain_refs(self.frame, self.groups)))
+        given: tuple[Ref | Source, ...] = (*self.repeated, *plain_refs(self.frame, self.groups))
+        known = self.frame.query.once(settled, self.frame, given)
         return [ref for ref in source.columns.values() if ref in known]
 
     def _is_likely_many(self, source: Source) -> bool:
@@ -189,12 +190,12 @@ def _is_over_a_window(ref: Ref) -> bool:
 
 
 def _joined(frame: Frame) -> dict[Source, set[Source]]:
-    """A source that nothing ties to the others is another rule's business."""
+    """For each source, those that it is joined to. One that is joined to none is the rule `missing_join`'s to report."""
     return connected(frame.sources, ties(frame))
 
 
 def _labels(frame: Frame, groups: Sequence[Node | Ref]) -> list[Ref]:
-    """Whoever groups or filters by a name means one row by it, even if nothing makes names unique."""
+    """The names and codes that it groups or filters by. Each is taken to mean one row, even with no key on it."""
     candidates = [ref for value in groups for ref in refs_of(frame, value)]
     candidates += (ref for ref in frame.query.once(settled, frame, ()) if isinstance(ref, Ref))
     return [ref for ref in candidates if ref.source.frame is frame and _is_a_label(ref)]

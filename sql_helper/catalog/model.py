@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.sql import quote
 from sql_helper.text import private
 
@@ -136,7 +136,7 @@ class Function(NamedTuple):
         return f"{name}({self.arguments})"
 
 
-@lru_cache(maxsize=4096)
+@cached(most=4096)
 def short_type(name: str) -> str:
     """The shorter of SQL's spellings."""
     for pattern, replacement in _SHORT_TYPES:

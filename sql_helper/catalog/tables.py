@@ -8,9 +8,9 @@ import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.catalog.files import filled, sql_parts
 from sql_helper.catalog.model import Relation, TableColumn, short_type
 from sql_helper.db.query import Query, own
@@ -125,7 +125,7 @@ class TableCache:
             self._store[name] = self._store[name]._replace(tested_at=float("-inf"))
 
 
-@cache
+@cached()
 def _sql() -> str:
     parts = sql_parts(__package__, "tables")
     return filled(parts["query"], version=filled(parts["version"], **parts), facts=filled(parts["facts"], **parts))

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
+
+from sql_helper.caching import cached
 
 FIRST_USER_OID = 16384
 """Objects with a lower one were made by initdb."""
@@ -70,7 +71,7 @@ def length_of(rows: bytes, count: int) -> int:
     return len(rows) - len(rows.split(b"\n", count)[-1]) if count else 0
 
 
-@lru_cache(maxsize=64)
+@cached(most=64)
 def header(columns: Columns) -> str:
     return line(f"{name}:{type_name}" for name, type_name, _ in columns)
 

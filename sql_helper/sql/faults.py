@@ -1,9 +1,9 @@
 """What the guard holds against a single object, and how it says so."""
 
 from enum import Flag, auto
-from functools import lru_cache
 from typing import get_args
 
+from sql_helper.caching import cached
 from sql_helper.errors import Code, Error
 from sql_helper.sql import bodies, compiled
 from sql_helper.sql.facts import BackslashFact, ChangeFact, Fact, ForeignFact, FunctionFact
@@ -129,7 +129,7 @@ def _verbs(function: FunctionFact) -> list[str] | None:
     return _verbs_in_text(function.body, function.language)
 
 
-@lru_cache(maxsize=2048)
+@cached(most=2048)
 def _verbs_in_text(body: str, language: str) -> list[str] | None:
     try:
         return list(bodies.verbs(tokenize(body), language))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.sql import quote
 from sql_helper.sql.mentions import names_in
 from sql_helper.sql.predicates import conjuncts
@@ -131,7 +131,7 @@ def _sort_alike(ours: Sequence[Key], theirs: Sequence[Key]) -> bool:
     return wanted in ([key.order for key in ours], [key.order.backwards() for key in ours])
 
 
-@lru_cache(maxsize=4096)
+@cached(most=4096)
 def _comparable(sql: str) -> str:
     """Without the brackets and the casts that PostgreSQL adds as it prints an expression."""
     tokens = tokenize(sql)

@@ -38,6 +38,13 @@ def is_typo_of(wrong: str, right: str) -> bool:
     return has_same_digits and OSA.distance(wrong.lower(), right.lower()) <= 1
 
 
+def typos_allowed(word: str) -> int:
+    """How many edits may lie between a word and the one that was meant."""
+    if len(word) < 4:
+        return 0
+    return 1 if len(word) < 8 else 2
+
+
 def offer(names: Iterable[object]) -> str:
     """A question that offers them, or nothing if there are none."""
     listed = " or ".join(dict.fromkeys(map(str, names)))

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
+from sql_helper.caching import cached
 from sql_helper.text import private_words as known
 from sql_helper.text import words
 
@@ -28,7 +28,7 @@ _RECORD = re.compile(
 )
 
 
-@lru_cache(maxsize=65536)
+@cached(most=65536)
 def is_secret(table: str, column: str) -> bool:
     if _names_a_secret(column):
         return True
@@ -38,7 +38,7 @@ def is_secret(table: str, column: str) -> bool:
     return _names_a_secret(table) and known.ABOUT_A_SECRET.isdisjoint(last_word)
 
 
-@lru_cache(maxsize=65536)
+@cached(most=65536)
 def is_personal(table: str, column: str) -> bool:
     parts = words.split(column)
     if is_a_contact(column) or known.PERSONAL.intersection(parts) or known.PERSONAL_PARTS.search("".join(parts)):

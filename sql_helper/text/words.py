@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
+
+from sql_helper.caching import cached
 
 # Scripts that are written without spaces.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -15,7 +16,7 @@ _STROKED = str.maketrans("øłđıς", "oldiσ")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "indices": "index"}
 
 
-@lru_cache(maxsize=65536)
+@cached(most=65536)
 def split(text: str) -> tuple[str, ...]:
     """Lower-case singular words. Unspaced text gives each pair of neighbouring characters."""
     if not text.isascii():

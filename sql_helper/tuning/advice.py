@@ -69,16 +69,20 @@ async def advise(
 
     lab = Lab(planner, tables.extensions["hypopg"])
     search = Search(lab, workload, tables)
-    bundles = dict.fromkeys(filter(None, map(lacking, _to_try(workload))))
-    outcomes = await search.outcomes(await search.best_of(list(bundles)))
+    bundles = dict.fromkeys(lacking(bundle) for bundle in _to_try(workload))
+    chosen = await search.best_of([bundle for bundle in bundles if bundle])
+    outcomes = await search.outcomes(chosen)
     used = {index for outcome in outcomes.values() for index in outcome.used}
     tested = sorted(used, key=lambda index: (str(index.table), str(index.definition)))
 
     wanted = []
     for query, bundle in obvious:
         is_cheap = query in outcomes and outcomes[query].cost <= query.plan.cost * _CHEAP_ENOUGH
-        if not is_cheap and not _was_judged(lab, query, bundle):
-            wanted += ((query, index) for index in bundle if not any(is_enough(one, index, tables) for one in tested))
+        if is_cheap or _was_judged(lab, query, bundle):
+            continue
+        for index in bundle:
+            if not any(is_enough(one, index, tables) for one in tested):
+                wanted.append((query, index))
     return Advice(workload, tables, tested, outcomes, _merged(wanted, tables), lab.stopped_by)
 
 
@@ -87,19 +91,26 @@ def _is_among(index: Index, coming: Sequence[WhatIf]) -> bool:
 
 
 def _merged(wanted: Sequence[tuple[Planned, Index]], tables: Tables) -> dict[Index, dict[Planned, Index]]:
-    groups = merged([index for _, index in wanted], tables)
-    return {index: {query: asked for query, asked in wanted if asked in members} for index, members in groups.items()}
+    found = {}
+    for index, members in merged([asked for _, asked in wanted], tables).items():
+        found[index] = {query: asked for query, asked in wanted if asked in members}
+    return found
 
 
 def _to_try(workload: Sequence[Planned]) -> list[Bundle]:
     """Each statement's likeliest come first, in case time runs out."""
     costliest_first = sorted(workload, key=lambda query: query.plan.cost * query.calls, reverse=True)
-    in_turn = (bundle for rank in zip_longest(*(query.worth_trying for query in costliest_first)) for bundle in rank)
-    bundles = [bundle for bundle in in_turn if bundle and all(index.can_be_tried for index in bundle)]
-    return [*bundles, *((index,) for index in with_shared_columns(index for bundle in bundles for index in bundle))]
+    bundles: list[Bundle] = []
+    for of_one_rank in zip_longest(*(query.worth_trying for query in costliest_first)):
+        bundles += (bundle for bundle in of_one_rank if bundle and _can_be_tried(bundle))
+    shared = with_shared_columns(index for bundle in bundles for index in bundle)
+    return bundles + [(index,) for index in shared]
+
+
+def _can_be_tried(indexes: Sequence[Index]) -> bool:
+    return all(index.can_be_tried for index in indexes)
 
 
 def _was_judged(lab: Lab, query: Planned, indexes: Sequence[Index]) -> bool:
-    """If it was, and the search has run its course without choosing it, it does not pay."""
-    can_be_tried = all(index.can_be_tried for index in indexes)
-    return can_be_tried and not lab.stopped_by and not lab.could_not_judge(Trial(query, frozenset(indexes)))
+    """Whether a finished search tried these. If it then did not choose them, they do not pay."""
+    return _can_be_tried(indexes) and not lab.stopped_by and not lab.could_not_judge(Trial(query, frozenset(indexes)))

@@ -29,7 +29,10 @@ _INDEXABLE = re.compile(
 )
 _ORDERED_TYPE = re.compile(r"(smallint|int|bigint|numeric|real|float8|date|timestamp|timestamptz|uuid)(\(.*\))?")
 _SHORT_TYPE = re.compile(rf"{_ORDERED_TYPE.pattern}|bool|(var)?char\(\d\d?\)")
-_FEW, _FIRST_FEW, _JOIN = "to find a few", "and sorted, to keep the first few", "to join a few"
+# Why a table is read. Each completes "all its rows are read …".
+_FEW = "to find a few"
+_FIRST_FEW = "and sorted, to keep the first few"
+_JOIN = "to join a few"
 
 
 def obvious(scan: Scan) -> Bundle:
@@ -44,7 +47,9 @@ def obvious(scan: Scan) -> Bundle:
 
 def after_rewriting(scan: Scan) -> Bundle:
     """An index that would serve a condition, if that were written another way."""
-    for predicate in scan.filters if scan.is_large and scan.keeps_few else ():
+    if not scan.is_large or not scan.keeps_few:
+        return ()
+    for predicate in scan.filters:
         column = quote.identifier(predicate.column)
         if predicate.operator == HAS_ELEMENT and scan.is_plain(predicate):
             proviso = f"= ANY ({column}) is written as {column} @> ARRAY[…]"
@@ -65,7 +70,10 @@ def worth_trying(scan: Scan) -> Iterator[Bundle]:
     if subset:
         indexes += (_partial(index, subset) for index in _variants(_without(scan, subset)))
     yield from ((index,) for index in indexes)
-    yield from ((covering,) for covering in (_covering(scan, index) for index in indexes) if covering)
+    for index in indexes:
+        covering = _covering(scan, index)
+        if covering:
+            yield (covering,)
 
 
 def _best_guess(scan: Scan) -> Index | None:
@@ -113,9 +121,8 @@ def _for_each_side(scan: Scan) -> Bundle:
     for sides in scan.alternatives:
         for_each = dict.fromkeys(_for_filters(replace(scan, filters=side)) for side in sides)
         if None not in for_each and len(for_each) <= _MOST_SIDES:
-            return tuple(
-                replace(index, reason="for an OR, which needs an index for each side") for index in for_each if index
-            )
+            reason = "for an OR, which needs an index for each side"
+            return tuple(replace(index, reason=reason) for index in for_each if index)
     return ()
 
 
@@ -130,14 +137,17 @@ def _variants(scan: Scan) -> Iterator[Index]:
     equal, ranges = _equalities(scan)[:_MOST_EQUALITIES], _ranges(scan)
     # Each equality gets a turn in front, where it may serve other queries too.
     turns = [[key, *(other for other in equal if other != key)] for key in equal]
-    # With unknown values a range's width is a guess, so it does not get to stand in for an equality.
+    openings = [*([key] for key in equal), *turns]
+    # A range or an order may also come first, unless the values are unknown: a range's width is then only a guess.
     is_guess = any(STAND_IN.search(predicate.value) for predicate in scan.filters)
-    alone: list[list[Key]] = [] if equal and is_guess else [[]]
-    for keys in [*([key] for key in equal), *turns, *alone]:
+    if not equal or not is_guess:
+        openings.append([])
+    for keys in openings:
         if keys:
             yield _index(scan, [], _FEW, keys)
         yield from (_index(scan, [key], _FEW, keys) for key in ranges)
-        # An index on the order alone looks as cheap, but only because the planner takes the rows to be evenly spread.
+        # The order comes only after every equality. Without them an index would look as cheap, but only because the
+        # planner takes the matching rows to be evenly spread.
         if len(keys) == len(equal) and (scan.top_order or scan.extreme):
             yield _index(scan, scan.top_order or scan.extreme, _FIRST_FEW, keys)
     for joined in scan.joins:

@@ -55,19 +55,20 @@ class Lab:
         self._deadline = time.monotonic() + SECONDS
         self._outcomes: dict[Trial, Outcome] = {}
         self._failed: set[Trial] = set()
-        self._beyond_it: set[Planned] = set()
+        self._unplannable: set[Planned] = set()
+        """Statements whose EXPLAIN fails once there are hypothetical indexes."""
         self._calling_functions: set[Read] = set()
         self.stopped_by = ""
 
     def outcome(self, trial: Trial) -> Outcome | None:
         """None unless it has been made."""
-        if not trial.indexes or trial.query in self._beyond_it:
+        if not trial.indexes or trial.query in self._unplannable:
             return Outcome(trial.query.plan.cost, frozenset())
         return self._outcomes.get(trial)
 
     def could_not_judge(self, trial: Trial) -> bool:
         """HypoPG refuses some indexes, and silently stands aside for others."""
-        if trial in self._failed or trial.query in self._beyond_it:
+        if trial in self._failed or trial.query in self._unplannable:
             return True
         outcome = self.outcome(trial)
         if not outcome or outcome.used:
@@ -92,7 +93,7 @@ class Lab:
     async def plan_assuming(self, query: Planned) -> Plan:
         """Its plan with the indexes that it assumes. Raises if HypoPG cannot make one of them."""
         trial = Trial(query, frozenset())
-        [(created, explained)] = await self._fly([trial], is_what_if=True)
+        [(created, explained)] = await self._send([trial], is_what_if=True)
         if explained.error:
             raise explained.error
         plan = read_plan(explained, query.plan.binding, is_generic=query.plan.is_generic)
@@ -108,7 +109,7 @@ class Lab:
         if seconds_left <= 0:
             raise TimeoutError
         async with asyncio.timeout(seconds_left + _GRACE_SECONDS):
-            answers = await self._fly(trials)
+            answers = await self._send(trials)
         for trial, (created, explained) in zip(trials, answers, strict=True):
             if not explained.error:
                 self._outcomes[trial] = _outcome(trial, created, explained)
@@ -118,10 +119,10 @@ class Lab:
             if created.error:
                 self._failed.add(trial)
             else:
-                self._beyond_it.add(trial.query)
+                self._unplannable.add(trial.query)
             return  # PostgreSQL has skipped the rest, which go in the next flight
 
-    async def _fly(self, trials: Sequence[Trial], *, is_what_if: bool = False) -> list[tuple[Answer, Answer]]:
+    async def _send(self, trials: Sequence[Trial], *, is_what_if: bool = False) -> list[tuple[Answer, Answer]]:
         """Gives the answers to making each trial's indexes and to its EXPLAIN."""
         bindings = {trial.query.read: trial.query.plan.binding for trial in trials}
         async with self._planner.session(Purpose.READ) as session:
@@ -162,11 +163,12 @@ def _statements(trial: Trial) -> list[tuple[str, Index | WhatIf]]:
     # In a fixed order, since that settles the planner's ties.
     tried = sorted(trial.indexes, key=lambda index: (index.table.oid, str(index.definition)))
     indexes: list[Index | WhatIf] = [*trial.query.assumed, *tried]
-    return [
-        (f"CREATE INDEX ON {quote.qualified(part.schema, part.name)} {index.definition}", index)
-        for index in indexes
-        for part in trial.query.parts_read(index.table)
-    ]
+    statements = []
+    for index in indexes:
+        for part in trial.query.parts_read(index.table):
+            sql = f"CREATE INDEX ON {quote.qualified(part.schema, part.name)} {index.definition}"
+            statements.append((sql, index))
+    return statements
 
 
 def _by_name(trial: Trial, created: Answer) -> dict[str, Index | WhatIf]:

@@ -14,12 +14,16 @@ from sql_helper.tuning.tables import MOST_PARTITIONS, ExistingIndex, TableFacts,
 PAGE_BYTES = 8192
 TRIGRAMS = "gin_trgm_ops"
 # A B-tree's entry has a header and a pointer. Rows with the same key share one, at the price of an address each.
-_HEADER, _POINTER, _ADDRESS, _WORD = 8, 4, 6, 8
+_HEADER = 8
+_POINTER = 4
+_ADDRESS = 6
+_WORD = 8
 _FILL = 0.89
 _UNKNOWN_WIDTH = 16
 _NEVER_SHARED = "numeric", "real", "float8", "jsonb"
 _UNBOUNDED_TYPE = re.compile(r"text|varchar|(.*\.)?citext|bytea|jsonb?|varchar\(\d{4,}\)|.*\[\]")
 _BYTES_FOR_A_TRIGRAM = 3
+_MOST_ROWS = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Index:
         if other.covers(self.definition, self.equalities):
             return True
         # If it leaves few rows out, a whole index reads about as many pages.
-        return self.share >= 0.5 and other.covers(replace(self.definition, where=()), self.equalities)
+        return self.share >= _MOST_ROWS and other.covers(replace(self.definition, where=()), self.equalities)
 
     def covers(self, other: "Index") -> bool:
         return self.table is other.table and replace(other, equalities=0).is_served_by(self.definition)
@@ -93,11 +97,13 @@ class Index:
         on_whole = f"CREATE INDEX ON {self.table} {definition};"
         if len(stored_in(self.table)) > MOST_PARTITIONS:
             return [*first, f"{on_whole} -- blocks writes, unless each partition has first been given it concurrently"]
-        on_parts = [
-            f"CREATE INDEX CONCURRENTLY ON {part} {definition};"
-            for part, facts in tables.parts(self.table).items()
-            if not any(old.definition.covers(definition) and definition.covers(old.definition) for old in facts.indexes)
-        ]
+        on_parts = []
+        for part, facts in tables.parts(self.table).items():
+            has_it = any(
+                old.definition.covers(definition) and definition.covers(old.definition) for old in facts.indexes
+            )
+            if not has_it:
+                on_parts.append(f"CREATE INDEX CONCURRENTLY ON {part} {definition};")
         return [*first, *on_parts, f"{on_whole} -- adopts those, and gives it to later partitions"]
 
     def _octets_in(self, part: Relation, facts: TableFacts) -> float:
@@ -110,7 +116,8 @@ class Index:
             statistics = facts.columns.get(column.name) if column else None
             width += statistics.width if statistics else _UNKNOWN_WIDTH
             distinct *= statistics.distinct if statistics else facts.rows
-            can_share = can_share and not (column and column.type.startswith(_NEVER_SHARED))
+            if column and column.type.startswith(_NEVER_SHARED):
+                can_share = False
         if self.definition.keys[0].operator_class == TRIGRAMS:
             return PAGE_BYTES + rows * width * _BYTES_FOR_A_TRIGRAM
         if self.definition.method == "gin":

@@ -14,7 +14,7 @@ _MOST_INCLUDED = 5
 
 
 def merged(wanted: Sequence[Index], tables: Tables) -> Mapping[Index, list[Index]]:
-    """Where no trial can choose. Gives the indexes to build, each with those of `wanted` whose work it does."""
+    """The indexes to build, each with those of `wanted` whose work it does. For when no trial can choose."""
     groups: dict[Index, list[Index]] = {}
     for index in sorted(wanted, key=lambda index: len(index.definition.keys)):
         members, best = [index], index
@@ -35,11 +35,8 @@ def is_enough(index: Index, wanted: Index, tables: Tables) -> bool:
         return True
     first = index.definition.keys[0]
     has_its_rows = set(index.definition.where) <= set(wanted.definition.where)
-    if (
-        index.definition.method != "btree"
-        or not has_its_rows
-        or first not in wanted.definition.keys[: wanted.equalities]
-    ):
+    starts_with_an_equality = first in wanted.definition.keys[: wanted.equalities]
+    if index.definition.method != "btree" or not has_its_rows or not starts_with_an_equality:
         return False
     largest = max(tables.parts(index.table).values(), key=lambda facts: facts.rows)
     distinct = (each.distinct for name, each in largest.columns.items() if quote.identifier(name) == first.expression)

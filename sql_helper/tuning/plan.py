@@ -12,6 +12,9 @@ from sql_helper.sql.binding import Binding
 from sql_helper.text.wording import one_line
 
 _MOST_LINES = 40
+# Of a worker's rows: the leader scans too, between gathering theirs.
+_LEADERS_SHARE = 0.5
+_NOT_SHOWN = "Hash", "Materialize", "Gather", "Gather Merge"
 _DETAILS = "Index Cond", "Hash Cond", "Merge Cond", "Join Filter", "Filter", "Sort Key", "Group Key"
 _NOTHING = {"Node Type": "Nothing, by a rule", "Total Cost": 0, "Plan Rows": 0}
 STAND_IN = re.compile(r"\(InitPlan \w+\)\.col1|\$\d+")
@@ -33,14 +36,22 @@ class PlanNode:
     @property
     def rows(self) -> float:
         """For one run of this step, by all its parallel workers: measured if there is a measurement."""
-        gather = next((step for step in self.ancestors() if "Workers Planned" in step.facts), None)
-        workers = gather.facts["Workers Planned"] + 0.5 if gather and self.facts["Parallel Aware"] else 1
-        return float(self.facts["Actual Rows" if self.facts.get("Actual Loops") else "Plan Rows"] * workers)
+        rows = float(self.facts["Actual Rows" if self.facts.get("Actual Loops") else "Plan Rows"])
+        gather = self._gather
+        if gather and self.facts["Parallel Aware"]:
+            rows *= gather.facts["Workers Planned"] + _LEADERS_SHARE
+        return rows
 
     @property
     def milliseconds(self) -> float:
-        is_parallel = any("Workers Planned" in step.facts for step in self.ancestors())
-        return float(self.facts.get("Actual Total Time", 0) * (1 if is_parallel else self.facts.get("Actual Loops", 0)))
+        # Parallel workers count as loops, but run at the same time.
+        loops = 1 if self._gather else self.facts.get("Actual Loops", 0)
+        return float(self.facts.get("Actual Total Time", 0) * loops)
+
+    @property
+    def _gather(self) -> "PlanNode | None":
+        """The step above it that starts parallel workers, if any."""
+        return next((step for step in self.ancestors() if "Workers Planned" in step.facts), None)
 
     @property
     def title(self) -> str:
@@ -90,7 +101,9 @@ class Plan:
 def explaining(binding: Binding, *, analyze: bool = False, verbose: bool = True) -> Query:
     """The guard must have passed the statement, since even planning runs functions."""
     # HypoPG stands aside at the word ANALYZE, even with `false` after it.
-    options = f"FORMAT JSON, SUMMARY, VERBOSE {verbose}" + (", ANALYZE" if analyze else "")
+    options = f"FORMAT JSON, SUMMARY, VERBOSE {verbose}"
+    if analyze:
+        options += ", ANALYZE"
     return Query(f"EXPLAIN ({options}) {binding.sql}", binding.values, binding.types)
 
 
@@ -106,30 +119,18 @@ def read_plan(answer: Answer, binding: Binding, *, is_generic: bool = False) -> 
 def _step(facts: Mapping[str, Any], parent: PlanNode | None) -> PlanNode:
     step = PlanNode(facts, parent)
     for child in facts.get("Plans", ()):
-        if not (child["Node Type"] == "Result" and child.get("Output", [""])[0].startswith("NULL::")):
+        is_a_stand_in = child["Node Type"] == "Result" and child.get("Output", [""])[0].startswith("NULL::")
+        if not is_a_stand_in:
             step.children.append(_step(child, step))
     return step
 
 
 def _lines(step: PlanNode, depth: int, generic: bool) -> Iterator[str]:
-    facts = step.facts
-    if step.kind in ("Hash", "Materialize", "Gather", "Gather Merge") and len(step.children) == 1:
+    if step.kind in _NOT_SHOWN and len(step.children) == 1:
         yield from _lines(step.children[0], depth, generic)
         return
-    shown = (", ".join(facts[key]) if key.endswith("Key") else facts[key] for key in _DETAILS if key in facts)
-    detail = " ".join(shown).replace(f"{facts['Alias']}.", "") if "Alias" in facts else " ".join(shown)
-    detail = re.sub(r"::(text|bpchar|timestamp with(out)? time zone)\b(?!\[)", "", detail)
-    measured = ""
-    if "Actual Loops" in facts:
-        loops = f" ×{facts['Actual Loops']}" if facts["Actual Loops"] != 1 else ""
-        measured = f", actual {facts['Actual Rows']:.0f}{loops}, {step.milliseconds:.1f} ms"
-    detail = one_line(STAND_IN.sub("?", detail) if generic else detail, 140)
-    # A write's own estimate is of the rows that it returns. It changes those that come from under it.
-    changed = [
-        child for child in step.children if step.kind == "ModifyTable" and child.facts["Parent Relationship"] == "Outer"
-    ]
-    rows = (changed[0] if changed else step).facts["Plan Rows"]
-    yield f"{'  ' * depth}{step.title} [~{rows:.0f} rows{measured}] {detail}".rstrip()
+    figures = f"~{_estimated_rows(step):.0f} rows{_measurements(step)}"
+    yield f"{'  ' * depth}{step.title} [{figures}] {_details(step, generic)}".rstrip()
     is_append = step.kind.endswith("Append")
     for _, alike in groupby(step.children, key=lambda child: child.kind if is_append else id(child)):
         first, *rest = alike
@@ -138,3 +139,36 @@ def _lines(step: PlanNode, depth: int, generic: bool) -> Iterator[str]:
             yield f"{'  ' * (depth + 1)}… and {len(rest)} more like it"
         elif rest:
             yield from _lines(rest[0], depth + 1, generic)
+
+
+def _details(step: PlanNode, generic: bool) -> str:
+    """Its conditions and keys, without its own alias and the commonest casts."""
+    facts = step.facts
+    parts = []
+    for key in _DETAILS:
+        if key in facts:
+            parts.append(", ".join(facts[key]) if key.endswith("Key") else facts[key])
+    text = " ".join(parts)
+    if "Alias" in facts:
+        text = text.replace(f"{facts['Alias']}.", "")
+    text = re.sub(r"::(text|bpchar|timestamp with(out)? time zone)\b(?!\[)", "", text)
+    if generic:
+        text = STAND_IN.sub("?", text)
+    return one_line(text, 140)
+
+
+def _measurements(step: PlanNode) -> str:
+    facts = step.facts
+    if "Actual Loops" not in facts:
+        return ""
+    loops = f" ×{facts['Actual Loops']}" if facts["Actual Loops"] != 1 else ""
+    return f", actual {facts['Actual Rows']:.0f}{loops}, {step.milliseconds:.1f} ms"
+
+
+def _estimated_rows(step: PlanNode) -> float:
+    """For a write, the rows that it changes. Its own estimate is of those that it returns."""
+    if step.kind == "ModifyTable":
+        for child in step.children:
+            if child.facts["Parent Relationship"] == "Outer":
+                return float(child.facts["Plan Rows"])
+    return float(step.facts["Plan Rows"])

@@ -114,7 +114,8 @@ class Planner:
 
         described = [answer for answer in answers.values() if isinstance(answer, Answer)]
         oids = list({oid for answer in described for oid in answer.parameter_types})
-        names = dict(zip(oids, await TypeNames(self.job.database.built_in_types).find(session, oids), strict=True))
+        type_names = await TypeNames(self.job.database.built_in_types).find(session, oids)
+        names = dict(zip(oids, type_names, strict=True))
         typed: dict[Read, Binding | Error] = {}
         for read, answer in answers.items():
             if isinstance(answer, Answer):
@@ -122,8 +123,10 @@ class Planner:
                 typed[read] = blanks.with_stand_ins(bindings[read], types)
                 continue
             position = bindings[read].locate(answer).position
-            is_in_callers_text = position is not None and bindings[read] is first[read]
-            answer.position = usual[read].original_position(position or 0) if is_in_callers_text else None
+            if position is not None and bindings[read] is first[read]:
+                answer.position = usual[read].original_position(position)
+            else:
+                answer.position = None  # it is a place in one of our guesses
             typed[read] = answer
         return typed
 
@@ -146,7 +149,9 @@ class Planner:
             queries = [*tests_of(judged, bindings[read]), query_for(bindings[read])]
             sent[read] = judged, queries
             steps += undone(*tuning(self.settings), *queries)
-        answers = iter(await session.try_send(*steps, last=True) if steps else ())
+        if not steps:
+            return outcomes
+        answers = iter(await session.try_send(*steps, last=True))
         stale = {}
         for read, (cached, queries) in sent.items():
             its_answers = [next(answers) for _ in queries]

@@ -16,6 +16,7 @@ TINY_ROWS = 10_000
 # Past this share of a table, reading all of it is about as quick.
 SELECTIVE = 0.05
 _FEW_VALUES = 20
+_COST_OF_A_DEEP_OFFSET = 2000
 _FILTERS = "Filter", "Index Cond", "Recheck Cond"
 _JOIN_CONDITIONS = "Hash Cond", "Merge Cond", "Join Filter"
 _PASSING_ROWS_ON = "Gather", "Gather Merge", "Append", "Merge Append", "Result", "LockRows"
@@ -103,7 +104,8 @@ class Scan:
         if len(above) < 2 or not above[0].kind.endswith("Sort") or above[1].kind != "Limit":
             return []
         sort, limit = above[:2]
-        is_deep_offset = limit.facts["Startup Cost"] > sort.facts["Total Cost"] * 1.2 + 2000
+        # A plan does not show its OFFSET, but skipping many rows shows in the cost of the first one.
+        is_deep_offset = limit.facts["Startup Cost"] > sort.facts["Total Cost"] * 1.2 + _COST_OF_A_DEEP_OFFSET
         if is_deep_offset or limit.rows > self.family_rows * SELECTIVE:
             return []
         keys = []
@@ -118,9 +120,15 @@ class Scan:
     def extreme(self) -> list[Key]:
         """The column of a lone min() or max()."""
         above = next((step for step in self.step.ancestors() if step.kind != "Append"), None)
-        outputs = above.facts.get("Output", []) if above and above.facts.get("Strategy") == "Plain" else []
-        columns = {found[1] if found else "" for found in map(_MIN_OR_MAX.fullmatch, outputs)}
-        return [Key(column) for column in columns] if len(columns) == 1 and all(columns) else []
+        if not above or above.facts.get("Strategy") != "Plain":
+            return []
+        columns = set()
+        for output in above.facts.get("Output", []):
+            call = _MIN_OR_MAX.fullmatch(output)
+            if not call:
+                return []
+            columns.add(call[1])
+        return [Key(columns.pop())] if len(columns) == 1 else []
 
     @cached_property
     def columns_read(self) -> list[str]:
@@ -141,7 +149,10 @@ class Scan:
 
     def _joined_on(self, node: PlanNode, kinds: tuple[str, ...]) -> list[Key]:
         conditions = [node.facts[kind] for kind in kinds if kind in node.facts]
-        found = [each for condition in conditions for alias in self._aliases for each in predicates(condition, alias)]
+        found: list[Predicate] = []
+        for condition in conditions:
+            for alias in self._aliases:
+                found += predicates(condition, alias)
         columns = [each.column for each in found if each.operator == "=" and self.is_plain(each)]
         return [Key(quote.identifier(column)) for column in dict.fromkeys(columns)]
 

@@ -4,9 +4,9 @@ It keeps adding whichever saves the most for its size, then drops any that later
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.tuning.candidates import Bundle
 from sql_helper.tuning.hypopg import Lab, Outcome, Trial
 from sql_helper.tuning.index import PAGE_BYTES, Index
@@ -50,10 +50,11 @@ class Search:
     def __init__(self, lab: Lab, workload: Sequence[Planned], tables: Tables) -> None:
         self._lab = lab
         self._workload = workload
-        self._pages = cache(lambda index: index.octets(tables) / PAGE_BYTES)
-        self._users = cache(lambda index: [query for query in workload if query.could_use(index)])
-        routine = [query for query in workload if query.calls >= _ROUTINE_CALLS]
-        self._upkeep = cache(lambda index: sum(query.rows for query in routine if query.writes_to(index)))
+        self._tables = tables
+        self._routine = [query for query in workload if query.calls >= _ROUTINE_CALLS]
+        self._pages = cached()(self._count_pages)
+        self._users = cached()(self._find_users)
+        self._upkeep = cached()(self._count_new_entries)
 
     async def best_of(self, bundles: Sequence[Bundle]) -> Indexes:
         chosen: Indexes = frozenset()
@@ -80,11 +81,22 @@ class Search:
             for query in self._workload
         ]
         await self._lab.run(trials)
-        found = {
-            trial.query: self._lab.outcome(trial) or self._lab.outcome(self._trial(trial.query, chosen))
-            for trial in trials
-        }
-        return {query: outcome for query, outcome in found.items() if outcome}
+        found = {}
+        for trial in trials:
+            # If time ran out first, the search's own trial has to do.
+            outcome = self._lab.outcome(trial) or self._lab.outcome(self._trial(trial.query, chosen))
+            if outcome:
+                found[trial.query] = outcome
+        return found
+
+    def _count_pages(self, index: Index) -> float:
+        return index.octets(self._tables) / PAGE_BYTES
+
+    def _find_users(self, index: Index) -> list[Planned]:
+        return [query for query in self._workload if query.could_use(index)]
+
+    def _count_new_entries(self, index: Index) -> int:
+        return sum(query.rows for query in self._routine if query.writes_to(index))
 
     def _trial(self, query: Planned, indexes: Indexes) -> Trial:
         return Trial(query, frozenset(index for index in indexes if query.could_use(index)))
@@ -100,11 +112,13 @@ class Search:
         while True:
             smaller = [chosen - {index} for index in sorted(chosen, key=self._pages, reverse=True)]
             await self._lab.run(trial for option in smaller for trial in self._trials(option, chosen))
-            changes = ((option, self._change(option, chosen)) for option in smaller)
-            enough = next((option for option, change in changes if change and not change.pays), None)
-            if enough is None:
+            for option in smaller:
+                change = self._change(option, chosen)
+                if change and not change.pays:
+                    chosen = option
+                    break
+            else:
                 return chosen
-            chosen = enough
 
     def _touched(self, old: Indexes, new: Indexes) -> Iterable[Planned]:
         return dict.fromkeys(query for index in old ^ new for query in self._users(index))

@@ -73,7 +73,8 @@ class Tables:
 async def look_up_tables(batch: Batch, plans: Iterable[Plan], snapshot: Snapshot) -> Tables:
     named = (table_of(node, snapshot) for plan in plans for node in plan.root.walk())
     wanted = {table for table in named if table and table.relkind in "rm"}
-    for partitions in map(stored_in, set(map(indexed_as, wanted))):
+    for whole in {indexed_as(table) for table in wanted}:
+        partitions = stored_in(whole)
         if len(partitions) <= MOST_PARTITIONS:
             wanted.update(partitions)
     scanned = own(sql_file(__package__, "scanned"), sorted(table.oid for table in wanted))

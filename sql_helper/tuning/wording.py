@@ -45,13 +45,10 @@ def findings(advice: Advice) -> list[Finding]:
     """Those that save the most come first."""
     savings = {query: (query.plan.cost - outcome.cost) * query.calls for query, outcome in advice.outcomes.items()}
     tested = sorted(advice.tested, key=lambda index: -sum(savings[query] for query in _users(advice, index)))
-    return [
-        *(_finding(advice, index, _users(advice, index), _trials(advice, index)) for index in tested),
-        *(
-            _finding(advice, index, list(asked), _guesses(advice, index, asked))
-            for index, asked in advice.untested.items()
-        ),
-    ]
+    found = [_finding(advice, index, _users(advice, index), _trials(advice, index)) for index in tested]
+    for index, asked in advice.untested.items():
+        found.append(_finding(advice, index, list(asked), _guesses(advice, index, asked)))
+    return found
 
 
 def _finding(advice: Advice, index: Index, users: Sequence[Planned], evidence: Iterator[str]) -> Finding:
@@ -110,7 +107,8 @@ def _guesses(advice: Advice, index: Index, asked: Mapping[Planned, Index]) -> It
     elif advice.stopped_by and index.can_be_tried:
         why = "the search stopped first"
     labels = [f"{query.label} (cost {query.plan.cost:.0f})" for query in asked if query.label]
-    yield f"Untested: {why}." + (f" It is for {_listed(labels)}." if labels else "")
+    purpose = f" It is for {_listed(labels)}." if labels else ""
+    yield f"Untested: {why}.{purpose}"
     for query, its_own in asked.items():
         if its_own.proviso:
             yield f"It helps {query.label or 'the query'} only once {its_own.proviso}."
@@ -133,4 +131,5 @@ def _traffic(table: Relation, tables: Tables) -> str:
     # Filling a table once does not make it a busy one.
     is_heavy = updates + deletes > max(tables.rows(table), scans * _WRITES_FOR_EACH_SCAN)
     writes = f"{count(inserts, 'insert')}, {count(updates, 'update')} and {count(deletes, 'delete')}"
-    return f"{table} {'is heavily written: it ' if is_heavy else ''}has had {writes}, to {count(scans, 'scan')}."
+    subject = f"{table} is heavily written: it" if is_heavy else str(table)
+    return f"{subject} has had {writes}, to {count(scans, 'scan')}."

@@ -37,9 +37,9 @@ class Planned:
     tables: Tables
     calls: int = 1
     rows: int = 0
-    """That all its calls gave or changed, if it was recorded."""
+    """How many rows all its calls gave or changed, if it was recorded."""
     assumed: Sequence[WhatIf] = ()
-    """Those that its plan takes to exist."""
+    """The indexes that its plan takes to exist."""
 
     @cached_property
     def scans(self) -> list[Scan]:
@@ -73,9 +73,12 @@ class Planned:
         """Of the partitions under one step, the largest stands for all."""
         alike: dict[object, Scan] = {}
         for scan in sorted(self.scans, key=lambda scan: (not scan.is_large, -scan.table_rows)):
-            is_appended = scan.step.parent and scan.step.parent.kind.endswith("Append") and scan.table.parent
-            if scan.family_rows >= TINY_ROWS and not scan.table.internal:
-                alike.setdefault((indexed_as(scan.table), scan.step.parent if is_appended else scan.step), scan)
+            if scan.family_rows < TINY_ROWS or scan.table.internal:
+                continue
+            above = scan.step.parent
+            is_appended = above and above.kind.endswith("Append") and scan.table.parent
+            step = above if is_appended else scan.step
+            alike.setdefault((indexed_as(scan.table), step), scan)
         return list(alike.values())
 
     @cached_property

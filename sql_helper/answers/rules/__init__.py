@@ -9,12 +9,13 @@ run, give other rows, and be flagged no more.
 """
 
 import pkgutil
-from functools import cache
 from importlib import import_module
 from types import ModuleType
 
+from sql_helper.caching import cached
 
-@cache
+
+@cached()
 def all_rules() -> list[ModuleType]:
     return [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 

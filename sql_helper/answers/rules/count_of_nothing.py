@@ -51,20 +51,13 @@ def _what_is_counted(frame: Frame) -> Ref | None:
     """A column of the outer join's source that gives the rows, which is NULL just where nothing matched."""
     kept = settled(frame, [source for source in frame.sources if not source.is_optional])
     tested = {source for node in (*frame.where, *frame.groups) for source in frame.sources_in(node)}
-    # Whoever also counts one of its columns knows the difference.
-    tested.update(
-        source
-        for call in frame.own(exp.Count)
-        for source in frame.sources_in(with_filter(call))
-        if not isinstance(call.this, exp.Distinct)
-    )
+    # A query that also counts one of the source's columns means count(*) to differ from that.
+    for call in frame.own(exp.Count):
+        if not isinstance(call.this, exp.Distinct):
+            tested |= frame.sources_in(with_filter(call))
     for source in frame.sources:
-        if (
-            source.is_optional
-            and source not in kept
-            and _is_the_finest(frame, source)
-            and not _leads_to(frame, source, tested)
-        ):
+        adds_rows = source.is_optional and source not in kept
+        if adds_rows and _is_the_finest(frame, source) and not _leads_to(frame, source, tested):
             return next(filter(is_set_if_matched, source.columns.values()), None)
     return None
 

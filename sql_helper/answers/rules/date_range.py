@@ -38,6 +38,7 @@ GOOD = [
 
 _ISO_START = re.compile(r"\d{4}(-\d\d){0,2}(?![-\d])")
 _FAULTY = {"bad", "invalid", "wrong", "impossible", "suspicious", "future", "anomaly", "outlier", "violation"}
+_MOST_BOUNDS = 10
 _DAY = len("2025-01-31")
 
 
@@ -68,11 +69,11 @@ def check(frame: Frame) -> Iterator[Found]:
         if backwards:
             yield backwards
         elif doubtful and not _is_private(ref):
-            yield _suspect(frame, ref, doubtful[:10])
+            yield _suspect(frame, ref, doubtful[:_MOST_BOUNDS])
 
 
 def _is_private(ref: Ref) -> bool:
-    """The ends of a column of birthdays are two people's."""
+    """Even its range may not be shown: the first and last of some birthdays are two people's."""
     return is_secret(ref) or bool(ref.base.source.table and ref.base.source.table.is_private(ref.base.name))
 
 
@@ -87,11 +88,11 @@ def _bounds(frame: Frame) -> dict[Ref, list[_Bound]]:
             is_the_future = sign in (">", ">=") and isinstance(uncast(value), exp.CurrentTimestamp | exp.CurrentDate)
             if ref and is_constant(value) and not is_the_future:
                 found[ref].append(_Bound(node, subject, sign, value))
-            elif ref and sign == "=" and (series := _series_behind(frame, value)):
-                found[ref] += (
-                    _Bound(series, subject, ">=", series.args["start"]),
-                    _Bound(series, subject, "<=", series.args["end"]),
-                )
+            elif ref and sign == "=":
+                series = _series_behind(frame, value)
+                if series:
+                    found[ref].append(_Bound(series, subject, ">=", series.args["start"]))
+                    found[ref].append(_Bound(series, subject, "<=", series.args["end"]))
     return found
 
 
@@ -106,10 +107,13 @@ def _date_column(frame: Frame, subject: Node) -> Ref | None:
     if is_cast or isinstance(subject, exp.Date | exp.TimestampTrunc | exp.AtTimeZone):
         return _date_column(frame, subject.this)
     ref = frame.ref(subject)
-    if ref and not ref.type and ref.base.source.inner and ref.expression:
+    if not ref:
+        return None
+    if not ref.type and ref.base.source.inner and ref.expression:
         value = ref.expression.this if isinstance(ref.expression, exp.Min | exp.Max) else ref.expression
         return ref if frame.query.once(_date_column, ref.base.source.inner, value) else None
-    return ref if ref and ref.type.startswith(("date", "timestamp")) and not ref.type.endswith(("]", "range")) else None
+    is_a_date = ref.type.startswith(("date", "timestamp")) and not ref.type.endswith(("]", "range"))
+    return ref if is_a_date else None
 
 
 def _series_behind(frame: Frame, value: Node) -> Node | None:
@@ -123,7 +127,8 @@ def _series_behind(frame: Frame, value: Node) -> Node | None:
 
 def _backwards(frame: Frame, bounds: Sequence[_Bound]) -> Fault | None:
     starts = {(id(_and_around(bound.node)), bound.subject): bound for bound in bounds if bound.sign in (">", ">=")}
-    for end in (bound for bound in bounds if bound.sign in ("<", "<=")):
+    ends = [bound for bound in bounds if bound.sign in ("<", "<=")]
+    for end in ends:
         start = starts.get((id(_and_around(end.node)), end.subject))
         if start and start.date and end.date and start.date[: len(end.date)] > end.date:
             what = f"the range of {frame.text.shown(start.subject)} is empty"
@@ -151,40 +156,44 @@ def _is_outside_statistics(ref: Ref, bound: _Bound) -> bool | None:
 
 
 def _suspect(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> Suspicion:
-    text, column = frame.text, quote.identifier(ref.name)
-    # If any row is on the right side of a bound, then the earliest or the latest is.
-    ends = f"(SELECT earliest AS {column} UNION ALL SELECT latest) AS {quote.identifier(ref.source.alias)}"
-    tests = [
-        " AND ".join(
-            f"EXISTS (SELECT FROM {ends} WHERE {text.of(bound.subject)} {sign} {text.of(bound.value)})"
-            for sign in ([">=", "<="] if bound.sign == "=" else [bound.sign])
-        )
-        for bound in bounds
-    ]
-    column_rows = probes.column_rows(frame, ref)
-    look = (
-        column_rows
-        and f"""
-        SELECT earliest::text, latest::text, ARRAY[{", ".join(tests)}]
-        FROM (SELECT min({column}) AS earliest, max({column}) AS latest FROM {column_rows}) AS ends WHERE earliest IS NOT NULL
-    """
-    )
-
-    def fault(bound: _Bound, covers: str) -> Fault:
-        return Fault(Severity.WARNING, f"{text.shown(bound.node)} reaches outside the data", f"{ref.title} {covers}.")
+    def outside(bound: _Bound, covers: str) -> list[Fault]:
+        what = f"{frame.text.shown(bound.node)} reaches outside the data"
+        return [Fault(Severity.WARNING, what, f"{ref.title} {covers}.")]
 
     def conclude(rows: Sequence[Record]) -> list[Fault]:
-        outside = [(bound, row) for row in rows for bound, is_met in zip(bounds, row[2], strict=True) if not is_met]
-        return [fault(bound, f"runs from {_short(row[0])} to {_short(row[1])}") for bound, row in outside[:1]]
+        for earliest, latest, are_met in rows:
+            for bound, is_met in zip(bounds, are_met, strict=True):
+                if not is_met:
+                    return outside(bound, f"runs from {_short(earliest)} to {_short(latest)}")
+        return []
 
-    values = ref.statistics.values if ref.statistics else ()
-    by_statistics = [
-        fault(bound, f"ran from about {min(values)[:_DAY]} to {max(values)[:_DAY]} when it was last analysed")
-        for bound in bounds
-        if _is_outside_statistics(ref, bound)
-    ]
+    by_statistics = None
+    missed = [bound for bound in bounds if _is_outside_statistics(ref, bound)]
+    if missed and ref.statistics:
+        first, last = min(ref.statistics.values)[:_DAY], max(ref.statistics.values)[:_DAY]
+        by_statistics = outside(missed[0], f"ran from about {first} to {last} when it was last analysed")
     question = f"{ref.title} has the dates that are asked for"
-    return Suspicion(question, look, conclude, by_statistics[:1] or None)
+    return Suspicion(question, _look(frame, ref, bounds), conclude, by_statistics)
+
+
+def _look(frame: Frame, ref: Ref, bounds: Sequence[_Bound]) -> str | None:
+    """Gives the column's earliest and latest values, and for each bound whether any row meets it."""
+    column_rows = probes.column_rows(frame, ref)
+    if not column_rows:
+        return None
+    column = quote.identifier(ref.name)
+    # If any row is on the right side of a bound, then the earliest or the latest is.
+    ends = f"(SELECT earliest AS {column} UNION ALL SELECT latest) AS {quote.identifier(ref.source.alias)}"
+    tests = []
+    for bound in bounds:
+        subject, value = frame.text.of(bound.subject), frame.text.of(bound.value)
+        signs = [">=", "<="] if bound.sign == "=" else [bound.sign]
+        tests.append(" AND ".join(f"EXISTS (SELECT FROM {ends} WHERE {subject} {sign} {value})" for sign in signs))
+    return f"""
+        SELECT earliest::text, latest::text, ARRAY[{", ".join(tests)}]
+        FROM (SELECT min({column}) AS earliest, max({column}) AS latest FROM {column_rows}) AS ends
+        WHERE earliest IS NOT NULL
+    """
 
 
 def _short(moment: str) -> str:

@@ -29,13 +29,14 @@ def check(frame: Frame) -> Iterator[Found]:
         return
     known = settled(frame, plain_refs(frame, keys))
     values = [output.value for output in frame.outputs if output.is_used and not _is_among(frame, output.value, keys)]
-    arbitrary = [
-        value for value in values if not known.issuperset([value] if isinstance(value, Ref) else frame.refs_in(value))
-    ]
+    arbitrary = [value for value in values if not known.issuperset(_inputs(frame, value))]
     if not arbitrary:
         return
     tables = [source for source in frame.sources if source.table and source not in known]
-    newest = [f"{source.columns[name]} DESC" for source in tables if source.table for name in source.table.primary_key]
+    newest: list[str] = []
+    for source in tables:
+        if source.table:
+            newest += (f"{source.columns[name]} DESC" for name in source.table.primary_key)
     missing = [frame.sql_of(key) for key in keys if not _is_among(frame, key, ordered)]
     fault = Fault(
         Severity.WARNING,
@@ -47,13 +48,14 @@ def check(frame: Frame) -> Iterator[Found]:
     differ = f"count(DISTINCT ROW({', '.join(map(frame.sql_of, arbitrary))})::text) > 1"
     sql = probes.over_rows(frame, groups=probes.grouping(frame, keys), having=[differ])
     # With no data to go by, a review goes by the keys.
-    is_likely = (
-        not frame.query.returned
-        and bool(newest)
-        and not any(source.table and source.table.statistics for source in tables)
-    )
+    has_statistics = any(source.table and source.table.statistics for source in tables)
+    is_likely = not frame.query.returned and bool(newest) and not has_statistics
     yield probes.if_any_row(frame, sql, fault, "DISTINCT ON has different rows to choose from", is_likely=is_likely)
 
 
 def _is_among(frame: Frame, value: Node | Ref, others: list[Node]) -> bool:
     return any(frame.is_same(value, other) for other in others)
+
+
+def _inputs(frame: Frame, value: Node | Ref) -> list[Ref | None]:
+    return [value] if isinstance(value, Ref) else frame.refs_in(value)

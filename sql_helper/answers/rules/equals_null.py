@@ -32,30 +32,30 @@ def check(frame: Frame) -> Iterator[Fault]:
     for node in frame.own(exp.EQ, exp.NEQ):
         values = [side for side in (node.this, node.expression) if not is_null(side)]
         if len(values) == 1 and positions(values[0].walk()) and not is_assignment(node) and not _is_optional(node):
-            test = f"{text.of(values[0])} IS {'NOT ' if isinstance(node, exp.NEQ) else ''}NULL"
+            test = "IS NOT NULL" if isinstance(node, exp.NEQ) else "IS NULL"
             yield Fault(
                 Severity.CRITICAL,
                 f"{text.shown(node)} is never true: any comparison with NULL gives NULL",
-                advice=f"Write IS {'NOT ' if isinstance(node, exp.NEQ) else ''}NULL.",
-                edits=[text.replace(node, test)],
+                advice=f"Write {test}.",
+                edits=[text.replace(node, f"{text.of(values[0])} {test}")],
             )
 
 
 def _is_optional(comparison: Node) -> bool:
     """`$1 IS NULL OR a = $1`, with a null parameter, is the usual optional filter."""
     either = comparison.find_ancestor(exp.Or, exp.Case, exp.Coalesce)
-    return isinstance(either, exp.Coalesce) or bool(
-        either and any(is_null(test.this) for test in either.find_all(exp.Is))
-    )
+    if not either:
+        return False
+    return isinstance(either, exp.Coalesce) or any(is_null(test.this) for test in either.find_all(exp.Is))
 
 
 def _never_matches(frame: Frame, case: Node) -> Fault:
     text, subject = frame.text, frame.text.operand(case.this)
     spans = text.layout.case_tests(text.span(case).start)
-    tests = [
-        text.replace(span, f"{subject} IS NULL" if is_null(branch.this) else f"{subject} = {text.of(span)}")
-        for branch, span in zip(case.args["ifs"], spans, strict=True)
-    ]
+    tests = []
+    for branch, span in zip(case.args["ifs"], spans, strict=True):
+        test = "IS NULL" if is_null(branch.this) else f"= {text.of(span)}"
+        tests.append(text.replace(span, f"{subject} {test}"))
     return Fault(
         Severity.CRITICAL,
         f"CASE {text.shown(case.this)} WHEN NULL never matches: it compares with =",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from sqlglot import exp
 
@@ -14,6 +13,7 @@ from sql_helper.answers.tree.model import Frame, Ref, Source
 from sql_helper.answers.tree.nodes import Node, bare, is_aggregate, is_constant, with_filter, within
 from sql_helper.answers.unjoin import are_used_beyond, without_joins
 from sql_helper.results.findings import Severity
+from sql_helper.sql import keywords
 from sql_helper.text import words
 
 JUDGES_VIEWS = True
@@ -53,33 +53,23 @@ GOOD = [
 ]
 
 # Such a value may well be meant to count once for each event: the price of each item that was sold.
-_OF_ONE_UNIT = {
-    *("price", "rate", "cost", "length", "duration", "weight", "minute", "second", "millisecond", "hour", "mrr"),
-    *("point", "credit", "calorie", "size", "distance", "capacity", "margin", "unit"),
-}
+_OF_ONE_UNIT = keywords.words("""
+    price rate cost length duration weight minute second millisecond hour mrr
+    point credit calorie size distance capacity margin unit
+""")
 # No average of these is meant to be weighted by the rows of another table.
-_AMOUNTS = {
-    "amount",
-    "total",
-    "subtotal",
-    "revenue",
-    "salary",
-    "balance",
-    "budget",
-    "freight",
-    "paid",
-    "spend",
-    "value",
-}
+_AMOUNTS = keywords.words("amount total subtotal revenue salary balance budget freight paid spend value")
 
 
 def check(frame: Frame) -> Iterator[Found]:
     for call in filter(is_aggregate, frame.own(exp.Sum, exp.Avg)):
-        if not isinstance(call.this, exp.Distinct) and not _is_shared_out(call):
-            repeats = filter(
-                None, (_repeat_of(frame, call, term) for term in dict.fromkeys([bare(call.this), *_terms(call.this)]))
-            )
-            yield from (_inflated(frame, call, repeat) for repeat in islice(repeats, 1))
+        if isinstance(call.this, exp.Distinct) or _is_shared_out(call):
+            continue
+        for term in dict.fromkeys([bare(call.this), *_terms(call.this)]):
+            repeat = _repeat_of(frame, call, term)
+            if repeat:
+                yield _inflated(frame, call, repeat)
+                break
 
 
 def _terms(value: Node) -> list[Node]:
@@ -105,13 +95,16 @@ def _repeat_of(frame: Frame, call: Node, term: Node) -> Repeat | None:
 def _repeat_among(frame: Frame, refs: Sequence[Ref]) -> Repeat | None:
     """In `total * rate`, one of the two must have its one row of the other."""
     sources = list(dict.fromkeys(ref.source for ref in refs if ref.source.frame is frame))
-    repeats = [find_repeat(frame, [source], frame.groups) for source in sources]
-    amounts = [
-        repeat for repeat in repeats if repeat and _is_an_amount([ref for ref in refs if ref.source in repeat.repeated])
-    ]
-    if len(sources) < 2 or not all(repeats) or not amounts:
+    if len(sources) < 2:
         return None
-    return replace(amounts[0], provided=[repeat for repeat in repeats if repeat and repeat is not amounts[0]])
+    repeats = [find_repeat(frame, [source], frame.groups) for source in sources]
+    found = [repeat for repeat in repeats if repeat]
+    if len(found) < len(sources):
+        return None
+    for repeat in found:
+        if _is_an_amount([ref for ref in refs if ref.source in repeat.repeated]):
+            return replace(repeat, provided=[other for other in found if other is not repeat])
+    return None
 
 
 def _words_of(refs: Sequence[Ref]) -> set[str]:
@@ -138,7 +131,9 @@ def _inflated(frame: Frame, call: Node, repeat: Repeat) -> Found:
         tests.append(f"{frame.text.operand(call.this)} <> 0")
     if repeat.frame is not frame:
         return repeat.confirmed(fault, counts_all=not tests)
-    counted = f"count({frame.text.of(call.this)})" + (f" FILTER (WHERE {probes.together(tests)})" if tests else "")
+    counted = f"count({frame.text.of(call.this)})"
+    if tests:
+        counted += f" FILTER (WHERE {probes.together(tests)})"
     is_picked = any(frame.sources_in(part) & set(repeat.by) for part in whole.find_all(exp.Where, exp.If, exp.Case))
     return repeat.confirmed(fault, counted, counts_all=not is_picked)
 
@@ -160,7 +155,7 @@ def _may_be_meant(call: Node, refs: Sequence[Ref], repeat: Repeat) -> bool:
 
 
 def _only_links(source: Source) -> bool:
-    """As a table of actors in films does. Its rows are no events."""
+    """Whether it only links two tables, as one of actors in films does. Its rows are then no events."""
     table = source.table
     if not table or len(table.primary_key) < 2:
         return False

@@ -56,7 +56,7 @@ def _counts_rows(frame: Frame, call: Node) -> bool:
 
 
 def _repeat_under(frame: Frame, call: Node) -> Repeat | None:
-    """Of what its alias, or else its argument, says that it counts."""
+    """A repeat of what it counts, which its alias or else its argument tells."""
     named = _sources_named_by(frame, call)
     if named:
         return _repeat_of_named(frame, named)
@@ -110,14 +110,14 @@ def _sources_named_by(frame: Frame, call: Node) -> list[Source]:
 
 
 def _repeat_of_named(frame: Frame, named: list[Source]) -> Repeat | None:
-    repeats = [
-        find_repeat(frame, [source], frame.groups)
-        for source in named
-        if source not in one_for_each_group(frame, frame.groups)
-    ]
-    repeat = repeats[0] if repeats and all(repeats) else None
+    single = one_for_each_group(frame, frame.groups)
+    repeats = [find_repeat(frame, [source], frame.groups) for source in named if source not in single]
+    first = repeats[0] if repeats else None
+    if not first or not all(repeats):
+        return None
     # A source that is reached through those that repeat it was only looked up.
-    return repeat if repeat and frame.sources.index(repeat.cause) > frame.sources.index(repeat.repeated[0]) else None
+    is_looked_up = frame.sources.index(first.cause) <= frame.sources.index(first.repeated[0])
+    return None if is_looked_up else first
 
 
 def _repeat_of_key(frame: Frame, ref: Ref) -> Repeat | None:
@@ -150,4 +150,5 @@ def _crossed_branches(frame: Frame) -> Repeat | None:
 
 
 def _is_own_key(ref: Ref) -> bool:
-    return any(identity.is_own for identity in identities(ref)) and len(ref.table.primary_key if ref.table else ()) < 2
+    has_a_compound_key = ref.table is not None and len(ref.table.primary_key) > 1
+    return any(identity.is_own for identity in identities(ref)) and not has_a_compound_key

@@ -28,17 +28,23 @@ _ALL = *_SMALL, "bigint"
 
 def check(frame: Frame) -> Iterator[Found]:
     for node in frame.own(exp.Div):
-        parent = around(node)
-        makes_buckets = isinstance(parent, exp.Mul) and node.expression in (parent.this, parent.expression)
-        is_meant = isinstance(parent, exp.Floor) or (isinstance(parent, exp.Cast) and _is_whole(frame, parent, _ALL))
-        is_meant |= any((other.this, other.expression) == (node.this, node.expression) for other in frame.own(exp.Mod))
-        if makes_buckets or is_meant or not _is_whole(frame, node, _ALL) or _is_inside_another(frame, node):
+        if _is_meant(frame, node) or not _is_whole(frame, node, _ALL) or _is_inside_another(frame, node):
             continue
         # Dividing by a constant is the usual way to make buckets, or hours of minutes.
         if not is_constant(node.expression):
             yield _ratio(frame, node)
         elif not frame.query.returned:
             yield _fault(frame, node, Severity.NOTE)
+
+
+def _is_meant(frame: Frame, node: Node) -> bool:
+    """It is multiplied back, rounded down, or has its remainder taken beside it."""
+    parent = around(node)
+    if isinstance(parent, exp.Mul) and node.expression in (parent.this, parent.expression):
+        return True
+    if isinstance(parent, exp.Floor) or (isinstance(parent, exp.Cast) and _is_whole(frame, parent, _ALL)):
+        return True
+    return any((other.this, other.expression) == (node.this, node.expression) for other in frame.own(exp.Mod))
 
 
 def _is_inside_another(frame: Frame, node: Node) -> bool:
@@ -68,12 +74,12 @@ def _fault(frame: Frame, node: Node, severity: Severity) -> Fault:
         severity,
         f"{text.shown(node)} is an integer division, which drops the fraction",
         advice="Cast one side to numeric.",
-        edits=[text.replace(node.this, f"{text.operand(node.this)}::numeric")] if _keeps_its_place(node) else [],
+        edits=[text.replace(node.this, f"{text.operand(node.this)}::numeric")] if _takes_a_numeric(node) else [],
     )
 
 
-def _keeps_its_place(node: Node) -> bool:
-    """A subscript, a LIMIT or a function such as repeat() takes no numeric, and nor does a changed GROUP BY fit."""
+def _takes_a_numeric(node: Node) -> bool:
+    """Whether a numeric can stand there. It cannot in a subscript, a LIMIT, GROUP BY or a function such as repeat()."""
     clauses = exp.Alias, exp.Where, exp.Having, exp.Ordered, exp.Order
     calculations = exp.AggFunc, exp.Round, exp.Binary, exp.Paren, exp.Coalesce, exp.Case, exp.If, exp.Cast
     parent = node.parent

@@ -51,17 +51,15 @@ def _judge(frame: Frame, written: Node, value: Node, bounds: list[str]) -> Itera
     text, subject = frame.text, frame.sql_of(value)
     mended = f"({subject})::numeric"
     # DISTINCT takes no sort key that it does not return.
-    edits = (
-        []
-        if isinstance(written.parent, exp.Ordered) and frame.node.args.get("distinct")
-        else [text.replace(written, mended)]
-    )
+    is_under_distinct = isinstance(written.parent, exp.Ordered) and frame.node.args.get("distinct")
+    edits = [] if is_under_distinct else [text.replace(written, mended)]
 
     def conclude(rows: Sequence[Record]) -> list[Fault]:
         return _if_misordered(text.shown(value), [cell for (cell,) in rows], bounds, edits)
 
     cells = [cell for cell in frame.query.cells(frame, value) or () if cell is not None]
-    if faults := _if_misordered(text.shown(value), cells, bounds, edits):
+    faults = _if_misordered(text.shown(value), cells, bounds, edits)
+    if faults:
         yield from faults
     elif all(map(_NUMBER.fullmatch, cells)):
         rows = probes.column_rows(frame, ref)

@@ -92,30 +92,34 @@ def _path_of(node: Node) -> tuple[Node, list[str]] | None:
     return (document, [*keys, *contained[0]]) if contained else None
 
 
-def _suspect(frame: Frame, node: Node, ref: Ref, path: Path) -> Suspicion:
+def _look(frame: Frame, ref: Ref, path: Path) -> str | None:
+    """Gives a row only if no document has the path: whether all were read, and some of them."""
+    column_rows = probes.column_rows(frame, ref)
+    if not column_rows:
+        return None
     column = quote.identifier(ref.name)
     steps = "".join(f" -> {quote.literal(key)}" for key in path)
     last_key = json.dumps(path[-1].lower(), ensure_ascii=False)
     mentions_it = f"strpos(lower(document::text), {quote.literal(last_key)}) > 0"
     is_short = f"length(document::text) < {_LONGEST_DOCUMENT}"
-    column_rows = probes.column_rows(frame, ref)
-    look = (
-        column_rows
-        and f"""
-        WITH seen AS NOT MATERIALIZED (SELECT {column} AS document FROM {column_rows} WHERE {column} IS NOT NULL LIMIT {_SCANNED_ROWS})
+    return f"""
+        WITH seen AS NOT MATERIALIZED (
+          SELECT {column} AS document FROM {column_rows} WHERE {column} IS NOT NULL LIMIT {_SCANNED_ROWS}
+        )
         SELECT
           (SELECT count(*) FROM seen) < {_SCANNED_ROWS},
           ARRAY(SELECT document::text FROM seen WHERE {is_short} LIMIT {_SAMPLED_DOCUMENTS})
             || ARRAY(SELECT document::text FROM seen WHERE {mentions_it} AND {is_short} LIMIT 5)
         WHERE NOT EXISTS (SELECT FROM seen WHERE document{steps} IS NOT NULL)
     """
-    )
 
+
+def _suspect(frame: Frame, node: Node, ref: Ref, path: Path) -> Suspicion:
     def conclude(rows: Sequence[Record]) -> list[Fault]:
         return [fault for is_all, documents in rows for fault in _explain(frame, node, ref, path, documents, is_all)]
 
     question = f"{ref.title} has the key {quote.shown(path[-1])}"
-    return Suspicion(question, look, conclude)
+    return Suspicion(question, _look(frame, ref, path), conclude)
 
 
 def _explain(frame: Frame, node: Node, ref: Ref, path: Path, documents: Sequence[str], is_all: bool) -> Iterator[Fault]:

@@ -60,15 +60,18 @@ def _has_only_midnights(ref: Ref) -> bool:
 
 def _leaves_out_the_day(frame: Frame, node: Node, ref: Ref, end: Node) -> Iterator[Found]:
     text = frame.text
-    subject, day = text.of(node.this), "current_date" if isinstance(end, exp.CurrentDate) else text.operand(end)
+    subject = text.of(node.this)
+    day = "current_date" if isinstance(end, exp.CurrentDate) else text.operand(end)
     before_next_day = f"{subject} < {day}::date + 1"
     if isinstance(node, exp.LTE):
         mended = before_next_day
     else:
-        mended = f"({subject} >= {text.of(node.args['low']) if 'low' in node.args else day} AND {before_next_day})"
+        start = text.of(node.args["low"]) if "low" in node.args else day
+        mended = f"({subject} >= {start} AND {before_next_day})"
+    which = "that" if isinstance(node, exp.EQ) else "the last"
     fault = Fault(
         Severity.WARNING,
-        f"{text.shown(node)} leaves out nearly all of {'that' if isinstance(node, exp.EQ) else 'the last'} day",
+        f"{text.shown(node)} leaves out nearly all of {which} day",
         f"{ref.title} is a {ref.type}, and a date means the midnight that starts it.",
         "End the range before the next day, with <.",
         [text.replace(node, mended)],

@@ -48,4 +48,5 @@ def _sort_keys(frame: Frame) -> list[str]:
     source = frame.sources[0]
     if source.table and source.table.primary_key:
         return [str(source.columns[name]) for name in source.table.primary_key]
-    return [str(ref) for ref in source.columns.values() if ref.type and not ref.type.startswith(_UNORDERED_TYPES)][:1]
+    sortable = [ref for ref in source.columns.values() if ref.type and not ref.type.startswith(_UNORDERED_TYPES)]
+    return [str(ref) for ref in sortable[:1]]

@@ -44,7 +44,9 @@ def check(frame: Frame) -> Iterator[Found]:
     groups = {id(group): group for group in connected(frame.sources, _ties(frame)).values()}
     parts = [[source for source in frame.sources if source in group] for group in groups.values()]
     for earlier, later in combinations(parts, 2):
-        found = None if _is_crossed_on_purpose(later[0]) else _judge(frame, earlier, later)
+        if _is_crossed_on_purpose(later[0]):
+            continue
+        found = _judge(frame, earlier, later)
         if found:
             yield found
             return
@@ -72,12 +74,14 @@ def _judge(frame: Frame, earlier: Sequence[Source], later: Sequence[Source]) -> 
     if any(fixed.issuperset(pair) for link in links for pair in link.pairs):
         return None  # each side is given the same id, as in `c.id = 7 AND o.customer_id = 7`
     if links and not any(source.inner and source.inner.is_total for source in (*earlier, *later)):
-        return _paired(frame, links[0].pairs[0][0].source, links[0].pairs[0][1].source, links[0], has_a_key=True)
+        ours, theirs = links[0].pairs[0]
+        return _paired(frame, ours.source, theirs.source, links[0], has_a_key=True)
     one_row = one_for_each_group(frame, [])
     pairs = [pair for pair in pairs if one_row.isdisjoint(pair)]
     if not pairs:
         return None
-    links = [link for find in (_keys_of_one_name, shared_keys) for pair in pairs for link in find(*pair)]
+    links = [link for pair in pairs for link in _keys_of_one_name(*pair)]
+    links += (link for pair in pairs for link in shared_keys(*pair))
     one, other = pairs[0]
     # With nothing to join them on, a list of every combination may be just what is wanted.
     has_idle_on = bool(other.on) and (other.is_optional or not all(map(is_constant, other.on)))
@@ -102,10 +106,11 @@ def _keys_of_one_name(one: Source, other: Source) -> list[Link]:
 def _paired(frame: Frame, one: Source, other: Source, link: Link | None, *, has_a_key: bool) -> Found:
     if link:
         one, other = sorted((ref.source for ref in link.pairs[0]), key=frame.sources.index)
+    change = f"Join them on {link}" if link else "Add one"
     fault = Fault(
         Severity.CRITICAL,
         f"no join condition links {one} to {other}, so every row is paired with every row",
-        advice=f"{f'Join them on {link}' if link else 'Add one'}, or write CROSS JOIN if that is meant.",
+        advice=f"{change}, or write CROSS JOIN if that is meant.",
         edits=add_to_join(other, str(link)) if link else [],
         wrong_join_in=frame,
     )

@@ -67,8 +67,10 @@ def _null_in_list(frame: Frame, node: Node, test: Node) -> Fault:
 def _null_in_subquery(frame: Frame, node: Node, inner: Frame) -> Iterator[Found]:
     value = inner.outputs[0].value
     ref = value if isinstance(value, Ref) else inner.ref(uncast(value))
-    why = ref and ref.source.frame is inner and why_null(inner, ref)
-    if not ref or not why:
+    if not ref or ref.source.frame is not inner:
+        return
+    why = why_null(inner, ref)
+    if not why:
         return
     fault = Fault(
         Severity.CRITICAL,
@@ -82,10 +84,9 @@ def _null_in_subquery(frame: Frame, node: Node, inner: Frame) -> Iterator[Found]
     if has_nulls and not inner.where and len(inner.sources) == 1 and ref.source.whole_table:
         yield fault
         return
-    # A table that declares keys would have said NOT NULL too, so a review warns of the NULLs to come.
-    is_to_come = not frame.query.returned and bool(
-        ref.nulled_by or not statistics or (ref.table and ref.table.unique_keys)
-    )
+    # A review also warns of NULLs to come. In a table that declares keys, a missing NOT NULL means that they may.
+    may_get_nulls = bool(ref.nulled_by or not statistics or (ref.table and ref.table.unique_keys))
+    is_to_come = not frame.query.returned and may_get_nulls
     if is_to_come and not has_nulls and not ref.nulled_by:
         fault = replace(fault, severity=Severity.WARNING)
     sql = probes.over_groups(inner, f"{ref} IS NULL")

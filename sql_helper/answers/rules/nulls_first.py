@@ -39,20 +39,17 @@ _ENDS = frozenset(words.split("to until through thru end ended expires expiry ex
 
 def check(frame: Frame) -> Iterator[Found]:
     order = frame.node.args.get("order")
-    keys, groups = order.expressions if order else [], distinct_on(frame)
+    keys = order.expressions if order else []
+    groups = distinct_on(frame)
     if groups:
         yield from _in_each_group(frame, keys[len(groups) : len(groups) + 1], groups)
     elif keys and frame.node.args.get("limit") and _puts_nulls_first(frame, keys[0]):
         yield from _in_all(frame, keys[0])
     for window in frame.own(exp.Window):
-        if (
-            isinstance(window.this, exp.RowNumber | exp.Rank | exp.DenseRank)
-            and window.args.get("order")
-            and not frame.aggregates
-        ):
-            yield from _in_each_group(
-                frame, window.args["order"].expressions[:1], window.args.get("partition_by") or []
-            )
+        is_a_rank = isinstance(window.this, exp.RowNumber | exp.Rank | exp.DenseRank)
+        if is_a_rank and window.args.get("order") and not frame.aggregates:
+            partition = window.args.get("partition_by") or []
+            yield from _in_each_group(frame, window.args["order"].expressions[:1], partition)
 
 
 def _puts_nulls_first(frame: Frame, key: Node) -> bool:
@@ -73,14 +70,15 @@ def _in_all(frame: Frame, key: Node) -> Iterator[Found]:
 
 
 def _in_each_group(frame: Frame, keys: Sequence[Node], groups: Sequence[Node]) -> Iterator[Found]:
-    # A view that picks the latest of each is common, and each read of it would need a look.
-    for key in [] if frame.view else keys:
+    # Views are passed over: one that picks the latest of each is common, and each read of it would need a look.
+    if frame.view:
+        return
+    for key in keys:
         value = frame.resolved(key.this) if key.parent and key.parent.parent is frame.node else key.this
         if _puts_nulls_first(frame, key) and _may_be_null(frame, value) and not frame.aggregates:
             has_both = f"count({frame.sql_of(value)}) BETWEEN 1 AND count(*) - 1"
-            yield from _if_any_row(
-                frame, key, probes.over_rows(frame, groups=probes.grouping(frame, groups), having=[has_both])
-            )
+            sql = probes.over_rows(frame, groups=probes.grouping(frame, groups), having=[has_both])
+            yield from _if_any_row(frame, key, sql)
 
 
 def _if_any_row(frame: Frame, key: Node, sql: str | None) -> Iterator[Found]:
@@ -111,5 +109,7 @@ def _may_be_null(frame: Frame, value: Node) -> bool:
 
 def _has_no_nulls(ref: Ref) -> bool:
     statistics = ref.statistics
-    is_whole = ref.table and statistics and not statistics.is_partial and (ref.table.own_rows or 0) <= _SAMPLE_ROWS
-    return bool(is_whole and statistics and not statistics.null_share and not ref.nulled_by)
+    if not ref.table or not statistics or ref.nulled_by:
+        return False
+    was_read_whole = not statistics.is_partial and (ref.table.own_rows or 0) <= _SAMPLE_ROWS
+    return was_read_whole and not statistics.null_share

@@ -41,12 +41,11 @@ def check(frame: Frame) -> Iterator[Fault]:
         yield from _selects_outer_column(frame)
     if any(ref.source.frame is outer for ref in frame.outer_refs):
         return
-    twice = next(
-        (node for node in frame.where if isinstance(node, exp.EQ) and _misses_the_outer_row(frame, outer, node)), None
-    )
+    equalities = [node for node in frame.where if isinstance(node, exp.EQ)]
+    self_comparison = next((node for node in equalities if _misses_the_outer_row(frame, outer, node)), None)
     is_filter = isinstance(test, exp.Exists) and test.find_ancestor(exp.Where, exp.Join, exp.Select) is not outer.node
-    if twice or is_filter or isinstance(test, exp.Lateral):
-        yield from _is_not_tied(frame, outer, twice)
+    if self_comparison or is_filter or isinstance(test, exp.Lateral):
+        yield from _is_not_tied(frame, outer, self_comparison)
 
 
 def _test_around(select: Node) -> Node | None:
@@ -77,9 +76,10 @@ def _selects_outer_column(frame: Frame) -> Iterator[Fault]:
     meant = [pair for source in frame.sources for link in links_between(ref.source, source) for pair in link.pairs]
     inside = next((side for pair in meant if ref in pair for side in pair if side is not ref), None)
     name, outer = quote.identifier(ref.name), ref.source.frame
-    effect = (
-        "every row matches" if isinstance(outer.node, exp.Select) else f"this {outer.node.key.upper()} takes every row"
-    )
+    if isinstance(outer.node, exp.Select):
+        effect = "every row matches"
+    else:
+        effect = f"this {outer.node.key.upper()} takes every row"
     yield Fault(
         Severity.CRITICAL,
         f"{frame.sources[0]} has no column {name}, so the subquery selects that of the outer {ref.source}",
@@ -89,21 +89,26 @@ def _selects_outer_column(frame: Frame) -> Iterator[Fault]:
     )
 
 
-def _is_not_tied(frame: Frame, outer: Frame, twice: Node | None) -> Iterator[Fault]:
+def _is_not_tied(frame: Frame, outer: Frame, self_comparison: Node | None) -> Iterator[Fault]:
     visible = takewhile(lambda source: source.inner is not frame, outer.sources)
     pairs = [(inner, other) for other in visible for inner in frame.sources if inner.alias != other.alias]
-    links = [link for find in (links_between, shared_keys) for pair in pairs for link in find(*pair)]
-    if twice:
-        links = [link for link in links if set(frame.refs_in(twice)) & set(link.pairs[0])] or links
-        what = f"{frame.text.shown(twice)} compares the subquery's own columns, and names none of the outer row"
+    links = [link for pair in pairs for link in links_between(*pair)]
+    links += (link for pair in pairs for link in shared_keys(*pair))
+    if self_comparison:
+        links = [link for link in links if set(frame.refs_in(self_comparison)) & set(link.pairs[0])] or links
+        what = (
+            f"{frame.text.shown(self_comparison)} compares the subquery's own columns, and names none of the outer row"
+        )
     elif links and not _is_a_switch(frame) and not frame.is_total:
         what = f"nothing ties the subquery on {frame.sources[0]} to the outer row"
     else:
         return
-    edits = []
-    if links:
-        edits = [frame.text.replace(twice, str(links[0]))] if twice else change_where(frame, add=[str(links[0])])
-    advice = f"Match {links[0]}." if links else "Give the outer column its table's alias."
+    if not links:
+        advice, edits = "Give the outer column its table's alias.", []
+    elif self_comparison:
+        advice, edits = f"Match {links[0]}.", [frame.text.replace(self_comparison, str(links[0]))]
+    else:
+        advice, edits = f"Match {links[0]}.", change_where(frame, add=[str(links[0])])
     yield Fault(Severity.CRITICAL, what, "So it gives the same for every row.", advice, edits)
 
 

@@ -63,9 +63,9 @@ def _judge(frame: Frame, condition: Node, ref: Ref) -> Iterator[Found]:
     elif not frame.query.returned:
         is_a_lookup = source in settled(frame, [other for other in frame.sources if not other.is_optional])
         fault = _fault(frame, condition, ref, is_exclusion)
-        yield (
-            replace(fault, severity=Severity.NOTE) if source.is_optional and is_a_lookup and not is_exclusion else fault
-        )
+        if source.is_optional and is_a_lookup and not is_exclusion:
+            fault = replace(fault, severity=Severity.NOTE)
+        yield fault
     elif source.is_optional and (is_exclusion or _wants_zeros(frame, source)):
         # Anywhere else, whoever wrote LEFT JOIN from habit gets the rows that they meant.
         fault = _fault(frame, condition, ref, is_exclusion)

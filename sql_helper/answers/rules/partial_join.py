@@ -74,20 +74,17 @@ def _by_tenant_alone(frame: Frame, one: Source, other: Source, tenant: Ref, link
     # With no key between them, the members and the projects of an organisation may be listed together on purpose.
     elif "tenant" in tenant.base.name.lower() and not _is_to_one(frame, one, other):
         sql = Repeat(frame, [one], [other], []).look("count(*) > 1")
-        is_likely = all(
-            ref.statistics and not ref.statistics.is_unique
-            for ref in equal_sets(frame)[tenant]
-            if ref.source in (one, other)
-        )
+        columns = [ref for ref in equal_sets(frame)[tenant] if ref.source in (one, other)]
+        is_likely = all(ref.statistics and not ref.statistics.is_unique for ref in columns)
         yield probes.if_any_row(frame, sql, fault, f"{one} and {other} pair unrelated rows", is_likely=is_likely)
 
 
 def _is_named_after_its_target(link: Link) -> bool:
     ours, theirs = link.pairs[-1]
-    return (
-        bool(theirs.table)
-        and (identified_by(ours.base.name) or ())[-1:] == subject_of(theirs.table.name if theirs.table else "")[-1:]
-    )
+    if not theirs.table:
+        return False
+    named = identified_by(ours.base.name) or ()
+    return named[-1:] == subject_of(theirs.table.name)[-1:]
 
 
 def _lacks(frame: Frame, later: Source, link: Link, fault: Fault) -> Found:

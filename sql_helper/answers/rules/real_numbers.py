@@ -42,9 +42,14 @@ def check(frame: Frame) -> Iterator[Found]:
 
 
 def _is_inexact(node: Node) -> bool:
-    if not node.is_number or abs(value := float(node.to_py())) > _GREATEST_REAL:
+    """Whether it is a number that no real equals."""
+    if not node.is_number:
         return False
-    return bool(struct.unpack("f", struct.pack("f", value))[0] != value)
+    value = float(node.to_py())
+    if abs(value) > _GREATEST_REAL:
+        return False
+    (as_real,) = struct.unpack("f", struct.pack("f", value))
+    return bool(as_real != value)
 
 
 def _never_equal(frame: Frame, node: Node, ref: Ref, number: Node) -> Fault:
@@ -76,6 +81,7 @@ def _rounded(frame: Frame, call: Node, ref: Ref) -> Found:
 
     select = f"({written})::text, round(({mended})::numeric, 2)::text"
     sql = probes.over_groups(frame, f"abs({written} - {mended}) >= 0.01", select=select)
-    is_large = not frame.groups and not frame.where and (ref.table.own_rows or 0 if ref.table else 0) >= _MANY_ROWS
+    rows = ref.table.own_rows if ref.table else None
+    is_large = not frame.groups and not frame.where and (rows or 0) >= _MANY_ROWS
     by_its_size = [Fault(Severity.WARNING, what, f"{why}.", advice, [edit])] if is_large else None
     return Suspicion(f"{text.shown(call)} has lost digits", sql and f"{sql} LIMIT 1", conclude, by_its_size)

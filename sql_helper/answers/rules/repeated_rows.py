@@ -34,7 +34,8 @@ def check(frame: Frame) -> Iterator[Found]:
         return
     order = frame.node.args.get("order")
     values = [output.value for output in frame.outputs]
-    values += (frame.resolved(key.this) for key in (order.expressions if order else ()))
+    if order:
+        values += (frame.resolved(key.this) for key in order.expressions)
     shown = list(dict.fromkeys(ref.source for value in values for ref in refs_of(frame, value)))
     shown = [source for source in shown if source.frame is frame]
     is_traced = not any(source.has_unknown_columns for source in frame.sources)

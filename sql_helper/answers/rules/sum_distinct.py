@@ -43,13 +43,15 @@ def _drops_rows(frame: Frame, call: Node, ref: Ref) -> Found:
     edits = without_joins(frame, repeat.by) if repeat else []
     if edits or (not repeat and ref.source.whole_table):
         edits.append(text.replace(call, f"{call.key}({text.of(value)})"))
+    if repeat:
+        advice = f"Drop DISTINCT. {repeat.advice}"
+    else:
+        advice = "Drop DISTINCT, and aggregate before any join that repeats rows."
     fault = Fault(
         Severity.CRITICAL,
         f"{text.shown(call)} leaves out rows",
         f"DISTINCT drops equal values, also those of different rows of {ref.base.source}.",
-        f"Drop DISTINCT. {repeat.advice}"
-        if repeat
-        else "Drop DISTINCT, and aggregate before any join that repeats rows.",
+        advice,
         edits,
     )
     identity, identity_edits = probes.row_identity(ref.source)

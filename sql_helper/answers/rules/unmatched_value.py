@@ -75,7 +75,7 @@ def _judge(frame: Frame, test: ValueTest, doubtful: Sequence[Written]) -> Iterat
     # If the result has shown them to be absent, a look that fails loses only the reason.
     if_unseen = by_statistics if by_statistics or are_absent else None
     yield Suspicion(question, look_for(frame, test, asked, are_absent=are_absent), conclude, if_unseen)
-    if doubtful[_MOST_VALUES:]:
+    if len(doubtful) > _MOST_VALUES:
         yield Suspicion(f"the values after the first {_MOST_VALUES} are in {test.ref.title}", None, conclude)
 
 
@@ -106,7 +106,9 @@ def _known_values(test: ValueTest) -> Sequence[str]:
     statistics = test.ref.statistics
     if not statistics or test.is_of_elements or test.all_keys or test.keys:
         return []
-    values = [value.rstrip(" ") if test.ref.type.startswith("char") else value for value in statistics.values]
+    values = statistics.values
+    if test.ref.type.startswith("char"):  # it is padded with spaces
+        values = [value.rstrip(" ") for value in values]
     if test.is_plain:
         return values
     change = {"lower": str.lower, "upper": str.upper}.get(test.subject.key)
@@ -114,7 +116,7 @@ def _known_values(test: ValueTest) -> Sequence[str]:
 
 
 def _is_known(frame: Frame, test: ValueTest, written: Written) -> bool:
-    """To be in the column, by the statistics or the returned rows."""
+    """Whether the statistics or the returned rows show the value to be in the column."""
     values = [*_known_values(test), *filter(None, frame.query.cells(frame, test.subject) or ())]
     if test.operator == "=":
         return written.value in values

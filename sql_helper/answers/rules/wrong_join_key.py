@@ -62,18 +62,8 @@ def _judge(frame: Frame, condition: Node | None, one: Ref, other: Ref) -> Iterat
         return
     near = [link for link in (*links, *shared_keys(one.source, other.source)) if {one, other} & set(link.pairs[0])]
     better = next(iter([*near, *links]), None)
-    # Two tables may share their ids, as users and their profiles do, with nothing to declare it.
-    may_share_ids = (ours[0].is_own and theirs[0].is_own) or any(
-        own.is_own and set(named.subject) <= set(own.subject)
-        for own, named in ((ours[0], theirs[0]), (theirs[0], ours[0]))
-    )
-    if may_share_ids and not better and not (identified_by(one.base.name) and identified_by(other.base.name)):
+    if not better and _may_share_ids(one, ours[0], other, theirs[0]):
         return
-    is_a_copy = any(
-        ref.table and not ref.table.primary_key and found[0].is_own for ref, found in ((one, ours), (other, theirs))
-    )
-    if is_a_copy and not better and one.table and other.table and one.table.schema != other.table.schema:
-        return  # another system's copy of a table may have another word for it
     yield Fault(
         Severity.CRITICAL,
         f"{one} and {other} identify different things, so matching them pairs unrelated rows",
@@ -82,6 +72,23 @@ def _judge(frame: Frame, condition: Node | None, one: Ref, other: Ref) -> Iterat
         _edits(frame, condition, better) if condition and better else [],
         wrong_join_in=frame,
     )
+
+
+def _may_share_ids(one: Ref, ours: Identity, other: Ref, theirs: Identity) -> bool:
+    """Two tables can have the same ids with nothing to declare it, as users and their profiles do."""
+    are_related = (ours.is_own and theirs.is_own) or _extends(ours, theirs) or _extends(theirs, ours)
+    both_name_a_thing = identified_by(one.base.name) and identified_by(other.base.name)
+    if are_related and not both_name_a_thing:
+        return True
+    # So can a table and another system's copy of it, which has no key and may have another name.
+    if not one.table or not other.table or one.table.schema == other.table.schema:
+        return False
+    return (ours.is_own and not one.table.primary_key) or (theirs.is_own and not other.table.primary_key)
+
+
+def _extends(own: Identity, named: Identity) -> bool:
+    """As `user_profiles` does `users`."""
+    return own.is_own and set(named.subject) <= set(own.subject)
 
 
 def _have_one_name(one: Ref, other: Ref) -> bool:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from sql_helper.answers.tree.model import Frame, Output, Ref, Source, With
+from sql_helper.answers.tree.model import Frame, Ref, ResultColumn, Source, With
 from sql_helper.answers.tree.nodes import QUERIES, STATEMENTS, Node, function_name, is_set_returning, uncast, within
-from sql_helper.answers.tree.text import Text, parse
+from sql_helper.answers.tree.text import SqlText, parse
+from sql_helper.caching import cached
 from sql_helper.catalog.tables import Table
 
 if TYPE_CHECKING:
-    from sql_helper.answers.tree.query import Query
+    from sql_helper.answers.tree.query import TracedQuery
 
-_parse_definition = lru_cache(maxsize=64)(parse)
+_parse_definition = cached(most=64)(parse)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Rows:
 
 @dataclass(frozen=True)
 class _Scope:
-    text: Text
+    text: SqlText
     ctes: Mapping[str, _Rows]
     withs: Sequence[With] = ()
     outer: Frame | None = None
@@ -40,13 +40,13 @@ class _Scope:
 
 
 class Builder:
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: TracedQuery) -> None:
         self._query = query
         self._views: dict[Table, _Rows] = {}
         self.frames: list[Frame] = []
         self.unparsed_views: list[Table] = []
 
-    def build(self, text: Text) -> Frame | None:
+    def build(self, text: SqlText) -> Frame | None:
         """Gives the outermost frame, if there is just one."""
         rows = self._rows(text.tree, _Scope(text, {}))
         _use_all(rows)
@@ -150,7 +150,7 @@ class Builder:
         if tree is None:
             self.unparsed_views.append(view)
             return _Rows()
-        return self._rows(tree, _Scope(Text(sql, tree, self._query.deadline), {}, view=view))
+        return self._rows(tree, _Scope(SqlText(sql, tree, self._query.deadline), {}, view=view))
 
 
 def _queries_in(node: Node) -> list[Node]:
@@ -180,8 +180,9 @@ def _renamed(names: Sequence[str], new_names: Sequence[str]) -> list[str]:
 
 
 def _use_all(rows: _Rows) -> None:
-    for output in rows.frame.outputs if rows.frame else ():
-        output.is_used = True
+    if rows.frame:
+        for output in rows.frame.outputs:
+            output.is_used = True
 
 
 def _rows_of_function(source: Source) -> _Rows:
@@ -193,7 +194,8 @@ def _rows_of_function(source: Source) -> _Rows:
         return _Rows(names=["key", "value"], has_unknown_columns=False)
     ordinality = source.function.args.get("offset")
     numbered = [ordinality.name] if isinstance(ordinality, exp.Identifier) else []
-    values = source.node.alias_column_names or [source.alias, *(["value"] if "_elements" in name else [])]
+    default_names = [source.alias, "value"] if "_elements" in name else [source.alias]
+    values = source.node.alias_column_names or default_names
     return _Rows(names=[*values, *numbered], has_unknown_columns=False)
 
 
@@ -214,9 +216,8 @@ def _add_columns(source: Source, rows: _Rows) -> None:
 
 
 def _apply_join(frame: Frame, join: exp.Join, earlier: Sequence[Source], added: Sequence[Source]) -> None:
-    for source in added if join.side in ("LEFT", "FULL") else ():
-        source.is_optional = True
-    for source in earlier if join.side in ("RIGHT", "FULL") else ():
+    optional = {"LEFT": added, "RIGHT": earlier, "FULL": [*earlier, *added]}
+    for source in optional.get(join.side, ()):
         source.is_optional = True
     names = [item.name for item in join.args.get("using") or []]
     if join.method == "NATURAL":
@@ -230,16 +231,18 @@ def _apply_join(frame: Frame, join: exp.Join, earlier: Sequence[Source], added: 
 def _column_named(name: str, sources: Sequence[Source], *, must_exist: bool) -> Ref | None:
     known = next((source.columns[name] for source in sources if name in source.columns), None)
     unknown = [source for source in sources if source.has_unknown_columns]
-    return unknown[0].add_column(name) if must_exist and not known and len(unknown) == 1 else known
+    if must_exist and not known and len(unknown) == 1:
+        return unknown[0].add_column(name)
+    return known
 
 
 def _add_outputs(frame: Frame) -> None:
     listed = list(frame.sources)
     for item in frame.node.expressions:
         if item.is_star and not isinstance(item, exp.Subquery):
-            frame.outputs += (Output(ref.name, ref) for ref in _starred(frame, listed, item.text("table")))
+            frame.outputs += (ResultColumn(ref.name, ref) for ref in _starred(frame, listed, item.text("table")))
             continue
-        frame.outputs.append(Output(_name_of(item), item.unalias()))
+        frame.outputs.append(ResultColumn(_name_of(item), item.unalias()))
         for call in filter(is_set_returning, within(item)):
             source = Source(frame, function_name(call), call, None, function=call)
             frame.sources.append(source)

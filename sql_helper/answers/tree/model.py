@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlglot import exp
 
 from sql_helper.answers.tree.nodes import Node, bare, conjuncts, is_aggregate, within
-from sql_helper.answers.tree.text import NotInText, Text, positions
+from sql_helper.answers.tree.text import NotInText, SqlText, positions
 from sql_helper.catalog.tables import Statistics, Table
 from sql_helper.sql import quote
 from sql_helper.sql.layout import Clauses, FromItem
 
 if TYPE_CHECKING:
-    from sql_helper.answers.tree.query import Query
+    from sql_helper.answers.tree.query import TracedQuery
 
 _TYPES = exp.DataType.Type
 # A cast to one of these keeps different ids different.
@@ -37,7 +37,7 @@ _CAST_TYPES = _ID_TYPES | {
 
 
 @dataclass(eq=False)
-class Output:
+class ResultColumn:
     """A column of a frame's result."""
 
     name: str
@@ -95,21 +95,22 @@ class Source:
     @property
     def parents(self) -> list[Source]:
         """The sources for each of whose rows it is run anew, as a LATERAL subquery or an unnest is."""
-        refs = self.frame.refs_in(self.function) if self.function else self.inner.outer_refs if self.inner else []
-        return list(
-            dict.fromkeys(
-                ref.source for ref in refs if ref and ref.source.frame is self.frame and ref.source is not self
-            )
-        )
+        refs: Sequence[Ref | None] = []
+        if self.function:
+            refs = self.frame.refs_in(self.function)
+        elif self.inner:
+            refs = self.inner.outer_refs
+        sources = dict.fromkeys(ref.source for ref in refs if ref)
+        return [source for source in sources if source.frame is self.frame and source is not self]
 
-    def add_column(self, name: str, output: Output | None = None) -> Ref:
+    def add_column(self, name: str, output: ResultColumn | None = None) -> Ref:
         return self.columns.setdefault(name, Ref(self, name, output))
 
 
 class Ref:
     """A column of a source. There is one object for each, and what lies behind it is worked out once."""
 
-    def __init__(self, source: Source, name: str, output: Output | None) -> None:
+    def __init__(self, source: Source, name: str, output: ResultColumn | None) -> None:
         self.source = source
         self.name = name
         self.output = output
@@ -178,7 +179,13 @@ class Frame:
     """One SELECT, UPDATE or DELETE, without its subqueries."""
 
     def __init__(
-        self, query: Query, text: Text, node: Node, outer: Frame | None, withs: Sequence[With], view: Table | None
+        self,
+        query: TracedQuery,
+        text: SqlText,
+        node: Node,
+        outer: Frame | None,
+        withs: Sequence[With],
+        view: Table | None,
     ) -> None:
         self.query = query
         self.text = text
@@ -191,7 +198,7 @@ class Frame:
         self.sources: list[Source] = []
         self.merged: list[tuple[Ref, Ref]] = []
         """Pairs that USING and NATURAL make equal."""
-        self.outputs: list[Output] = []
+        self.outputs: list[ResultColumn] = []
         self.subqueries: list[Frame] = []
         """Those in its expressions."""
         self.nodes = list(within(node))
@@ -273,10 +280,13 @@ class Frame:
         ref = value if isinstance(value, Ref) else self.ref(value)
         if ref and ref.source.is_in_select_list:
             return self.text.of(ref.source.node)
-        is_stand_in = ref and not (
-            isinstance(value, exp.Column) and value.name == ref.name and not isinstance(value.parent, exp.Ordered)
-        )
-        return str(ref) if isinstance(value, Ref) or is_stand_in else self.text.of(value)
+        if isinstance(value, Ref):
+            return str(value)
+        # A position, or a name in ORDER BY, may stand for a column, and would mean nothing in another clause.
+        names_it = isinstance(value, exp.Column) and ref is not None and value.name == ref.name
+        if ref and (not names_it or isinstance(value.parent, exp.Ordered)):
+            return str(ref)
+        return self.text.of(value)
 
     @cached_property
     def groups(self) -> list[Node]:
@@ -313,12 +323,7 @@ class Frame:
         found = None
         if node.is_int and 1 <= int(node.name) <= len(self.outputs):
             found = self.outputs[int(node.name) - 1].value
-        # ORDER BY prefers the result's names, and GROUP BY those of the sources.
-        elif (
-            isinstance(node, exp.Column)
-            and not node.table
-            and (isinstance(node.parent, exp.Ordered) or not self.ref(node))
-        ):
+        elif self._may_name_an_output(node):
             found = next((output.value for output in self.outputs if output.name == node.name), None)
         if isinstance(found, Ref):
             self.stand_for(node, found)
@@ -328,6 +333,12 @@ class Frame:
     def is_same(self, one: Node | Ref, other: Node | Ref) -> bool:
         first, second = (part if isinstance(part, Ref) else self.ref(part) or bare(part) for part in (one, other))
         return first == second
+
+    def _may_name_an_output(self, node: Node) -> bool:
+        """ORDER BY prefers the result's names, and GROUP BY those of the sources."""
+        if not isinstance(node, exp.Column) or node.table:
+            return False
+        return isinstance(node.parent, exp.Ordered) or not self.ref(node)
 
     def _resolve(self, column: exp.Column) -> Ref | None:
         frame: Frame | None = self

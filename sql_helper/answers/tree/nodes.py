@@ -61,7 +61,8 @@ def within(node: Node) -> Iterator[Node]:
 
 def string_value(node: Node) -> str | None:
     node = bare(node)
-    return node.name if node.is_string or isinstance(node, exp.ByteString | exp.RawString) else None  # E'…' and $$…$$
+    is_string = node.is_string or isinstance(node, exp.ByteString | exp.RawString)  # E'…' and $$…$$
+    return node.name if is_string else None
 
 
 def is_null(node: Node) -> bool:
@@ -111,16 +112,17 @@ def function_name(node: Node) -> str:
 
 
 def is_set_returning(node: Node) -> bool:
-    return isinstance(node, exp.Explode | exp.Unnest | exp.GenerateSeries) or (
-        isinstance(node, exp.Anonymous) and function_name(node).endswith(_SET_RETURNING)
-    )
+    return isinstance(node, exp.Explode | exp.Unnest | exp.GenerateSeries) or _is_call_ending_in(node, _SET_RETURNING)
+
+
+def _is_call_ending_in(node: Node, endings: tuple[str, ...]) -> bool:
+    """For the functions that sqlglot does not know."""
+    return isinstance(node, exp.Anonymous) and function_name(node).endswith(endings)
 
 
 def is_aggregate(node: Node) -> bool:
     """As opposed to the function of a window."""
-    is_call = isinstance(node, exp.AggFunc) or (
-        isinstance(node, exp.Anonymous) and function_name(node).endswith(_AGGREGATES)
-    )
+    is_call = isinstance(node, exp.AggFunc) or _is_call_ending_in(node, _AGGREGATES)
     whole = with_filter(node)
     return is_call and not (isinstance(whole.parent, exp.Window) and whole.arg_key == "this")
 
@@ -168,4 +170,6 @@ def contained_path(literal: str) -> tuple[list[str], object] | None:
 def array_items(literal: str) -> list[str]:
     """Those of an array's literal, if it is a plain one."""
     inside = literal.strip().removeprefix("{").removesuffix("}")
-    return [] if not inside or not set(inside).isdisjoint('"{\\') else [item.strip() for item in inside.split(",")]
+    if not inside or not set(inside).isdisjoint('"{\\'):
+        return []
+    return [item.strip() for item in inside.split(",")]

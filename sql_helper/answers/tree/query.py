@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import TypeVar, TypeVarTuple, cast
 
 from sqlglot import exp
 
@@ -11,15 +11,16 @@ from sql_helper.answers.returned import Cell, Returned
 from sql_helper.answers.tree.build import Builder
 from sql_helper.answers.tree.model import Frame, Ref
 from sql_helper.answers.tree.nodes import Node, around, is_aggregate, within
-from sql_helper.answers.tree.text import Text
+from sql_helper.answers.tree.text import SqlText
 from sql_helper.catalog.tables import Table
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
-class Query:
+class TracedQuery:
     def __init__(
-        self, text: Text, tables: Sequence[Table], returned: Returned | None, deadline: Deadline, *, are_fresh: bool
+        self, text: SqlText, tables: Sequence[Table], returned: Returned | None, deadline: Deadline, *, are_fresh: bool
     ) -> None:
         self.returned = returned
         """None in a review."""
@@ -40,7 +41,7 @@ class Query:
     def table(self, schema: str, name: str) -> Table | None:
         return self._tables.get((schema, name))
 
-    def once(self, work: Callable[..., T], *arguments: object) -> T:
+    def once(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """Remembers the result. Without this, what recurs through CTEs would be worked out again at each level."""
         if (work, *arguments) not in self._memory:
             self.deadline.check()
@@ -51,8 +52,10 @@ class Query:
     def matched_nothing(self) -> bool:
         """It returned no rows, or only aggregates that are all 0 or NULL."""
         returned = self.returned
-        if not returned or returned.count != 1:
-            return bool(returned and not returned.count)
+        if not returned:
+            return False
+        if returned.count != 1:
+            return not returned.count
         places = range(len(returned.names))
         if self.top and self.top.is_total and len(self.top.outputs) == len(places):
             values = [output.value for output in self.top.outputs]
@@ -79,10 +82,12 @@ class Query:
         """Those in which some row is known to have passed the WHERE."""
         found = {self.top} if self.top and self.returned and not self.matched_nothing else set()
         for frame in reversed(self.frames):
-            if frame in found:
-                found.update(
-                    inner for inner in _frames_needed_by(frame) if not inner.is_total or inner.node.args.get("having")
-                )
+            if frame not in found:
+                continue
+            for inner in _frames_needed_by(frame):
+                # A total gives a row even where none passed.
+                if not inner.is_total or inner.node.args.get("having"):
+                    found.add(inner)
         return found
 
 
@@ -105,12 +110,10 @@ def _find_what_is_used(frame: Frame) -> None:
     if not any(frame.node.args.get(clause) for clause in ("order", "distinct")):
         unused = [output.value for output in frame.outputs if not output.is_used]
         grouped = set(map(id, frame.groups))
-        dropped = {
-            id(node)
-            for value in unused
-            if not isinstance(value, Ref) and id(value) not in grouped
-            for node in within(value)
-        }
+        dropped: set[int] = set()
+        for value in unused:
+            if not isinstance(value, Ref) and id(value) not in grouped:
+                dropped.update(map(id, within(value)))
         frame.used_nodes = [node for node in frame.nodes if id(node) not in dropped]
     refs = [frame.ref(column) for column in frame.own(exp.Column)]
     refs += (output.value for output in frame.outputs if output.is_used and isinstance(output.value, Ref))

@@ -51,7 +51,7 @@ def positions(nodes: Iterable[Node]) -> list[int]:
     return sorted(start for start in map(position, nodes) if start is not None)
 
 
-class Text:
+class SqlText:
     def __init__(self, sql: str, tree: Node, deadline: Deadline) -> None:
         self.sql = sql
         self.tree = tree
@@ -85,7 +85,8 @@ class Text:
 
     def remove(self, span: Span) -> Edit:
         """With one space before it."""
-        return Edit(span.start - (self.sql[span.start - 1] == " "), span.end, "")
+        start = span.start - 1 if self.sql[span.start - 1] == " " else span.start
+        return Edit(start, span.end, "")
 
     def edited(self, span: Span, edits: Iterable[Edit]) -> str:
         """That part of the text, with those of the edits that lie in it."""

@@ -23,6 +23,7 @@ from sql_helper.answers.tree.nodes import (
 from sql_helper.sql import quote
 
 _TEXT_TYPES = "text", "varchar", "char", "citext", "name"
+_NUMBERS_AND_DATES = "int", "bigint", "smallint", "numeric", "date", "time", "uuid"
 _KEEP_TEXT = exp.Lower, exp.Upper, exp.Trim, exp.Initcap, exp.Coalesce, exp.Nullif
 
 
@@ -98,10 +99,10 @@ def _of_comparison(frame: Frame, node: Node) -> Iterator[ValueTest]:
 def _of_containment(frame: Frame, node: Node) -> Iterator[ValueTest]:
     ref, right = frame.ref(node.this), uncast(node.expression)
     contained = contained_path(string_value(right) or "") if ref and ref.type == "jsonb" else None
-    if ref and contained and isinstance(contained[1], str):
-        yield ValueTest(
-            node, ref, node.this, [Written(contained[1], None)], is_negative=is_negated(node), keys=contained[0]
-        )
+    if ref and contained:
+        keys, value = contained
+        if isinstance(value, str):
+            yield ValueTest(node, ref, node.this, [Written(value, None)], is_negative=is_negated(node), keys=keys)
     yield from _of_array(frame, node, node.this, _items_of(right), is_negated(node))
 
 
@@ -120,24 +121,25 @@ def _of_text(
 
 
 def _column_of_text(frame: Frame, subject: Node) -> Ref | None:
+    """The one column that the subject is made of, if the subject is text."""
     refs = set(frame.refs_in(subject))
-    ref = refs.pop() if len(refs) == 1 and not subject.find(exp.Select, exp.AggFunc, exp.Window) else None
+    if len(refs) != 1 or subject.find(exp.Select, exp.AggFunc, exp.Window):
+        return None
+    ref = refs.pop()
     inner = bare(subject)
     while isinstance(inner, _KEEP_TEXT):
         inner = bare(inner.this)
-    if isinstance(inner, JSON_TEXT) or (isinstance(inner, exp.Cast) and inner.to.is_type("text", "varchar")):
-        return ref if isinstance(inner, JSON_TEXT) or not _is_a_number_or_a_date(ref) else None
-    return ref if ref and frame.ref(inner) and _is_text(ref) else None
+    if not ref or isinstance(inner, JSON_TEXT):
+        return ref
+    if isinstance(inner, exp.Cast) and inner.to.is_type("text", "varchar"):
+        return None if ref.type.startswith(_NUMBERS_AND_DATES) else ref
+    return ref if frame.ref(inner) and _is_text(ref) else None
 
 
 def _is_text(ref: Ref) -> bool:
     if ref.type:
         return ref.type.startswith(_TEXT_TYPES) and not ref.type.endswith("[]")
     return isinstance(ref.expression, (*JSON_TEXT, exp.Lower, exp.Upper, exp.Trim))
-
-
-def _is_a_number_or_a_date(ref: Ref | None) -> bool:
-    return not ref or ref.type.startswith(("int", "bigint", "smallint", "numeric", "date", "time", "uuid"))
 
 
 def _items_of(array: Node) -> list[Written]:
@@ -147,6 +149,6 @@ def _items_of(array: Node) -> list[Written]:
 
 
 def _written(nodes: Sequence[Node]) -> list[Written]:
-    """Testing for an empty string is a precaution, and no claim that there is one."""
+    """The strings among them, but for an empty one: testing for that is a precaution, and claims nothing."""
     literals = [(string_value(uncast(node)), uncast(node)) for node in nodes]
     return [Written(value, node) for value, node in literals if value]

@@ -25,13 +25,15 @@ class Absent(NamedTuple):
 def look_for(frame: Frame, test: ValueTest, asked: Sequence[Written], *, are_absent: bool) -> str | None:
     """It gives a row for each value that matches nothing. `are_absent` says that this is known of them already."""
     rows = probes.column_rows(frame, test.ref)
+    if not rows:
+        return None
     selects = []
     for number, written in enumerate(asked):
         select = f"SELECT {number}, {_candidates(test, written.value)}"
         matches = f"SELECT FROM every WHERE value {test.operator} {quote.literal(written.value)}"
         selects.append(select if are_absent else f"{select} WHERE NOT EXISTS ({matches})")
     first_rows = f"SELECT value::text FROM every WHERE value IS NOT NULL LIMIT {_SCANNED_ROWS}"
-    return rows and (
+    return (
         f"WITH every AS NOT MATERIALIZED (SELECT {test.sql(frame)} AS value FROM {rows}), "
         f"seen AS (SELECT value, count(*) AS n FROM ({first_rows}) AS sample GROUP BY 1) {' UNION ALL '.join(selects)}"
     )
@@ -52,9 +54,8 @@ def _candidates(test: ValueTest, wanted: str) -> str:
     has_few = bool(statistics and 0 < statistics.distinct <= _CANDIDATES)
     if is_large and not has_few and test.is_plain and test.operator == "=":
         # An index can answer this, and a scan of the first rows would seldom find anything.
-        variants = ", ".join(
-            map(quote.literal, sorted({wanted.lower(), wanted.upper(), wanted.title(), wanted.strip()}))
-        )
+        spellings = sorted({wanted.lower(), wanted.upper(), wanted.title(), wanted.strip()})
+        variants = ", ".join(map(quote.literal, spellings))
         return f"ARRAY(SELECT value::text FROM every WHERE value IN ({variants}) LIMIT 1), NULL::int"
     return f"ARRAY(SELECT value FROM seen ORDER BY {_likeness(wanted)} LIMIT {_CANDIDATES}), (SELECT sum(n)::int FROM seen)"
 

@@ -11,6 +11,7 @@ from sql_helper.answers.tree.model import Ref
 from sql_helper.answers.tree.nodes import json_path
 from sql_helper.sql import quote
 from sql_helper.text import private, words
+from sql_helper.text.near import typos_allowed
 
 _MOST_NEAR = 3
 _LISTED_BYTES = 220
@@ -23,7 +24,9 @@ _NOT_A_DIGIT = re.compile(r"\D")
 def is_secret(ref: Ref) -> bool:
     """Under any of its names, or if it is made of a column that is."""
     for link in ref.chain():
-        if link.source.table.is_secret(link.name) if link.source.table else private.is_secret("", link.name):
+        table = link.source.table
+        is_named_so = table.is_secret(link.name) if table else private.is_secret("", link.name)
+        if is_named_so:
             return True
     inner, expression = ref.base.source.inner, ref.expression
     if not inner or not expression:
@@ -49,7 +52,7 @@ def _typos_of(wanted: str, folded: Mapping[str, str]) -> list[str]:
     digits = _NOT_A_DIGIT.sub("", plain)
     alike = [value for value, other in folded.items() if _NOT_A_DIGIT.sub("", other) == digits]
     distances = {value: OSA.distance(plain, folded[value]) for value in alike}
-    allowed = 0 if len(plain) < 4 else 1 if len(plain) < 8 else 2
+    allowed = typos_allowed(plain)
     typos = [value for value in alike if distances[value] <= allowed or words.split(value) == words.split(wanted)]
     return sorted(typos, key=distances.__getitem__)
 

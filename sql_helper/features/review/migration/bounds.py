@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
 from typing import NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.sql import quote
 from sql_helper.sql.definitions import Bound
 
@@ -73,7 +73,7 @@ def _hashing(bound: Bound) -> tuple[int, int]:
     return int(numbers.get("modulus", 1)), int(numbers.get("remainder", 0))
 
 
-@lru_cache(maxsize=1 << 14)
+@cached(most=1 << 14)
 def _range(bound: Bound) -> _Range | None:
     """None if one of its values is neither a number nor a date."""
     zones = set()

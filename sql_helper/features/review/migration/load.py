@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.catalog.files import sql_parts
 from sql_helper.db.query import Query, own
 from sql_helper.db.records import Record
@@ -293,7 +293,7 @@ def _is_blocking(user: Object, needed: Object, column: Column | None, how: str) 
     return how == _NORMAL_DEPENDENCY
 
 
-@lru_cache(maxsize=1024)
+@cached(most=1024)
 def _parsed_type(text: str) -> TypeName:
     return parse_type(text)
 

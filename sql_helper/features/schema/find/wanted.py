@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from enum import IntEnum, auto
-from functools import cache, cached_property
+from functools import cached_property
 from uuid import UUID
 
+from sql_helper.caching import cached
 from sql_helper.text import words
+from sql_helper.text.near import typos_allowed
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}", re.ASCII)
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
@@ -130,7 +132,7 @@ class Wanted:
     def _is_a_typo_of(self, value: str) -> bool:
         from rapidfuzz.distance import OSA  # slow to load, and most runs never need it
 
-        most = 1 if len(self._folded) < 8 else 2
+        most = typos_allowed(self._folded)
         digits = re.sub(r"\D", "", self._folded)
         runs = (run for run in self._runs_of_words(value[:200]) if re.sub(r"\D", "", run) == digits)
         return any(OSA.distance(self._folded, run, score_cutoff=most) <= most for run in runs)
@@ -153,7 +155,7 @@ def _in_ascii(character: str) -> str:
     return character if character.isascii() and character.isalnum() else f"\\U{ord(character):08x}"
 
 
-@cache
+@cached()
 def _accented_forms() -> dict[str, str]:
     """For each plain letter of the Latin, Greek and Cyrillic alphabets."""
     forms: dict[str, str] = defaultdict(str)

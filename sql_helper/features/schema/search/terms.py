@@ -4,9 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
+from sql_helper.caching import cached
 from sql_helper.text import words
+from sql_helper.text.near import typos_allowed
 
 Texts = Iterable[tuple[str | None, float]]
 """An entry's names, comments and the like, each with its weight."""
@@ -152,13 +153,13 @@ class TermIndex:
         from rapidfuzz import process  # slow to load, and most runs never need it
         from rapidfuzz.distance import OSA
 
-        typos = 1 if len(term) < 8 else 2
+        typos = typos_allowed(term)
         near = process.extract(term, self.vocabulary, scorer=OSA.distance, score_cutoff=typos, limit=20)
         # The first letter is seldom mistyped: `rate` is not `date`.
         return {word: 0.9 - 0.1 * distance for word, distance, _ in near if word[0] in term[:2]}
 
 
-@lru_cache(maxsize=65536)
+@cached(most=65536)
 def _stem(word: str) -> str:
     # A stemmer has state, so threads cannot share one.
     from snowballstemmer.english_stemmer import EnglishStemmer
