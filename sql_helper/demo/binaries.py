@@ -27,7 +27,8 @@ _UNIX_PLACES = (
 
 def find() -> Path:
     """The folder of an installed server, else that of the `demo` extra."""
-    if folder := next(filter(is_server, _installed()), None) or bundled():
+    folder = next(filter(is_server, _installed()), None) or bundled()
+    if folder:
         return folder
     raise Error(
         Code.INVALID_SETTING,
@@ -56,15 +57,22 @@ def program(folder: Path, name: str) -> Path:
 
 
 def _installed() -> Iterator[Path]:
-    if initdb := shutil.which("initdb"):
+    initdb = shutil.which("initdb")
+    if initdb:
         yield Path(initdb).resolve().parent
-    if (pg_config := shutil.which("pg_config")) and (folder := _output(Path(pg_config), "--bindir")):
-        yield Path(folder)
+    pg_config = shutil.which("pg_config")
+    bin_dir = _output(Path(pg_config), "--bindir") if pg_config else ""
+    if bin_dir:
+        yield Path(bin_dir)
     if sys.platform == "win32":
         usual = list(Path(os.environ.get("PROGRAMFILES", "C:/Program Files")).glob("PostgreSQL/*/bin"))
     else:
         usual = [folder for place in _UNIX_PLACES for folder in Path("/").glob(place)]
-    yield from sorted(usual, key=lambda folder: list(map(int, re.findall(r"\d+", folder.parent.name))), reverse=True)
+    yield from sorted(usual, key=_version_in_path, reverse=True)
+
+
+def _version_in_path(bin_dir: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", bin_dir.parent.name)]
 
 
 def _output(command: Path, option: str) -> str:

@@ -37,9 +37,7 @@ class Keeper:
         self.log = self.folder / "server.log"
 
     def create(self, bin_dir: str, user: str, password: str, settings: dict[str, str]) -> dict[str, object]:
-        # On Windows the temporary folder is private already, and mode 700 would shut out the restricted token under
-        # which PostgreSQL runs for an administrator.
-        self.folder.mkdir(0o777 if sys.platform == "win32" else 0o711 if self.account else 0o700)
+        self.folder.mkdir(self._folder_mode())
         self.bin_dir = Path(bin_dir)
         if self.account and not _open_to_all(self.bin_dir / "postgres"):
             self.bin_dir = _mirror(self.bin_dir, self.folder / "programs")
@@ -76,6 +74,13 @@ class Keeper:
             if not self.folder.exists():
                 return
             time.sleep(0.1)
+
+    def _folder_mode(self) -> int:
+        # On Windows the temporary folder is private already, and mode 700 would shut out the restricted token under
+        # which PostgreSQL runs for an administrator.
+        if sys.platform == "win32":
+            return 0o777
+        return 0o711 if self.account else 0o700
 
     def _start_on_free_port(self, settings: dict[str, str], tries: int = _PORT_TRIES) -> int:
         port = _free_port()
@@ -163,7 +168,9 @@ def _link_or_copy(source: Path, target: Path) -> None:
 
 def _locale() -> str:
     """One in which upper() and ILIKE know accented letters, if the system has any."""
-    for name in () if sys.platform == "win32" else ("C.UTF-8", "en_US.UTF-8"):
+    if sys.platform == "win32":
+        return "C"
+    for name in "C.UTF-8", "en_US.UTF-8":
         with suppress(locale.Error):
             locale.setlocale(locale.LC_COLLATE, name)
             return name

@@ -99,7 +99,9 @@ async def show_tour(url: str) -> None:
 async def _first_failure(client: Client) -> TourStop | None:
     reply = ""
     for number, step in enumerate(STEPS, 1):
-        arguments = {**(_next_call(reply) if step.continues else {}), **step.arguments}
+        arguments = dict(step.arguments)
+        if step.continues:
+            arguments = _next_call(reply) | arguments
         _print(f"\n{number}. {step.title}", bold=True)
         _print(textwrap.indent(_call_text(step.tool, arguments), "   "), colour="cyan")
         result = await client.call_tool(step.tool, arguments, read_timeout_seconds=_CALL_SECONDS)
@@ -128,7 +130,8 @@ def _aligned(reply: str) -> str:
     if len(rows[0]) == 1 or any(len(row) != len(rows[0]) for row in rows):
         return reply
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join([status, "", *("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)])
+    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([status, "", *lines])
 
 
 def _print(text: str, *, colour: str | None = None, bold: bool = False) -> None:

@@ -18,24 +18,28 @@ _UNDECODED = re.compile("[\0\ufffd]")
 
 
 def service(name: str) -> list[tuple[str, str]]:
-    places = [Path(os.environ.get("PGSERVICEFILE") or _own_file(".pg_service.conf", ".pg_service.conf"))]
-    places += [Path(folder, "pg_service.conf") for folder in [os.environ.get("PGSYSCONFDIR", "/etc/postgresql-common")]]
-    for place in places:
-        section = None
-        found: list[tuple[str, str]] | None = None
+    """A service's options, from the user's own file or else the system's."""
+    own = Path(os.environ.get("PGSERVICEFILE") or _own_file(".pg_service.conf", ".pg_service.conf"))
+    shared = Path(os.environ.get("PGSYSCONFDIR", "/etc/postgresql-common"), "pg_service.conf")
+    for place in own, shared:
         lines = _lines(place)
-        for line in map(str.strip, lines):
-            if line.startswith("["):
-                section = line[1:].partition("]")[0]
-                found = [] if section == name and found is None else found
-            elif section == name and found is not None and line and not line.startswith("#"):
-                found.append(_option(line, place))
-        if found is not None:
-            return found
+        section = _sections(lines).get(name)
+        if section is not None:
+            return [_option(line, place) for line in section]
         _check_decoded(place, lines)
-    raise Error(
-        Code.INVALID_SETTING, f"no service named {name} in {places[0]}", next_step="Check it and PGSERVICEFILE."
-    )
+    raise Error(Code.INVALID_SETTING, f"no service named {name} in {own}", next_step="Check it and PGSERVICEFILE.")
+
+
+def _sections(lines: list[str]) -> dict[str, list[str]]:
+    """The lines under each `[name]`, without comments and blank ones."""
+    sections: dict[str, list[str]] = {}
+    current: list[str] = []
+    for line in map(str.strip, lines):
+        if line.startswith("["):
+            current = sections.setdefault(line[1:].partition("]")[0], [])
+        elif line and not line.startswith("#"):
+            current.append(line)
+    return sections
 
 
 def _option(line: str, place: Path) -> tuple[str, str]:
@@ -56,16 +60,17 @@ def password(file: str | None, host: str, port: int, database: str, user: str) -
         if sys.platform != "win32" and path.stat().st_mode & 0o077:
             log.warning("%s is ignored, as others can read it: chmod 600 it", path)
             return None
-    wanted = [{host, "localhost"} if host.startswith("/") else {host}, {str(port)}, {database}, {user}]
+    hosts = {host, "localhost"} if host.startswith("/") else {host}
+    wanted = [hosts, {str(port)}, {database}, {user}]
     lines = _lines(path)
     for line in lines:
-        if (found := _PASSWORD_LINE.match(line)) and not line.startswith("#"):
-            *fields, secret = (re.sub(r"\\(.)", r"\1", field) for field in found.groups())
-            if all(
-                raw == "*" or field in names for raw, field, names in zip(found.groups(), fields, wanted, strict=False)
-            ):
-                _check_decoded(path, [line])
-                return secret
+        found = _PASSWORD_LINE.match(line)
+        if not found or line.startswith("#"):
+            continue
+        *fields, secret = found.groups()
+        if all(field == "*" or _unescaped(field) in names for field, names in zip(fields, wanted, strict=True)):
+            _check_decoded(path, [line])
+            return _unescaped(secret)
     _check_decoded(path, lines)
     return None
 
@@ -73,6 +78,10 @@ def password(file: str | None, host: str, port: int, database: str, user: str) -
 def tls_file(name: str) -> Path:
     """Where libpq looks for it, if no option names another."""
     return _own_file(f".postgresql/{name}", name)
+
+
+def _unescaped(field: str) -> str:
+    return re.sub(r"\\(.)", r"\1", field)
 
 
 def _own_file(on_unix: str, on_windows: str) -> Path:

@@ -75,9 +75,11 @@ def in_libpq_terms(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
             raise _invalid(f"unknown connection option {key[:50]}", did_you_mean(key, [*_HONOURED, *_CANNOT_BE_MET]))
         options[_RENAMED.get(key.lower(), key.lower())] = value
     _translate_tls(options)
-    if schema := options.pop("schema", None):  # Prisma's is one name, in its exact case
+    schema = options.pop("schema", None)
+    if schema:  # Prisma's is one name, in its exact case
         options["search_path"] = '"' + schema.replace('"', '""') + '"'
-    if role := options.pop("targetservertype", "").lower():
+    role = options.pop("targetservertype", "").lower()
+    if role:
         options["target_session_attrs"] = _ROLES.get(role, role)
     if "readonly" in options:
         options["readonly"] = options["readonly"].lower() or "true"
@@ -88,7 +90,8 @@ def in_libpq_terms(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def settle(options: dict[str, str]) -> None:
     """Checks the options of all sources together, and adds what must not displace an option of another source."""
-    if (read_only := options.pop("readonly", "false")) in _TRUE:
+    read_only = options.pop("readonly", "false")
+    if read_only in _TRUE:
         options["readonly"] = "true"
     elif read_only not in _FALSE:
         raise _invalid("readOnly must be true or false", "")
@@ -112,23 +115,23 @@ def _settle_tls(options: dict[str, str]) -> None:
         options["sslmode"] = "verify-full"
         if not files.tls_file("root.crt").exists():
             options.setdefault("sslrootcert", "system")
-    if fallback := options.pop("fallback_sslrootcert", ""):
+    fallback = options.pop("fallback_sslrootcert", "")
+    if fallback:
         options.setdefault("sslrootcert", fallback)
-    if options.get("sslrootcert") == "system" and options.setdefault("sslmode", "verify-full") != "verify-full":
-        raise _invalid(
-            "sslrootcert=system needs sslmode=verify-full", "Any weaker mode would trust any public certificate."
-        )
+    if options.get("sslrootcert") == "system":
+        options.setdefault("sslmode", "verify-full")
+        if options["sslmode"] != "verify-full":
+            advice = "Any weaker mode would trust any public certificate."
+            raise _invalid("sslrootcert=system needs sslmode=verify-full", advice)
     if options.get("sslnegotiation") == "direct" and options.get("sslmode", "prefer") in ("disable", "allow", "prefer"):
         raise _invalid("sslnegotiation=direct needs sslmode=require or stricter", "")
 
 
 def _translate_tls(options: dict[str, str]) -> None:
-    """Of several demands, the strictest holds."""
-    ssl, factory, accept = (
-        options.pop("ssl", "false").lower(),
-        options.pop("sslfactory", ""),
-        options.pop("sslaccept", ""),
-    )
+    """Turns other drivers' options about TLS into libpq's. Of several demands, the strictest holds."""
+    ssl = options.pop("ssl", "false").lower()
+    factory = options.pop("sslfactory", "")
+    accept = options.pop("sslaccept", "")
     if factory and not factory.endswith(("NonValidatingFactory", "DefaultJavaSSLFactory", "LibPQFactory")):
         raise _invalid("sslfactory names Java code, which cannot run here", "Use sslmode and sslrootcert instead.")
     if accept not in ("", "strict", "accept_invalid_certs"):
@@ -136,20 +139,25 @@ def _translate_tls(options: dict[str, str]) -> None:
     if accept and "sslkey" not in options and "sslcert" in options:  # Prisma's name for the root certificate
         options["sslrootcert"] = options.pop("sslcert")
     modes = [options["sslmode"]] if options.get("sslmode") else []
-    modes += ["require"] if options.pop("requiressl", "0") == "1" else []
+    if options.pop("requiressl", "0") == "1":
+        modes.append("require")
     if ssl in _TRUE:
         # In JDBC and node-postgres it means a verified server, unless sslmode says otherwise.
         modes.append("require" if modes or factory.endswith("NonValidatingFactory") else "verify-full")
     elif ssl not in _FALSE:
         modes.append(ssl)
-    modes += ["verify-full"] if accept == "strict" else []
+    if accept == "strict":
+        modes.append("verify-full")
     modes = ["require" if mode == "no-verify" else mode for mode in modes]
     if modes:
-        options["sslmode"] = max(
-            modes, key=lambda mode: _SSL_MODES.index(mode) if mode in _SSL_MODES else len(_SSL_MODES)
-        )
+        options["sslmode"] = max(modes, key=_strictness)
     if options.get("sslmode") == "verify-full" and (ssl in _TRUE or accept or factory.endswith("JavaSSLFactory")):
         options["fallback_sslrootcert"] = "system"
+
+
+def _strictness(mode: str) -> int:
+    """An unknown mode comes last, so that it is kept and then refused."""
+    return _SSL_MODES.index(mode) if mode in _SSL_MODES else len(_SSL_MODES)
 
 
 def _invalid(message: str, advice: str) -> Error:

@@ -34,8 +34,11 @@ Pairs = list[tuple[str, str]]
 def pairs(text: str) -> Pairs:
     """Each option as it was written, in order."""
     text = _unwrapped(text.strip().removeprefix("\ufeff"))
-    if scheme := _SCHEME.match(text):
-        return _url(("" if scheme[0].endswith("//") else "/") + text[scheme.end() :])
+    scheme = _SCHEME.match(text)
+    if scheme:
+        rest = text[scheme.end() :]
+        has_a_host = scheme[0].endswith("//")  # jdbc:postgresql:shop names only a database
+        return _url(rest if has_a_host else f"/{rest}")
     if _WITH_SEMICOLONS.match(text):
         raise _invalid("has semicolons between its options, as for .NET or ODBC")
     if re.match(r"\w+\s*=", text):
@@ -59,7 +62,7 @@ def _unwrapped(text: str) -> str:
     if _PSQL.match(text) and not is_one_argument:
         raise _invalid("is a psql command line", f"Give its -h, -p, -U and -d as one URL. {_EXAMPLE}")
     names = [name for name in _VARIABLE_LINE.findall(text) if not is_known(name)]
-    if names[1:] or ("\n" in inner and (names or is_url(inner))):
+    if len(names) > 1 or ("\n" in inner and (names or is_url(inner))):
         raise _invalid("holds several lines or variables, as from a .env file", "Give it one URL, and nothing else.")
     return inner
 
@@ -83,39 +86,54 @@ def _url(text: str) -> Pairs:
         address = _ADDRESS.fullmatch(text, split + 1)
         if not address or re.search("[/?]", user):
             continue
-        items = (item.partition("=") for item in (address[3] or "").split("&") if item)
-        query = [(unquote(key), unquote(value)) for key, _, value in items]
+        query = _query_options(address[3] or "")
         if split != splits[-1] and not all(is_known(key) for key, _ in query):
             if "/" in text[split + 1 : text.index("?", split + 1)] or any(is_known(key) for key, _ in query):
                 raise _invalid("has an unknown option, or an @ that could end either the password or a value")
             continue
         if re.search("@.*/", password) and address[2] is None and ":" not in address[1]:
             raise _invalid("has an @ that could end the password or belong to the database's name")
-        if not password and ":" in unquote(user):
-            raise _invalid("has %3A where a plain : would end the user's name", "If it is in the name, use ?user=…")
-        if re.fullmatch(r"\[YOUR[-_]PASSWORD\]|<\w*password\w*>", password, re.IGNORECASE):
-            raise _invalid("still has a placeholder where the password belongs")
-        hosts = [re.fullmatch(r"\[?(.*?)\]?(?::([0-9]*))?", item) for item in address[1].split(",")]
-        ports = [host[2] or "" for host in hosts if host]
-        found = {
-            "user": user,
-            "password": password,
-            "host": ",".join(host[1] for host in hosts if host),
-            "port": ",".join(ports) if any(ports) else "",
-            "dbname": address[2] or "",
-        }
-        return _without_spilt_password([*((key, unquote(value)) for key, value in found.items() if value), *query])
+        _check_login(user, password)
+        hosts, ports = _hosts_and_ports(address[1])
+        parts = {"user": user, "password": password, "host": hosts, "port": ports, "dbname": address[2] or ""}
+        given = [(key, unquote(value)) for key, value in parts.items() if value]
+        return _without_spilt_password(given + query)
     raise _invalid("has no sound host and port")
+
+
+def _query_options(query: str) -> Pairs:
+    items = (item.partition("=") for item in query.split("&") if item)
+    return [(unquote(key), unquote(value)) for key, _, value in items]
+
+
+def _check_login(user: str, password: str) -> None:
+    if not password and ":" in unquote(user):
+        raise _invalid("has %3A where a plain : would end the user's name", "If it is in the name, use ?user=…")
+    if re.fullmatch(r"\[YOUR[-_]PASSWORD\]|<\w*password\w*>", password, re.IGNORECASE):
+        raise _invalid("still has a placeholder where the password belongs")
+
+
+def _hosts_and_ports(addresses: str) -> tuple[str, str]:
+    """`a:1,b:2` as libpq's two lists, `a,b` and `1,2`."""
+    hosts, ports = [], []
+    for address in addresses.split(","):
+        found = re.fullmatch(r"\[?(.*?)\]?(?::([0-9]*))?", address)
+        assert found
+        hosts.append(found[1])
+        ports.append(found[2] or "")
+    return ",".join(hosts), ",".join(ports) if any(ports) else ""
 
 
 def _keywords(text: str) -> Pairs:
     found, position = [], 0
     while position < len(text):
-        if not (pair := _KEYWORD.match(text, position)):
-            raise _invalid(
-                "has a word with no =, or a quote that is not closed", "Put a value with spaces in 'quotes'."
-            )
-        found.append((pair[1], re.sub(r"\\(.)", r"\1", pair[3] if pair[2] is None else pair[2], flags=re.DOTALL)))
+        pair = _KEYWORD.match(text, position)
+        if not pair:
+            advice = "Put a value with spaces in 'quotes'."
+            raise _invalid("has a word with no =, or a quote that is not closed", advice)
+        key, quoted, bare = pair.groups()
+        value = bare if quoted is None else quoted
+        found.append((key, re.sub(r"\\(.)", r"\1", value, flags=re.DOTALL)))
         position = pair.end()
     return _without_spilt_password(found)
 

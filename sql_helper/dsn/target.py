@@ -17,6 +17,8 @@ from sql_helper.errors import Code, Error
 
 APPLICATION_NAME = "sql-helper"
 _CONNECT_SECONDS = 10
+_DEFAULT_PORT = 5432
+_PORTS = range(1, 65536)
 _SOCKET_FOLDERS = "/run/postgresql", "/var/run/postgresql", "/tmp"
 SESSION_VARIABLES = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle", "PGGEQO": "geqo"}
 TLS_FILES = "sslcert", "sslkey", "sslrootcert", "sslcrl"
@@ -48,7 +50,7 @@ class JumpHost(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "JumpHost":
         found = _JUMP_HOST.fullmatch(text.strip())
-        if not found or not 0 < int(found["port"] or 22) < 65536:
+        if not found or (found["port"] and int(found["port"]) not in _PORTS):
             raise ValueError("write it as [user@]host[:port]; keys and other options go in your SSH configuration")
         port = int(found["port"]) if found["port"] else None
         return cls((found["user"] or "") + found["host"].strip("[]"), port)
@@ -93,13 +95,15 @@ class Target:
 
     @property
     def startup_settings(self) -> dict[str, str]:
-        settings = {
-            name: os.environ[variable] for variable, name in SESSION_VARIABLES.items() if os.environ.get(variable)
-        }
+        settings = {}
+        for variable, name in SESSION_VARIABLES.items():
+            if os.environ.get(variable):
+                settings[name] = os.environ[variable]
         # Our default name is set later: PgBouncer would leave it on the backend for a client that gives none.
-        return settings | {
-            key: self.options[key].strip() for key in ("options", "application_name") if key in self.options
-        }
+        for key in "options", "application_name":
+            if key in self.options:
+                settings[key] = self.options[key].strip()
+        return settings
 
     def password(self, host: Host) -> str | None:
         stored = self.options.get("passfile"), host.name, host.port, self.database, self.user
@@ -109,42 +113,49 @@ class Target:
 def parse(text: str, jump_host: JumpHost | None = None) -> Target:
     variables.check_connection_string(text)
     options = in_libpq_terms(syntax.pairs(text))
-    if service := options.get("service") or os.environ.get("PGSERVICE"):
+    service = options.get("service") or os.environ.get("PGSERVICE")
+    if service:
         options = in_libpq_terms(files.service(service)) | options
     for key, name in VARIABLES.items():
         if key not in options:
             variables.check_variable(name)
-    options = (
-        in_libpq_terms((key, os.environ[name]) for key, name in VARIABLES.items() if os.environ.get(name)) | options
-    )
+    from_variables = [(key, os.environ[name]) for key, name in VARIABLES.items() if os.environ.get(name)]
+    options = in_libpq_terms(from_variables) | options
     settle(options)
     user = options.get("user") or _login_name()
     if jump_host and "hostaddr" not in options:
         options.setdefault("host", "localhost")  # this machine's sockets say nothing about that one
     hosts = _hosts(options)
     if jump_host and any(host.is_socket for host in hosts):
-        message = "SQL_HELPER_SSH cannot reach a socket"
-        raise Error(
-            Code.INVALID_SETTING, message, next_step="Give the host as the jump host sees it, such as localhost."
-        )
+        advice = "Give the host as the jump host sees it, such as localhost."
+        raise Error(Code.INVALID_SETTING, "SQL_HELPER_SSH cannot reach a socket", next_step=advice)
     return Target(hosts, user, options.get("dbname") or user, options, jump_host)
 
 
 def _hosts(options: Mapping[str, str]) -> tuple[Host, ...]:
-    lists = [options.get(key, "").split(",") for key in ("host", "port", "hostaddr")]
-    count = max(len(lists[0]), len(lists[2]))
-    if len(lists[1]) not in (1, count) or any(len(given) != count and given != [""] for given in (lists[0], lists[2])):
+    names, ports, addresses = (options.get(key, "").split(",") for key in ("host", "port", "hostaddr"))
+    count = max(len(names), len(addresses))
+    # One port serves every host, and either of the other lists may be left out.
+    if len(ports) == 1:
+        ports *= count
+    if names == [""]:
+        names *= count
+    if addresses == [""]:
+        addresses *= count
+    if not len(names) == len(ports) == len(addresses):
         raise Error(Code.INVALID_SETTING, "the lists of hosts, ports and host addresses differ in length")
-    hosts = []
-    for name, port, address in zip(*(given * (count // len(given)) for given in lists), strict=True):
-        if not (port or "1").isdecimal() or not 0 < int(port or 1) < 65536:
-            raise Error(Code.INVALID_SETTING, "a port must be a number from 1 to 65535")
-        if re.fullmatch(r"([\w.-]+|\[.*\]):[0-9]+", name):
-            advice = "Give the port by itself. In a TOML file each variable is one value, so write ${HOST}:${PORT}."
-            raise Error(Code.INVALID_SETTING, "the host's name has a port in it", next_step=advice)
-        name = name or address or _default_host(int(port or 5432))
-        hosts.append(Host(name, int(port or 5432), address or name))
-    return tuple(hosts)
+    return tuple(map(_host, names, ports, addresses))
+
+
+def _host(name: str, port: str, address: str) -> Host:
+    if port and (not port.isdecimal() or int(port) not in _PORTS):
+        raise Error(Code.INVALID_SETTING, "a port must be a number from 1 to 65535")
+    if re.fullmatch(r"([\w.-]+|\[.*\]):[0-9]+", name):
+        advice = "Give the port by itself. In a TOML file each variable is one value, so write ${HOST}:${PORT}."
+        raise Error(Code.INVALID_SETTING, "the host's name has a port in it", next_step=advice)
+    number = int(port or _DEFAULT_PORT)
+    name = name or address or _default_host(number)
+    return Host(name, number, address or name)
 
 
 def _default_host(port: int) -> str:

@@ -36,7 +36,9 @@ def fill_connection_string(text: str) -> str:
     check_for_defaults(text)
     text = text.strip()
     leading = _OURS.match(text)
-    start, rest = (fill(leading[0]), text[leading.end() :]) if leading else ("", text)
+    start, rest = "", text
+    if leading:
+        start, rest = fill(leading[0]), text[leading.end() :]
     if "://" in start + rest:
         return start + fill(rest, lambda value: quote(value, safe=""))
     return start + fill(rest, lambda value: re.sub(r"(\W)", r"\\\1", value))

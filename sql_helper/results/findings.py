@@ -31,7 +31,7 @@ class Finding:
 
 
 def report(status: Sequence[str], findings: Iterable[Finding], cap: int, background: Sequence[str] = ()) -> Reply:
-    """`background`, such as a plan, is the first to give way to the cap."""
+    """The findings that fit under `cap`. `background`, such as a plan, gets only the room that they leave."""
     ordered = sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
     lines = [shorten("\n".join(status), cap // 3)]
     room = cap - status_size([*lines, _left_out(len(ordered))]) - _SPARE
@@ -44,8 +44,9 @@ def report(status: Sequence[str], findings: Iterable[Finding], cap: int, backgro
         room -= len(text.encode()) + 1
         shown.append(text)
     if background and room > _LEAST_BACKGROUND_BYTES:
-        blank_line = [""] if shown else []
-        shown += *blank_line, shorten("\n".join(background), room)
+        if shown:
+            shown.append("")
+        shown.append(shorten("\n".join(background), room))
     return Reply(lines, shown)
 
 

@@ -39,7 +39,9 @@ def page(kept: KeptRows, rows: bytes, offset: int, task_id: str, cap: int) -> Re
             raise _too_wide(kept.columns)
         longest_status = _status(kept, offset, count, task_id, has_more=True)
         end = rows.rfind(b"\n", 0, max(0, room - status_size(longest_status))) + 1
-        rows = rows[: end or rows.index(b"\n") + 1]
+        if not end:  # not even the first row fits, so it alone is kept, to be cut
+            end = rows.index(b"\n") + 1
+        rows = rows[:end]
         count = rows.count(b"\n")
         status = _status(kept, offset, count, task_id)
         if status_size(status) + len(rows) > room:

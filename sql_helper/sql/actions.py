@@ -18,18 +18,17 @@ from sql_helper.sql.definitions import (
 )
 from sql_helper.sql.expressions import NO_EXPRESSION, Expression
 from sql_helper.sql.keywords import RESERVED
+from sql_helper.sql.quote import bare_name
 from sql_helper.sql.reader import QualifiedName, Reader
 
 _DEEPEST = 20
+_SWITCHES = "enable", "enable always", "enable replica", "disable"
 # The words that come before the name of whatever else an action is about.
 _BEFORE_SUBJECT = [
     "drop constraint if exists",
     *(f"{verb} constraint" for verb in ("drop", "alter", "rename", "validate")),
-    *(
-        f"{verb} {noun}"
-        for verb in ("enable", "enable always", "enable replica", "disable")
-        for noun in ("trigger", "rule")
-    ),
+    *(f"{verb} trigger" for verb in _SWITCHES),
+    *(f"{verb} rule" for verb in _SWITCHES),
     "attach partition",
     "detach partition",
     "cluster on",
@@ -165,7 +164,8 @@ def read_action(reader: Reader, column_word: str) -> TableAction:
     words = _words(reader)
     has_expression = reader.accept("set", "default") or reader.accept("set", "expression", "as")
     expression = Expression(reader) if has_expression else NO_EXPRESSION
-    return AlterColumn(column, words, expression, sequence_name(reader) if words[:1] == ("add",) else None)
+    sequence = sequence_name(reader) if words[:1] == ("add",) else None
+    return AlterColumn(column, words, expression, sequence)
 
 
 def _words(reader: Reader) -> tuple[str, ...]:
@@ -184,13 +184,14 @@ def _other_action(reader: Reader) -> OtherAction:
         return OtherAction(words)
     subject = reader.name()
     bound = read_bound(reader) if words[0] == "attach" else None
-    return OtherAction(words, subject, reader.word() if reader.accept("to") else "", bound)
+    new_name = reader.word() if reader.accept("to") else ""
+    return OtherAction(words, subject, new_name, bound)
 
 
 def _change_type(column: str, reader: Reader) -> ChangeType:
     # The last two follow the type of a composite type's attribute.
     new_type = reader.until("using", "collate", "cascade", "restrict")
-    collation = "".join(reader.name()[-1:]) if reader.accept("collate") else None
+    collation = bare_name(reader.name()) if reader.accept("collate") else None
     has_using = reader.skip_past("using")
     is_plain_cast = not has_using or _is_plain_cast(reader, column, new_type)
     text = new_type.text
@@ -200,12 +201,15 @@ def _change_type(column: str, reader: Reader) -> ChangeType:
 
 
 def _casts(using: Reader, column: str, depth: int = 0) -> tuple[TypeName, ...] | None:
+    """The types that the column is cast to, from the innermost. None if `using` does anything else."""
     if depth > _DEEPEST:
         return None
     if using.accept("cast"):
         inner = using.brackets()
         casts = _casts(inner.until("as"), column, depth + 1)
-        casts = (*casts, read_type(inner)) if casts is not None and inner.accept("as") else None
+        if casts is None or not inner.accept("as"):
+            return None
+        casts = *casts, read_type(inner)
     elif using.key == "(":
         casts = _casts(using.brackets(), column, depth + 1)
     else:

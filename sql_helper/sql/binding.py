@@ -21,11 +21,12 @@ from sql_helper.sql.splice import Edit, Spliced, check_size, splice, with_litera
 from sql_helper.sql.statement import Statement
 from sql_helper.sql.surroundings import Surroundings, word_before
 
+# The oids of types. With 0, PostgreSQL infers one.
 _INFERRED, _TEXT, _JSONB = 0, 25, 3802
 _MOST_PARAMETERS = 65_535
 _MOST_TRIES = 20
 
-# SQL wants brackets after the first of these, and a literal after the second. What is meant is plain all the same.
+# `IN $1` and `date $1` are not SQL, but their meaning is plain, so they become `IN ($1)` and a cast.
 _BEFORE_BRACKETS = words("in any all some values")
 _TYPES_OF_LITERALS = words("""
     date time timetz timestamp timestamptz interval uuid json jsonb jsonpath xml text varchar bytea bool int2 int4 int8
@@ -131,7 +132,8 @@ class Binding:
     def _type(self, use: Placeholder) -> int:
         if use in self._lists:
             return _JSONB
-        if retyped := dict(self.retyped_lists).get(use.number):
+        retyped = dict(self.retyped_lists).get(use.number)
+        if retyped:
             return retyped.type
         return _TEXT if use in self.as_text else _INFERRED
 
@@ -158,7 +160,10 @@ class Binding:
         if self.sharing is Sharing.BY_NUMBER:
             return self.parted()
         named = re.search(r"\$(\d+)", error.message)
-        return replace(self, as_text=self.as_text.union(self._parameters[int(named[1]) - 1])) if named else self
+        if not named:
+            return self
+        untyped = self._parameters[int(named[1]) - 1]
+        return replace(self, as_text=self.as_text.union(untyped))
 
     @cached_property
     def _parameters(self) -> list[list[Placeholder]]:

@@ -43,7 +43,8 @@ def classify(statement: Statement) -> Command:
     reader.word()
     noun = reader.key
     read = _READERS.get(verb)
-    return (read(reader) if read else None) or OtherCommand(verb, noun)
+    command = read(reader) if read else None
+    return command or OtherCommand(verb, noun)
 
 
 def classify_in_script(statement: Statement) -> Command:
@@ -107,7 +108,8 @@ def _languages(reader: Reader) -> tuple[str, ...]:
 def _create(reader: Reader) -> Command | None:
     modifiers = reader.accept_any(*_BEFORE_NOUN)
     noun = read_noun(reader)
-    or_replace, is_temporary = "replace" in modifiers, not modifiers.isdisjoint(_TEMPORARY)
+    or_replace = "replace" in modifiers
+    is_temporary = not modifiers.isdisjoint(_TEMPORARY)
     if noun == "index":
         return creations.read_index(reader, is_unique="unique" in modifiers)
     if noun in _ON_A_TABLE:
@@ -178,7 +180,7 @@ def _truncate(reader: Reader) -> Command:
 
 
 def _ends_with(reader: Reader, word: str) -> bool:
-    """And not with a table of that name."""
+    """Whether this key word ends it, as opposed to a table of that name."""
     keys = [token.key for token in reader.rest[-2:]]
     return len(keys) == 2 and keys[1] == word and keys[0] not in (",", ".", "only", "on")
 
@@ -206,7 +208,9 @@ def _refresh(reader: Reader) -> Command | None:
     reader.accept("materialized", "view")
     concurrently = reader.accept("concurrently")
     name = reader.name()
-    return commands.Rebuild("refresh", name, concurrently, with_no_data=reader.has("no", "data")) if name else None
+    if not name:
+        return None
+    return commands.Rebuild("refresh", name, concurrently, with_no_data=reader.has("no", "data"))
 
 
 def _rebuild(how: str, reader: Reader, concurrently: bool = False) -> Command | None:
@@ -255,7 +259,7 @@ def _setting_value(item: Reader) -> str:
 
 
 def _is_session_setting(reader: Reader) -> bool:
-    """SESSION is part of their names."""
+    """SESSION AUTHORIZATION or SESSION CHARACTERISTICS, where the first word is part of the name."""
     return [token.key for token in reader.rest[:2]] in (["session", "authorization"], ["session", "characteristics"])
 
 
@@ -268,12 +272,12 @@ def _reset(reader: Reader) -> Command | None:
 
 def _do(reader: Reader) -> Command:
     tokens = reader.rest
-    code = [
-        token
-        for place, token in enumerate(tokens)
-        if token.kind == "string" and at(tokens, place - 1).key != "language"
-    ]
-    return commands.Do(_languages(reader), string_value(code[0]) if len(code) == 1 else None)
+    code = []
+    for place, token in enumerate(tokens):
+        if token.kind == "string" and at(tokens, place - 1).key != "language":
+            code.append(token)
+    body = string_value(code[0]) if len(code) == 1 else None
+    return commands.Do(_languages(reader), body)
 
 
 _READERS: dict[str, Callable[[Reader], Command | None]] = {

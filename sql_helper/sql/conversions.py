@@ -36,11 +36,9 @@ def keeps_values(change: ChangeType, old_base: str, old_type: str, new_base: str
     if old_base == new_base or (old_base, new_base) == ("character", "character varying"):
         return _is_as_wide(new_base, old_limits, new_limits)
     has_negative_scale = min(new_limits, default=0) < 0
-    return (
-        old_base in _HOLDS.get(new_base, ())
-        and not has_negative_scale
-        and (new_base != "bit varying" or not new_limits)
-    )
+    if has_negative_scale or (new_base == "bit varying" and new_limits):
+        return False
+    return old_base in _HOLDS.get(new_base, ())
 
 
 def _is_as_wide(base: str, old_limits: list[int], new_limits: list[int]) -> bool:
@@ -50,5 +48,9 @@ def _is_as_wide(base: str, old_limits: list[int], new_limits: list[int]) -> bool
         return base.startswith("time") and new_limits[0] >= _FINEST_SECONDS
     if base == "numeric":
         # Too small a precision is an error, but too small a scale rounds.
-        return [*new_limits, 0][1] >= [*old_limits, 0][1]
+        return _scale(new_limits) >= _scale(old_limits)
     return len(old_limits) == len(new_limits) == 1 and new_limits[0] >= old_limits[0]
+
+
+def _scale(limits: list[int]) -> int:
+    return limits[1] if len(limits) > 1 else 0

@@ -37,7 +37,9 @@ def read_table_definition(reader: Reader) -> TableDefinition:
             constraints.append(read_constraint(item))
         else:
             columns.append(read_column(item))
-    parents, bound = ([parent], read_bound(reader)) if parent else ([], None)
+    parents, bound = [], None
+    if parent:
+        parents, bound = [parent], read_bound(reader)
     if reader.accept("inherits"):
         parents = [item.name() for item in reader.brackets().items()]
     key = None
@@ -89,7 +91,9 @@ def read_routine(reader: Reader, languages: tuple[str, ...], *, or_replace: bool
     text = Expression(reader)
     options = reader.until("return", "atomic")
     volatility = next((word for word in ("immutable", "stable") if options.has(word)), "volatile")
-    body = (string_value(at(options.rest, 0)) or "") if options.skip_past("as") else None
+    body = None
+    if options.skip_past("as"):
+        body = string_value(at(options.rest, 0)) or ""
     return commands.CreateRoutine(languages, signature, or_replace, volatility, body, text)
 
 

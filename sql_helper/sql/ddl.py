@@ -15,6 +15,7 @@ from sql_helper.sql.statement import Statement
 from sql_helper.sql.tokens import Token
 
 MAX_NAME_BYTES = 63
+_MOST_BYTES_IN_A_CHARACTER = 4
 _ROLES = "role", "user", "group"
 ROUTINES = "function", "procedure", "routine", "aggregate"
 
@@ -135,7 +136,8 @@ def read_ddl(statement: Statement) -> Ddl:
     reader = Reader(statement.script, statement.tokens)
     verb = reader.word()
     read = _READERS.get(verb)
-    return (read(reader, verb) if read else None) or classify_in_script(statement)
+    command = read(reader, verb) if read else None
+    return command or classify_in_script(statement)
 
 
 def whole(statement: Statement) -> Expression:
@@ -147,7 +149,7 @@ def cut_name(name: str, most_bytes: int = MAX_NAME_BYTES) -> str:
 
 
 def _cut(token: Token) -> Token:
-    may_be_long = token.is_name and len(token.value) > MAX_NAME_BYTES // 4
+    may_be_long = token.is_name and len(token.value) > MAX_NAME_BYTES // _MOST_BYTES_IN_A_CHARACTER
     return token._replace(value=cut_name(token.value)) if may_be_long else token
 
 
@@ -222,8 +224,9 @@ def _alter_enum(reader: Reader) -> Ddl | None:
     name = reader.name()
     labels = Expression(reader).strings
     if labels and reader.accept("add", "value"):
-        return AlterEnum(name, labels[0], None, labels[1] if labels[1:] else None, reader.accept("if", "not", "exists"))
-    if labels[1:] and reader.accept("rename", "value"):
+        neighbour = labels[1] if len(labels) > 1 else None
+        return AlterEnum(name, labels[0], None, neighbour, if_not_exists=reader.accept("if", "not", "exists"))
+    if len(labels) > 1 and reader.accept("rename", "value"):
         return AlterEnum(name, labels[1], labels[0], None, if_not_exists=False)
     return None
 
@@ -236,7 +239,8 @@ def _default_grant(reader: Reader) -> Ddl:
     reader.skip_past("on")
     is_on_tables = reader.word() == "tables"
     reader.word()
-    return DefaultGrant(schemas, frozenset(item.word() for item in reader.items() if is_on_tables), is_revoke)
+    roles = [item.word() for item in reader.items()] if is_on_tables else []
+    return DefaultGrant(schemas, frozenset(roles), is_revoke)
 
 
 def _comment(reader: Reader, _: str) -> Ddl:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sql_helper.sql.expressions import NO_EXPRESSION, Expression
 from sql_helper.sql.keywords import words
+from sql_helper.sql.quote import bare_name
 from sql_helper.sql.reader import QualifiedName, Reader
 from sql_helper.sql.tokens import at, string_value, tokenize
 
@@ -109,7 +110,7 @@ class ColumnDefinition:
     """All of it but those constraints."""
     not_null_name: str | None = None
     sequence: str | None = None
-    """An identity's, if it is given a name."""
+    """The name of an identity's sequence, if it is given one."""
 
 
 class Bound(NamedTuple):
@@ -128,7 +129,9 @@ def read_type(reader: Reader) -> TypeName:
         fields.append(reader.word())
     inside = ["".join(item.text.lower().split()) for item in reader.brackets().items()]
     limits = tuple(int(item) for item in inside if item.removeprefix("-").isdecimal() and len(item) < 10)
-    qualifier = "".join(fields[-1:]) if len(limits) == len(inside) else ",".join(inside)
+    qualifier = fields[-1] if fields else ""
+    if len(limits) < len(inside):
+        qualifier = ",".join(inside)
     if reader.accept("with", "time", "zone"):
         name = (f"{''.join(name)}tz",)
     reader.accept("without", "time", "zone")
@@ -136,7 +139,9 @@ def read_type(reader: Reader) -> TypeName:
     while reader.accept("["):
         reader.skip_past("]")
     if first_word == "float" and limits:
-        name, limits = ("float4",) if limits[0] <= _BITS_IN_A_REAL else name, ()
+        if limits[0] <= _BITS_IN_A_REAL:
+            name = ("float4",)
+        limits = ()
     if first_word in _ONE_LONG_BY_DEFAULT and name in (("bpchar",), ("bit",)):
         limits = limits or (1,)
     if len(name) == 1 and name[0] in _SERIALS:
@@ -286,7 +291,7 @@ def _with_clause(column: ColumnDefinition, label: str | None, clause: Reader) ->
     if clause.accept("not", "null"):
         return replace(column, is_not_null=True, not_null_name=label)
     if clause.accept("collate"):
-        return replace(column, collation="".join(clause.name()[-1:]))
+        return replace(column, collation=bare_name(clause.name()))
     if clause.accept("default"):
         return replace(column, default=Expression(clause))
     if not clause.accept("generated"):
@@ -299,10 +304,12 @@ def _with_clause(column: ColumnDefinition, label: str | None, clause: Reader) ->
 
 
 def sequence_name(reader: Reader) -> str | None:
-    """Among the options of an identity."""
+    """The SEQUENCE NAME among the options of an identity."""
     reader.until("(")
     options = reader.brackets()
-    return options.name()[-1] if options.skip_past("sequence") and options.accept("name") and options else None
+    if options.skip_past("sequence") and options.accept("name") and options:
+        return options.name()[-1]
+    return None
 
 
 def _column_constraint(label: str | None, column: str, written_column: str, clause: Reader) -> Constraint:
@@ -327,7 +334,8 @@ def read_bound(reader: Reader) -> Bound:
     if reader.accept("to"):
         groups.append(reader.brackets())
     texts = tuple(group.text for group in groups)
-    return Bound(kind, tuple(tuple(map(_bound_value, group.items())) for group in groups), texts)
+    values = [tuple(map(_bound_value, group.items())) for group in groups]
+    return Bound(kind, tuple(values), texts)
 
 
 def parse_bound(text: str) -> Bound:

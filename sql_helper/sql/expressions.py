@@ -79,9 +79,9 @@ class Expression:
     @cached_property
     def has_star(self) -> bool:
         """It takes all the columns of some table."""
-        return (
-            any(self._key(place - 1) in ("select", ",", ".") for place in self._places("*")) or self._key(0) == "table"
-        )
+        if self._key(0) == "table":
+            return True
+        return any(self._key(place - 1) in ("select", ",", ".") for place in self._places("*"))
 
     @cached_property
     def calls(self) -> list[str]:
@@ -91,12 +91,8 @@ class Expression:
             token = at(self._tokens, place - 1)
             before = self._key(place - 4) if self._key(place - 2) == "." else self._key(place - 2)
             is_list_of_columns = before in ("into", "with", "recursive") or token.key in ("conflict", "set")
-            if (
-                token.is_name
-                and token.key not in _SYNTAX
-                and before not in _BEFORE_OTHER_NAMES
-                and not is_list_of_columns
-            ):
+            is_a_name = token.is_name and token.key not in _SYNTAX
+            if is_a_name and before not in _BEFORE_OTHER_NAMES and not is_list_of_columns:
                 calls.append(token.value)
         return calls
 
@@ -120,7 +116,7 @@ class Expression:
         for place, token in enumerate(self._tokens):
             if token.key == "(":
                 is_among_tables.append(is_among_tables[-1] and self._key(place - 1) in ("from", "join", "(", ","))
-            elif token.key == ")" and is_among_tables[1:]:
+            elif token.key == ")" and len(is_among_tables) > 1:
                 is_among_tables.pop()
             elif token.key in _BEFORE_TABLES or token.key in _AFTER_TABLES:
                 is_among_tables[-1] = token.key in _BEFORE_TABLES
@@ -148,10 +144,11 @@ class Expression:
         """Those that the WHERE of a statement compares with one value."""
         reader = self._reader()
         reader.skip_past("where")
-        terms = _terms(reader.until("returning"))
-        return {
-            column for column, test in terms if test.accept("=") and len(test.rest) == 1 and not test.rest[0].is_name
-        }
+        pinned = set()
+        for column, test in _terms(reader.until("returning")):
+            if test.accept("=") and len(test.rest) == 1 and not test.rest[0].is_name:
+                pinned.add(column)
+        return pinned
 
     @cached_property
     def columns_written(self) -> list[str]:
@@ -163,8 +160,12 @@ class Expression:
             return [] if listed.key in ("select", "values", "with") else [item.word() for item in listed.items()]
         reader.skip_past("update")
         reader.skip_past("set")
-        targets = [item.until("=") for item in reader.until("from", "where", "returning").items()]
-        return [item.word() for target in targets for item in (target.brackets() or target).items()]
+        columns: list[str] = []
+        for assignment in reader.until("from", "where", "returning").items():
+            target = assignment.until("=")
+            listed = target.brackets() or target  # (a, b) = …
+            columns += (item.word() for item in listed.items())
+        return columns
 
     def _reader(self) -> Reader:
         return Reader(self._script, self._tokens)

@@ -28,7 +28,10 @@ def fix_for(tokens: Sequence[Token]) -> str | None:
         return "That is another database's command. Call search_schema for the tables, or describe_tables for one."
     subscripts = 0
     for place, token in enumerate(tokens):
-        subscripts += (token.key == "[") - (token.key == "]")
+        if token.key == "[":
+            subscripts += 1
+        elif token.key == "]":
+            subscripts -= 1
         fix = _fix_at(tokens, place, is_in_subscript=subscripts > 0)
         if fix:
             return fix
@@ -42,7 +45,7 @@ def fix_for_column(sql: str, position: int) -> str | None:
 
 
 def check_names(tokens: Sequence[Token]) -> None:
-    """Otherwise an indented column would be created with the indent in its name."""
+    """Refuses odd spaces and curly quotes in a bare word. An indent of them would become part of a column's name."""
     for token in tokens:
         odd = _INVISIBLE_OR_CURLY.search(token.value) if token.kind == "word" else None
         if odd:
@@ -57,7 +60,7 @@ def check_names(tokens: Sequence[Token]) -> None:
 
 
 def check_last_comment(sql: str, tokens: Sequence[Token]) -> None:
-    """Where no line really ends, a comment swallows the rest, and what is left may well run."""
+    """Refuses SQL whose line breaks were escaped, so that a comment swallows the rest. What is left might well run."""
     found = _ESCAPED_LINE_IN_COMMENT.match(sql[tokens[-1].end if tokens else 0 :].lstrip())
     if found and "\n" not in sql.strip():
         message = "a comment runs to the end of the SQL, over what seem to be further lines"
@@ -76,11 +79,8 @@ def _fix_at(tokens: Sequence[Token], place: int, *, is_in_subscript: bool) -> st
         return 'Square brackets do not quote a name in PostgreSQL. Leave them out, or use double quotes: "Name".'
     if token.key == "\\" and touches_a_word and after.value[0] in "nrt" and place:
         return _REAL_LINE_BREAKS
-    if (
-        token.key == "top"
-        and before.key in ("select", "distinct")
-        and (after.kind in ("number", "param") or after.key == "(")
-    ):
+    is_before_a_count = after.kind in ("number", "param") or after.key == "("
+    if token.key == "top" and before.key in ("select", "distinct") and is_before_a_count:
         return "PostgreSQL has no TOP. End the query with LIMIT n."
     if token.key == ":" and touches_a_word and not is_in_subscript:
         return _NUMBERED

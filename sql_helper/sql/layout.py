@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from sql_helper.sql import quote
 from sql_helper.sql.keywords import words
-from sql_helper.sql.tokens import Token, at, find, is_label, string_value, tokenize
+from sql_helper.sql.tokens import at, find, is_label, tokenize
 
 _CLOSERS = {"(": ")", "[": "]", "case": "end"}
 _VERBS = words("select update delete table")
@@ -94,10 +93,8 @@ class Layout:
     def spans_within(self, whole: Span, landmarks: Sequence[int]) -> Iterator[Span]:
         """The runs of tokens in it that have no landmark, from its end backwards."""
         first, last = self._index(whole.start), self._index(whole.end - 1)
-        taken = {
-            self._index(position)
-            for position in landmarks[bisect_left(landmarks, whole.start) : bisect_left(landmarks, whole.end)]
-        }
+        inside = landmarks[bisect_left(landmarks, whole.start) : bisect_left(landmarks, whole.end)]
+        taken = {self._index(position) for position in inside}
         for end in range(last, first - 1, -1):
             for start in range(end, max(first, end - _MOST_STEPS) - 1, -1):
                 if start in taken:
@@ -124,7 +121,8 @@ class Layout:
         """What stands between each WHEN and its THEN, in the CASE at this position."""
         case = self._index(position)
         inside = [place for place in range(case, self._partner[case]) if self._opener[place] == case]
-        whens, thens = ([place for place in inside if self._tokens[place].key == key] for key in ("when", "then"))
+        whens = [place for place in inside if self._tokens[place].key == "when"]
+        thens = [place for place in inside if self._tokens[place].key == "then"]
         return [self._span(when + 1, then - 1) for when, then in zip(whens, thens, strict=False)]
 
     def end_of_cte(self, position: int) -> int:
@@ -141,7 +139,8 @@ class Layout:
         wholes, bodies, from_items = {}, {}, []
         for head, next_head in pairwise([*heads, len(places)]):
             word = self._tokens[places[head]].key.replace("table", "from")
-            body = places[head + (2 if word in ("group", "order") else 1) : next_head]
+            key_words = 2 if word in ("group", "order") else 1  # with BY
+            body = places[head + key_words : next_head]
             wholes[word] = self._span_of(places[head:next_head])
             if body:
                 bodies[word] = self._span_of(body)
@@ -232,31 +231,3 @@ class Layout:
 
     def _index(self, position: int) -> int:
         return bisect_right(self._starts, position) - 1
-
-
-def on_one_line(sql: str) -> str:
-    """The same SQL with no line break, as a reply must give it."""
-    pieces: list[str] = []
-    done = 0
-    for token in tokenize(sql):
-        pieces += _gap_on_one_line(sql[done : token.start]), _token_on_one_line(token, sql[token.start : token.end])
-        done = token.end
-    return "".join(pieces).strip()
-
-
-def _gap_on_one_line(gap: str) -> str:
-    if gap.isprintable():
-        return gap
-    comments = gap.replace("--", " ").replace("/*", " ").replace("*/", " ").split()
-    return f" /* {' '.join(comments)} */ " if comments else " "
-
-
-def _token_on_one_line(token: Token, written: str) -> str:
-    if written.isprintable():
-        return written
-    if token.is_name:
-        return quote.identifier(token.value)
-    value = string_value(token)
-    if value is None:  # it has escapes already
-        return "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in written)
-    return quote.shown(value)

@@ -6,6 +6,7 @@ from typing import Self
 
 from sql_helper.errors import Code, Error
 from sql_helper.sql.keywords import words
+from sql_helper.sql.quote import bare_name
 from sql_helper.sql.tokens import Token, after_group, at, dotted_name
 
 # The oids of int4[], numeric[] and bool[], each with how its elements are written. Any other list is a text[].
@@ -48,7 +49,9 @@ def how_to_use(placeholder: str) -> str:
 def in_plain_form(value: ListValue, tokens: Sequence[Token], place: int) -> str:
     """The text that the placeholder there plainly takes. If only PostgreSQL can tell, the value stays as it is."""
     placeholder = tokens[place].value
-    before = at(tokens, place - 2 if at(tokens, place - 1).key == "(" else place - 1).key
+    before = at(tokens, place - 1).key
+    if before == "(":
+        before = at(tokens, place - 2).key
     if before == "in":
         raise _refused(f"{placeholder} is a list, and IN takes one value for each placeholder", use_any(placeholder))
     is_cast = at(tokens, place + 1).key == "::" or (before == "cast" and at(tokens, place + 1).key == "as")
@@ -70,7 +73,7 @@ def _type_at(tokens: Sequence[Token], place: int) -> tuple[str, bool]:
     name, end = dotted_name(tokens, place)
     while at(tokens, end).key == "(" or at(tokens, end).key in _IN_A_TYPES_NAME:
         end = after_group(tokens, end) if at(tokens, end).key == "(" else end + 1
-    return "".join(name[-1:]), at(tokens, end).key in ("[", "array")
+    return bare_name(name), at(tokens, end).key in ("[", "array")
 
 
 def _refused(message: str, advice: str) -> Error:

@@ -59,11 +59,10 @@ def check(settings: Sequence[Setting], allowed: Collection[str]) -> None:
             longer = " For more time, use start_long_query." if name.endswith("timeout") else ""
             raise _refused(f"SET {name} would change the rules that every read runs under", f"Leave it out.{longer}")
         if not (setting.is_tuning or name in _HARMLESS or name in map(str.lower, allowed)):
-            why = (
-                "can widen what row security shows"
-                if name == "role" or setting.is_custom
-                else "is not known to be harmless"
-            )
+            if name == "role" or setting.is_custom:
+                why = "can widen what row security shows"
+            else:
+                why = "is not known to be harmless"
             advice = f"Leave it out. If it is wanted, the server's owner can add {name} to SQL_HELPER_ALLOW_SETTINGS."
             raise _refused(f"SET {name} {why}", advice)
         if name == "search_path" and "pg_catalog" in setting.values[1:]:

@@ -71,7 +71,8 @@ def assigned_columns(statement: Statement) -> set[str]:
     """The names on the left of each assignment after SET."""
     tokens = statement.tokens
     names = set()
-    for start in (place for place, token in enumerate(tokens) if token.key == "set"):
+    starts = [place for place, token in enumerate(tokens) if token.key == "set"]
+    for start in starts:
         while at(tokens, start).key in ("set", ","):
             equals = find(tokens, start, "=")
             names |= {each.value for each in tokens[start + 1 : equals] if each.is_name}

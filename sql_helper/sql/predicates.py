@@ -42,7 +42,8 @@ class Predicate:
         """The constant that it compares with, or those of an IN list. Empty for any other value."""
         tokens = [token for token in tokenize(self.value) if token.key != "("]
         is_list = tokens[0].key == "any"
-        constant, after = at(tokens, is_list), at(tokens, is_list + 1)
+        first = 1 if is_list else 0
+        constant, after = at(tokens, first), at(tokens, first + 1)
         text = string_value(constant) if constant.kind == "string" else constant.value
         if text is None or constant.kind not in ("string", "number") or after.key not in ("::", ""):
             return []
@@ -89,7 +90,8 @@ def as_containment(statement: Statement, column: str, array_type: str) -> str | 
 
 def _predicate(condition: str, tokens: Sequence[Token], alias: str) -> Predicate | None:
     is_negated = at(tokens, 0).key == "not"
-    if len(tokens) == is_negated + 3 and _columns(tokens, alias):  # a Boolean column, alone
+    operand = tokens[1:] if is_negated else tokens
+    if len(operand) == len(["alias", ".", "column"]) and _columns(tokens, alias):  # a Boolean column, alone
         column = tokens[-1].value
         return Predicate(quote.identifier(column), column, "=", "false" if is_negated else "true")
     split = find(tokens, 0, *_OPERATORS)

@@ -18,7 +18,12 @@ def shown(value: str) -> str:
     """A literal for a reader to paste, on one line."""
     if value.isprintable():
         return "'" + value.replace("'", "''") + "'"
-    return "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in literal(value))
+    return with_escapes(literal(value))
+
+
+def with_escapes(e_string: str) -> str:
+    """An E'…' literal with an escape for each character that does not print."""
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in e_string)
 
 
 def identifier(name: str) -> str:
@@ -28,7 +33,8 @@ def identifier(name: str) -> str:
     quoted = '"' + name.replace('"', '""') + '"'
     if name.isprintable():
         return quoted
-    return "U&" + "".join(c if c.isprintable() else f"\\+{ord(c):06X}" for c in quoted.replace("\\", "\\\\"))
+    escaped = quoted.replace("\\", "\\\\")
+    return "U&" + "".join(char if char.isprintable() else f"\\+{ord(char):06X}" for char in escaped)
 
 
 def identifiers(names: Iterable[str]) -> str:
@@ -39,15 +45,23 @@ def dotted(parts: Iterable[str]) -> str:
     return ".".join(map(identifier, parts))
 
 
+def bare_name(name: Sequence[str]) -> str:
+    """The last part of a dotted name. Empty if there is no name at all."""
+    return name[-1] if name else ""
+
+
 def qualified(schema: str, name: str) -> str:
     return f"{identifier(schema)}.{identifier(name)}"
 
 
 def json_path(column: str, path: Path, *, as_text: bool = False) -> str:
-    """The first element stands for all of an array's."""
+    """As in `column->'a'->0`, where the first element of an array stands for any."""
     steps = ["0" if key == ANY_ELEMENT else shown(key[:60]) for key in path]
-    last = "".join(f"{'->>' if as_text else '->'}{step}" for step in steps[-1:])
-    return column + "".join(f"->{step}" for step in steps[:-1]) + last
+    if not steps:
+        return column
+    *way, last = steps
+    last_arrow = "->>" if as_text else "->"
+    return "->".join([column, *way]) + last_arrow + last
 
 
 def for_lookup(parts: Sequence[str]) -> str | None:

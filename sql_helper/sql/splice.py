@@ -87,7 +87,8 @@ def with_values_bound(sql: str) -> Statement:
     for token in statement.tokens:
         value = token.value[2:-1].replace("\\\\", "\\").replace("''", "'")
         if token.kind == "string" and quote.literal(value) == token.value:
-            edits.append(Edit(token.start, token.end, f"${numbers.setdefault(value, len(numbers) + 1)}"))
+            number = numbers.setdefault(value, len(numbers) + 1)
+            edits.append(Edit(token.start, token.end, f"${number}"))
     text = splice(statement, edits).text
     return Statement(text, tokenize(text), list(numbers)) if edits else statement
 

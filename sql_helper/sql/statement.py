@@ -67,7 +67,7 @@ class Statement:
 
 
 def split_script(sql: str, params: Params = ()) -> list[Statement]:
-    """At least one statement."""
+    """Gives at least one statement, or raises."""
     check_text("sql", sql)
     if len(sql) > MAX_BYTES // 4 and len(sql.encode()) > MAX_BYTES:
         raise Error(Code.TOO_LARGE, "sql is longer than 1 MB", next_step="Send it in smaller parts.")
@@ -105,7 +105,8 @@ def split(tokens: list[Token]) -> list[list[Token]]:
         elif key == ")":
             depth -= 1
         elif key == "atomic" and at(tokens, index - 1).key == "begin" and tokens[start].key == "create":
-            bodies += depth == 0
+            if depth == 0:
+                bodies += 1
         elif key == "end" and bodies and tokens[index - 1].key in (";", "atomic"):
             bodies -= 1
         elif key == ";" and depth <= 0 and not bodies:

@@ -1,9 +1,9 @@
 """What stands around a placeholder, which is what PostgreSQL takes its type from."""
 
 from collections.abc import Hashable
-from functools import cache
 from typing import NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.sql.keywords import words
 from sql_helper.sql.parameters import Placeholder
 from sql_helper.sql.statement import Statement
@@ -32,7 +32,7 @@ class Surroundings:
         self._arguments: dict[int, _Argument] = {}
         """For the place of each placeholder that is a whole argument."""
         self._other_bracket: dict[int, int] = {}
-        self._spelling = cache(self._spell)
+        self._spelling = cached()(self._spell)
         self._match_brackets()
 
     def give_no_type(self, placeholder: Placeholder) -> bool:

@@ -97,7 +97,10 @@ def after_group(tokens: Sequence[Token], index: int) -> int:
     depth = 0
     while index < len(tokens):
         key = tokens[index].key
-        depth += (key in ("(", "[")) - (key in (")", "]"))
+        if key in ("(", "["):
+            depth += 1
+        elif key in (")", "]"):
+            depth -= 1
         index += 1
         if depth <= 0:
             break
@@ -122,7 +125,11 @@ def is_label(tokens: Sequence[Token], index: int) -> bool:
     first = index - 1
     while at(tokens, first - 1).key == "as" and index - first < 4:
         first -= 1
-    return (index - first + (at(tokens, first - 1).key == ".")) % 2 == 1
+    # Each AS or dot makes a name of the word after it, unless it is a name itself. So every second one counts.
+    run = index - first
+    if at(tokens, first - 1).key == ".":
+        run += 1
+    return run % 2 == 1
 
 
 def dotted_name(tokens: Sequence[Token], index: int) -> tuple[list[str], int]:
@@ -191,13 +198,19 @@ def _unescape(name: Token, escape: str) -> str:
     invalid = Error(
         Code.SYNTAX_ERROR, "invalid Unicode escape in a name", sqlstate=SqlState.SYNTAX_ERROR, position=name.start
     )
-    if not (plain := re.fullmatch(r"[eE]?'([^\\])'|'(\\)'|\$\$(.)\$\$", escape)):
+    plain = re.fullmatch(r"[eE]?'([^\\])'|'(\\)'|\$\$(.)\$\$", escape)
+    if not plain:
         invalid.next_step = "Write the escape character plainly, as in UESCAPE '!'."
         raise invalid
     mark = plain[plain.lastindex or 1]
     pattern = re.escape(mark) + rf"(?:{re.escape(mark)}|([0-9a-fA-F]{{4}})|\+([0-9a-fA-F]{{6}}))"
+
+    def character(found: re.Match[str]) -> str:
+        code = found[1] or found[2]
+        return chr(int(code, 16)) if code else mark
+
     try:
-        text = re.sub(pattern, lambda m: chr(int(m[m.lastindex], 16)) if m.lastindex else mark, name.value)
+        text = re.sub(pattern, character, name.value)
         text = text.encode("utf-16", "surrogatepass").decode("utf-16")
     except ValueError:
         raise invalid from None

@@ -147,9 +147,10 @@ class _Scanner:
         tokens, group = self._tokens, self._group
         token, before = tokens[index], at(tokens, index - 1).key
         follows_as = before == "as" and is_label(tokens, index)
-        if group.in_tables and at(tokens, index - 1 - (before == "as")).key in (")", "ordinality"):
+        alias_start = index - 1 if before == "as" else index
+        if group.in_tables and at(tokens, alias_start - 1).key in (")", "ordinality"):
             self._maybe_values.add(token.value)
-        if index == self._alias_at + (before == "as"):
+        if alias_start == self._alias_at:
             self._tables.add(token.value)
         if follows_as and at(tokens, group.opened - 1).key not in _CASTS:
             group.in_tables |= token.key == "table"  # an alias, but for CREATE TABLE … AS TABLE
@@ -270,16 +271,14 @@ def _count_arguments(tokens: Sequence[Token], group: _Group, closed: int) -> int
 
 def _names_cte_columns(tokens: Sequence[Token], group: _Group, closed: int) -> bool:
     """`name(a, b) AS (SELECT`, as opposed to the call in `name(a, b) AS (c int)`."""
-    first, second = at(tokens, closed + 2).key, at(tokens, closed + 3).key
-    return (
-        group.only_names
-        and at(tokens, closed + 1).key == "as"
-        and (
-            (first == "(" and second in ("select", "with", "table", "("))
-            or (first == "(" and second == "values" and at(tokens, closed + 4).key == "(")
-            or (first, second) in (("materialized", "("), ("not", "materialized"))
-        )
-    )
+    if not group.only_names or at(tokens, closed + 1).key != "as":
+        return False
+    match [token.key for token in tokens[closed + 2 : closed + 5]]:
+        case ["(", "select" | "with" | "table" | "(", *_] | ["(", "values", "("]:
+            return True
+        case ["materialized", "(", *_] | ["not", "materialized", *_]:
+            return True
+    return False
 
 
 def _is_alias(tokens: Sequence[Token], index: int, closed: _Group) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 MB = 1 << 20
 GB = 1 << 30
+_FEW = 3
 
 
 def shorten(text: str, limit: int) -> str:
@@ -20,7 +21,9 @@ def one_line(text: str, limit: int) -> str:
 
 
 def plural(number: int, noun: str, several: str = "") -> str:
-    return noun if number == 1 else several or f"{noun}s"
+    if number == 1:
+        return noun
+    return several or f"{noun}s"
 
 
 def count(number: int, noun: str, several: str = "") -> str:
@@ -28,8 +31,10 @@ def count(number: int, noun: str, several: str = "") -> str:
 
 
 def first_few(items: Sequence[str], between: str = ", ") -> str:
-    shown = between.join(shorten(item, 200) for item in items[:3])
-    return f"{shown}{between}and {len(items) - 3} more" if len(items) > 3 else shown
+    shown = [shorten(item, 200) for item in items[:_FEW]]
+    if len(items) > _FEW:
+        shown.append(f"and {len(items) - _FEW} more")
+    return between.join(shown)
 
 
 def size(octets: float) -> str:

@@ -2,7 +2,7 @@
 
 from sql_helper.answers.faults import Fault
 from sql_helper.results.findings import Finding
-from sql_helper.sql.layout import on_one_line
+from sql_helper.sql.one_line import on_one_line
 from sql_helper.sql.splice import edited
 from sql_helper.sql.statement import Statement, split_script
 from sql_helper.text.wording import one_line

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from sql_helper.catalog.model import Relation
 from sql_helper.results.findings import Finding, Severity
 from sql_helper.sql import mentions, quote
-from sql_helper.sql.layout import on_one_line
+from sql_helper.sql.one_line import on_one_line
 from sql_helper.sql.predicates import HAS_ELEMENT, Predicate, as_containment
 from sql_helper.sql.statement import Statement
 from sql_helper.text.wording import one_line

@@ -9,7 +9,7 @@ from sql_helper.features.review.migration.walk import Step
 from sql_helper.results.findings import Finding
 from sql_helper.sql import ddl
 from sql_helper.sql.commands import SetVariable
-from sql_helper.sql.layout import on_one_line
+from sql_helper.sql.one_line import on_one_line
 
 _MOST_QUOTED_BYTES = 1000
 _MOST_BYTES = 6000

@@ -24,6 +24,7 @@ from sql_helper.sql import quote
 from sql_helper.sql.commands import QualifiedName, Signature
 from sql_helper.sql.ddl import MAX_NAME_BYTES, cut_name
 from sql_helper.sql.definitions import TypeName
+from sql_helper.sql.quote import bare_name
 from sql_helper.text.near import nearest, offer
 
 T = TypeVar("T")
@@ -260,11 +261,6 @@ class Schema:
         schemas = [name[-2]] if len(name) > 1 else [TEMPORARY, "pg_catalog", *self._path()]
         places = ((schema, bare_name(name)) for schema in schemas)
         return next((objects[place] for place in places if place in objects), None)
-
-
-def bare_name(name: QualifiedName) -> str:
-    """Without its schema. Empty if the statement gave no name."""
-    return name[-1] if name else ""
 
 
 def column_of(table: Relation, name: str) -> Column:

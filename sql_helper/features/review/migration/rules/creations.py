@@ -5,11 +5,12 @@ from sql_helper.features.review.migration.locks import Lock
 from sql_helper.features.review.migration.model import INDEXES, Relation, Routine
 from sql_helper.features.review.migration.rules import columns, constraints, expressions, indexes, partitions
 from sql_helper.features.review.migration.rules.alteration import Alteration
-from sql_helper.features.review.migration.schema import Key, Missing, Refused, bare_name, column_of
+from sql_helper.features.review.migration.schema import Key, Missing, Refused, column_of
 from sql_helper.sql import quote
 from sql_helper.sql.actions import OtherAction, RenameTable
 from sql_helper.sql.commands import AlterTable, CreateRoutine, CreateTable, CreateView, QualifiedName, TableDefinition
 from sql_helper.sql.ddl import AlterRoutine, CreateForeignTable, CreateOther
+from sql_helper.sql.quote import bare_name
 
 
 def new_relation(effects: Effects, kind: str, place: Key) -> Relation:
