@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sql_helper.catalog.model import ForeignKey, Relation, TableColumn, short_type
 from sql_helper.features.schema.data.profile import TableProfile, kind_of
 from sql_helper.features.schema.data.wording import source_of, summary
-from sql_helper.features.schema.facts import Details, TableFacts
+from sql_helper.features.schema.facts import DescribedTable, Details
 from sql_helper.sql import mentions, quote
 from sql_helper.text.wording import one_line
 
@@ -16,7 +16,7 @@ _MOST_PARTITIONS = 3
 _MOST_CHILD_TABLES = 40
 
 
-def definition(facts: TableFacts, enums: Mapping[str, Sequence[str]]) -> list[str]:
+def definition(facts: DescribedTable, enums: Mapping[str, Sequence[str]]) -> list[str]:
     relation, details = facts.relation, facts.details
     if facts.is_locked:
         title = f"{relation}: {relation.kind}; it is locked, so only columns and keys are shown"
@@ -44,7 +44,7 @@ def definition(facts: TableFacts, enums: Mapping[str, Sequence[str]]) -> list[st
     return lines
 
 
-def _title(facts: TableFacts, details: Details) -> str:
+def _title(facts: DescribedTable, details: Details) -> str:
     relation = facts.relation
     about = [relation.kind]
     if facts.rows:

@@ -10,7 +10,7 @@ from sql_helper.db.batch import Batch
 from sql_helper.db.profile import Purpose
 from sql_helper.errors import Code, Error
 from sql_helper.features.schema.definition import definition
-from sql_helper.features.schema.facts import TableFacts, add_samples, read_facts
+from sql_helper.features.schema.facts import DescribedTable, add_samples, read_facts
 from sql_helper.features.schema.joins import join_lines
 from sql_helper.features.schema.routine import routine
 from sql_helper.jobs.borrow import borrow
@@ -38,7 +38,7 @@ async def describe_tables(call: Call, tables: Sequence[str], offset: int = 0) ->
         snapshot = await current_schema(job)
         named, notes = await asyncio.to_thread(_resolve, snapshot, tables)
         found = await _read_all(job, named)
-        tables_found = [each for each in found if isinstance(each, TableFacts)]
+        tables_found = [each for each in found if isinstance(each, DescribedTable)]
         # The path comes first, so that it is never on a later page.
         path = await asyncio.to_thread(join_lines, tables_found) if len(tables_found) > 1 else []
         lines = _spaced([path, *_definitions(snapshot, found)])
@@ -61,21 +61,21 @@ async def describe_tables_in(call: Call, sql: str) -> Reply:
     return await call.run(work)
 
 
-async def _read_all(job: Job, named: Sequence[Relation | Function]) -> list[TableFacts | list[str]]:
+async def _read_all(job: Job, named: Sequence[Relation | Function]) -> list[DescribedTable | list[str]]:
     """A table's facts, or a function's lines."""
     limits = job.database.limits().with_short_lock_wait(_LOCK_SECONDS)
     async with borrow(job, Purpose.CATALOG, limits) as session:
         batch = Batch(session)
-        found: list[TableFacts | list[str]] = await batch.run(_read(batch, each) for each in named)
-    await add_samples(job, [each for each in found if isinstance(each, TableFacts)])
+        found: list[DescribedTable | list[str]] = await batch.run(_read(batch, each) for each in named)
+    await add_samples(job, [each for each in found if isinstance(each, DescribedTable)])
     return found
 
 
-def _definitions(snapshot: Snapshot, found: Sequence[TableFacts | list[str]]) -> list[list[str]]:
-    return [definition(each, snapshot.enums) if isinstance(each, TableFacts) else each for each in found]
+def _definitions(snapshot: Snapshot, found: Sequence[DescribedTable | list[str]]) -> list[list[str]]:
+    return [definition(each, snapshot.enums) if isinstance(each, DescribedTable) else each for each in found]
 
 
-async def _read(batch: Batch, named: Relation | Function) -> TableFacts | list[str]:
+async def _read(batch: Batch, named: Relation | Function) -> DescribedTable | list[str]:
     return await read_facts(batch, named) if isinstance(named, Relation) else await routine(batch, named)
 
 

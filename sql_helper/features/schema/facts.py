@@ -24,7 +24,7 @@ _OUTGROWN = 1.2
 
 
 @dataclass
-class TableFacts:
+class DescribedTable:
     relation: Relation
     details: Details | None = None
     """None if it is locked, or has just been dropped."""
@@ -55,7 +55,7 @@ class TableFacts:
         return rows * (1 - held.null_share) / held.distinct
 
 
-async def read_facts(batch: Batch, relation: Relation) -> TableFacts:
+async def read_facts(batch: Batch, relation: Relation) -> DescribedTable:
     family = [member.oid for member in relation.family()]
     statistics = StatisticsQuery([relation], in_full=True)
     try:
@@ -65,11 +65,13 @@ async def read_facts(batch: Batch, relation: Relation) -> TableFacts:
     except Error as error:
         if error.sqlstate != SqlState.LOCK_NOT_AVAILABLE:
             raise
-        return TableFacts(relation, is_locked=True)
-    return TableFacts(relation, details[0][0] if details else None, profile=statistics.profiles(found).get(relation))
+        return DescribedTable(relation, is_locked=True)
+    return DescribedTable(
+        relation, details[0][0] if details else None, profile=statistics.profiles(found).get(relation)
+    )
 
 
-async def add_samples(job: Job, all_facts: Sequence[TableFacts]) -> None:
+async def add_samples(job: Job, all_facts: Sequence[DescribedTable]) -> None:
     """Where statistics are missing or stale."""
     wanted = {facts.relation: _wanted(facts) for facts in all_facts}
     samples = await sample(job, wanted, _SAMPLE_SECONDS)
@@ -83,7 +85,7 @@ async def add_samples(job: Job, all_facts: Sequence[TableFacts]) -> None:
             facts.profile = seen
 
 
-def _wanted(facts: TableFacts) -> SampleRequest:
+def _wanted(facts: DescribedTable) -> SampleRequest:
     relation, details = facts.relation, facts.details
     # Reading a foreign table is a call to another system.
     if not details or relation.relkind == "f" or not details["populated"] or relation.internal:

@@ -5,7 +5,7 @@ from itertools import permutations
 
 from sql_helper.catalog.guesses import guess_between, shared_tenants, type_column_of
 from sql_helper.catalog.model import Relation
-from sql_helper.features.schema.facts import TableFacts
+from sql_helper.features.schema.facts import DescribedTable
 from sql_helper.features.schema.paths import Joined, JoinStep, Path, best_path, is_a_hub, rival_of
 from sql_helper.sql import quote
 
@@ -14,7 +14,7 @@ _MOST_FOR_BOLD_GUESSES = 12
 _REPEATS = 1.2
 
 
-def join_lines(tables: Sequence[TableFacts]) -> list[str]:
+def join_lines(tables: Sequence[DescribedTable]) -> list[str]:
     relations = [facts.relation for facts in tables]
     pairs = permutations(relations[:_MOST_FOR_BOLD_GUESSES], 2)
     bold = [key for source, target in pairs for key in guess_between(source, target)]
@@ -40,7 +40,7 @@ def join_lines(tables: Sequence[TableFacts]) -> list[str]:
 
 
 class _FromClause:
-    def __init__(self, first: Relation, tables: Sequence[TableFacts]) -> None:
+    def __init__(self, first: Relation, tables: Sequence[DescribedTable]) -> None:
         self._facts = {facts.relation: facts for facts in tables}
         self.lines = [f"FROM {first}"]
         self.joined: Joined = {first: None}

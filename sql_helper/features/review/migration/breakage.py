@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from sql_helper.features.review.migration.effects import Effects, GoneName
-from sql_helper.features.review.migration.model import Part, Relation, Routine
+from sql_helper.features.review.migration.model import Relation, Routine, TablePart
 from sql_helper.features.review.migration.schema import Schema
 from sql_helper.results.findings import Severity
 from sql_helper.sql import mentions, quote
@@ -69,7 +69,7 @@ class Breakage:
         return found
 
 
-def _own_triggers(table: Relation) -> Iterator[Part]:
+def _own_triggers(table: Relation) -> Iterator[TablePart]:
     """Those on it and its descendants, without the copies that partitions get."""
     for member in table.family():
         yield from (trigger for trigger in member.parts_of("trigger") if not trigger.parent)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from sql_helper.features.review.migration.bounds import holds
 from sql_helper.features.review.migration.effects import Effects
-from sql_helper.features.review.migration.model import ColumnType, Part, Relation, ValueStatistics
+from sql_helper.features.review.migration.model import ColumnType, Relation, TablePart, ValueStatistics
 from sql_helper.sql import quote
 from sql_helper.sql.definitions import Bound
 
@@ -82,7 +82,7 @@ def misfits(effects: Effects, table: Relation, column: str, old: ColumnType, new
     return False
 
 
-def breaks_check(effects: Effects, members: Sequence[Relation], check: Part) -> None:
+def breaks_check(effects: Effects, members: Sequence[Relation], check: TablePart) -> None:
     for column, sign, number in check.comparisons:
         for member, value in _samples(members, column):
             if re.fullmatch(_NUMBER, value) and not _COMPARISONS[sign](float(value), number):

@@ -16,9 +16,9 @@ from sql_helper.features.review.migration.model import (
     DataType,
     EventTrigger,
     Object,
-    Part,
     Relation,
     Routine,
+    TablePart,
     ValueStatistics,
 )
 from sql_helper.features.review.migration.schema import Schema
@@ -222,11 +222,11 @@ class _Builder:
             if not parent and row["details"].get("is_inherited"):
                 same_name = (table.part(part.name, part.kind) for table in part.table.parents)
                 parent = next(filter(None, same_name), None)
-            if isinstance(parent, Part):
+            if isinstance(parent, TablePart):
                 part.parent = parent
                 parent.copies.append(part)
 
-    def _add_part(self, table: Relation, row: Record) -> Part:
+    def _add_part(self, table: Relation, row: Record) -> TablePart:
         oid, details = row["relation"], row["details"]
         keys = self._names(oid, row["keys"] or ())
         part = table.add_part(_PART_KINDS.get(row["kind"], row["kind"]), row["name"] or keys[0])
@@ -286,9 +286,9 @@ def _is_blocking(user: Object, needed: Object, column: Column | None, how: str) 
     """Whether it stands in the way of dropping what it needs, and the model has not said so in another way."""
     if isinstance(user, Relation) and needed in user.parents:
         return False
-    if isinstance(user, Part) and user.kind == "default" and column:
+    if isinstance(user, TablePart) and user.kind == "default" and column:
         return user.name != column.name
-    if isinstance(user, Part) and user.kind == "check" and user.table is needed:
+    if isinstance(user, TablePart) and user.kind == "check" and user.table is needed:
         return False
     return how == _NORMAL_DEPENDENCY
 

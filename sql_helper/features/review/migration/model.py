@@ -171,12 +171,12 @@ class Column(Object):
         return [sequence for sequence, name in self.table.sequences.items() if name == self.name]
 
     @property
-    def default(self) -> "Part | None":
+    def default(self) -> "TablePart | None":
         return next((part for part in self.table.parts_of("default") if part.name == self.name), None)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Part(Object):
+class TablePart(Object):
     """An index, a constraint, a trigger, a policy, a rule, statistics, or a column's default."""
 
     table: "Relation"
@@ -194,8 +194,8 @@ class Part(Object):
     not_null: set[str] = field(default_factory=set)
     """The columns in which a check allows no NULL."""
     target: "Relation | None" = None
-    parent: "Part | None" = None
-    copies: list["Part"] = field(default_factory=list)
+    parent: "TablePart | None" = None
+    copies: list["TablePart"] = field(default_factory=list)
     """On the table's partitions or children."""
 
     @property
@@ -204,7 +204,7 @@ class Part(Object):
             return f"the default or expression of {self.table}.{self}"
         return f"{self.kind} {self} on {self.table}"
 
-    def family(self) -> Iterator["Part"]:
+    def family(self) -> Iterator["TablePart"]:
         yield self
         for copy in self.copies:
             if not copy.is_dropped and copy.parent is self:
@@ -228,7 +228,7 @@ class Relation(Object):
     """What it was called before the script, or when that made it."""
     columns: dict[str, Column] = field(default_factory=dict)
     has_unknown_columns: bool = False
-    parts: list[Part] = field(default_factory=list)
+    parts: list[TablePart] = field(default_factory=list)
     parents: list["Relation"] = field(default_factory=list)
     children: dict["Relation", None] = field(default_factory=dict)
     partition_key: list[str] | None = None
@@ -302,16 +302,16 @@ class Relation(Object):
         parent = self.parents[0]
         return [parent, *parent.partitioned_ancestors()]
 
-    def parts_of(self, *kinds: str) -> list[Part]:
+    def parts_of(self, *kinds: str) -> list[TablePart]:
         return [part for part in self.parts if part.kind in kinds]
 
-    def part(self, name: str, *kinds: str) -> Part | None:
+    def part(self, name: str, *kinds: str) -> TablePart | None:
         return next((part for part in self.parts if part.name == name and part.kind in kinds), None)
 
-    def incoming_keys(self) -> list[Part]:
+    def incoming_keys(self) -> list[TablePart]:
         """The foreign keys that refer to it, or to a table of which it is a partition."""
         users = (user for table in (self, *self.partitioned_ancestors()) for user in table.dependents)
-        return [user for user in users if isinstance(user, Part) and user.target]
+        return [user for user in users if isinstance(user, TablePart) and user.target]
 
     def add_column(self, name: str, column_type: ColumnType) -> Column:
         column = self.columns[name] = Column("column", name, table=self, type=column_type)
@@ -348,6 +348,6 @@ class Relation(Object):
             if not column.is_inherited:
                 column.is_local = True
 
-    def add_part(self, kind: str, name: str) -> Part:
-        self.parts.append(Part(kind, name, self.schema, table=self))
+    def add_part(self, kind: str, name: str) -> TablePart:
+        self.parts.append(TablePart(kind, name, self.schema, table=self))
         return self.parts[-1]

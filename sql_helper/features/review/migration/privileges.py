@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from sql_helper.features.review.migration.effects import Effects
-from sql_helper.features.review.migration.model import Object, Part, Relation
+from sql_helper.features.review.migration.model import Object, Relation, TablePart
 from sql_helper.features.review.migration.rules.drops import find_target, is_modelled
 from sql_helper.features.review.migration.schema import TEMPORARY, Refused, Schema
 from sql_helper.results.findings import Finding, Severity
@@ -161,7 +161,7 @@ class _Needs:
             self._create_in(schema_name)
 
     def _own(self, found: Object | None) -> None:
-        if isinstance(found, Part):
+        if isinstance(found, TablePart):
             found = found.table
         if not found:
             return

@@ -16,9 +16,9 @@ from sql_helper.features.review.migration.model import (
     DataType,
     EventTrigger,
     Object,
-    Part,
     Relation,
     Routine,
+    TablePart,
 )
 from sql_helper.sql import quote
 from sql_helper.sql.commands import QualifiedName, Signature
@@ -59,7 +59,7 @@ class Schema:
     schemas: set[str]
     path: list[str] = field(default_factory=list)
     time_zone: str = ""
-    relations: dict[Key, Relation | Part] = field(default_factory=dict)
+    relations: dict[Key, Relation | TablePart] = field(default_factory=dict)
     """With the indexes, which share one namespace with the tables."""
     types: dict[Key, DataType] = field(default_factory=dict)
     routines: dict[str, list[Routine]] = field(default_factory=lambda: defaultdict(list))
@@ -83,7 +83,7 @@ class Schema:
     """The connected role may create nothing in these."""
     event_triggers: list[EventTrigger] = field(default_factory=list)
     tablespaces: set[str] = field(default_factory=set)
-    statistics: dict[str, Part] = field(default_factory=dict)
+    statistics: dict[str, TablePart] = field(default_factory=dict)
     is_in_doubt: bool = False
     """Something has run that may have made objects which the model lacks."""
     pending_checks: set[Relation] = field(default_factory=set)
@@ -110,7 +110,7 @@ class Schema:
         self.new_labels.clear()
         self.pending_checks.clear()
 
-    def find(self, name: QualifiedName) -> Relation | Part | None:
+    def find(self, name: QualifiedName) -> Relation | TablePart | None:
         return self._look_up(self.relations, name)
 
     def relation(self, name: QualifiedName, *kinds: str) -> Relation:
@@ -124,11 +124,11 @@ class Schema:
     def relations_among(self, names: Iterable[QualifiedName]) -> list[Relation]:
         return [found for found in dict.fromkeys(map(self.find, names)) if isinstance(found, Relation)]
 
-    def index(self, name: QualifiedName) -> Part:
+    def index(self, name: QualifiedName) -> TablePart:
         found = self.find(name)
         if not found:
             raise Missing("index", name)
-        if not isinstance(found, Part):
+        if not isinstance(found, TablePart):
             raise Refused(f"{found} is not an index")
         return found
 
@@ -202,13 +202,13 @@ class Schema:
     def enter(self, named: Object) -> None:
         self.note_change(named)
         place = named.schema, named.name
-        if isinstance(named, Relation) or (isinstance(named, Part) and named.kind in INDEXES):
+        if isinstance(named, Relation) or (isinstance(named, TablePart) and named.kind in INDEXES):
             self.relations[place] = named
         elif isinstance(named, DataType):
             self.types[place] = named
         elif isinstance(named, Routine):
             self.routines[named.name].append(named)
-        elif isinstance(named, Part) and named.kind == "statistics":
+        elif isinstance(named, TablePart) and named.kind == "statistics":
             self.statistics[named.name] = named
 
     def note_change(self, named: Object) -> None:
@@ -242,7 +242,7 @@ class Schema:
     def members(self, schema: str) -> list[Object]:
         routines = [routine for overloads in self.routines.values() for routine in overloads]
         everything = [*self.relations.values(), *self.types.values(), *routines]
-        return [member for member in everything if member.schema == schema and not isinstance(member, Part)]
+        return [member for member in everything if member.schema == schema and not isinstance(member, TablePart)]
 
     def free_name(self, table: Relation, columns: Iterable[str], suffix: str) -> str:
         """The name that PostgreSQL makes up for an index, a constraint or a sequence."""
@@ -271,7 +271,7 @@ def column_of(table: Relation, name: str) -> Column:
     raise Missing("column", (name,), table, offer(map(quote.identifier, nearest(name, table.columns))))
 
 
-def part_of(table: Relation, noun: str, name: str) -> Part:
+def part_of(table: Relation, noun: str, name: str) -> TablePart:
     kinds = {"constraint": CONSTRAINTS, "index": INDEXES}.get(noun, (noun,))
     part = table.part(name, *kinds)
     if not part:

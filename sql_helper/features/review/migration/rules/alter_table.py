@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sql_helper.features.review.migration.effects import Effects, SaferCall
-from sql_helper.features.review.migration.model import Part, Relation
+from sql_helper.features.review.migration.model import Relation, TablePart
 from sql_helper.features.review.migration.rules import indexes, retype
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.rules.creations import own_sequence
@@ -19,7 +19,7 @@ def alter_table(effects: Effects, command: AlterTable) -> None:
     if command.name == ("all",) and not found:
         effects.not_modelled("ALL IN TABLESPACE")
         return
-    if isinstance(found, Part):
+    if isinstance(found, TablePart):
         indexes.alter_index(effects, command)
         return
     # ALTER TABLE takes a relation of any kind, and the other statements only their own.

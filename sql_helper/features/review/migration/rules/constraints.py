@@ -5,7 +5,14 @@ from dataclasses import replace
 from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.effects import SaferCall, Work
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import CONSTRAINTS, INDEXES, NAME_SUFFIXES, UNKNOWN_TYPE, Part, Relation
+from sql_helper.features.review.migration.model import (
+    CONSTRAINTS,
+    INDEXES,
+    NAME_SUFFIXES,
+    UNKNOWN_TYPE,
+    Relation,
+    TablePart,
+)
 from sql_helper.features.review.migration.rules import drops, expressions, indexes, not_null
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused, column_of, part_of
@@ -61,7 +68,7 @@ def _name(alteration: Alteration, constraint: Constraint, columns: list[str]) ->
     return constraint.name or alteration.schema.free_name(alteration.table, columns, suffix)
 
 
-def _validate_later(alteration: Alteration, constraint: Constraint, part: Part) -> None:
+def _validate_later(alteration: Alteration, constraint: Constraint, part: TablePart) -> None:
     alteration.text = f"{as_action(replace(constraint, name=part.name))} NOT VALID"
     alteration.after.append(alteration.call(f"VALIDATE CONSTRAINT {part}"))
 
@@ -86,7 +93,7 @@ def _add_check(alteration: Alteration, constraint: Constraint) -> None:
         _validate_later(alteration, constraint, check)
 
 
-def _check_rows(alteration: Alteration, constraint: Part) -> None:
+def _check_rows(alteration: Alteration, constraint: TablePart) -> None:
     effects, table = alteration.effects, alteration.table
     members = [copy.table for copy in constraint.family()]
     effects.add_work(Work.SCAN, members, f"each row is checked against {constraint}", is_spared=True)
@@ -138,7 +145,7 @@ def _add_foreign_key(alteration: Alteration, constraint: Constraint, *, has_valu
         alteration.before += step.call(step.text), *step.after
 
 
-def _referenced_index(target: Relation, columns: tuple[str, ...]) -> Part:
+def _referenced_index(target: Relation, columns: tuple[str, ...]) -> TablePart:
     for name in columns:
         column_of(target, name)
     for index in target.parts_of(*INDEXES):
@@ -178,7 +185,7 @@ def _add_key(alteration: Alteration, constraint: Constraint) -> None:
         _build_index_first(alteration, constraint, key)
 
 
-def _build_index_first(alteration: Alteration, constraint: Constraint, key: Part) -> None:
+def _build_index_first(alteration: Alteration, constraint: Constraint, key: TablePart) -> None:
     """The safer way to add a key: build its index CONCURRENTLY, then have the constraint adopt it."""
     effects, schema = alteration.effects, alteration.schema
     was_taken = key.name in effects.dropped_names

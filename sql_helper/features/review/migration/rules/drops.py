@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sql_helper.features.review.migration.effects import Effects, SaferCall
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import RELATIONS, Column, Object, Part, Relation
+from sql_helper.features.review.migration.model import RELATIONS, Column, Object, Relation, TablePart
 from sql_helper.features.review.migration.schema import Missing, Refused, Schema, part_of
 from sql_helper.results.findings import Severity
 from sql_helper.sql import quote
@@ -35,7 +35,7 @@ def drop_statement(effects: Effects, command: Drop) -> None:
         elif isinstance(target, Relation):
             effects.loses_name(target)
     if command.noun == "index":
-        _drop_indexes(effects, command, [target for target in targets if isinstance(target, Part)])
+        _drop_indexes(effects, command, [target for target in targets if isinstance(target, TablePart)])
 
 
 def is_modelled(command: Drop) -> bool:
@@ -74,7 +74,7 @@ def find_target(schema: Schema, command: Drop, signature: Signature) -> Object:
     return found
 
 
-def _drop_indexes(effects: Effects, command: Drop, indexes: Sequence[Part]) -> None:
+def _drop_indexes(effects: Effects, command: Drop, indexes: Sequence[TablePart]) -> None:
     for index in indexes:
         if index.kind != "index":
             fix = f"ALTER TABLE {index.table.sql_name} DROP CONSTRAINT {index};"
@@ -155,7 +155,7 @@ def _users_outside(needed: Iterable[Object], doomed: dict[Object, None]) -> list
 
 def _is_copy(user: Object) -> bool:
     """A partition's foreign key goes with that of its parent."""
-    return isinstance(user, Part) and user.kind == "foreign key" and user.parent is not None
+    return isinstance(user, TablePart) and user.kind == "foreign key" and user.parent is not None
 
 
 def _with_what_they_own(owners: Iterable[Object]) -> Iterator[Object]:
@@ -170,7 +170,7 @@ def _with_what_they_own(owners: Iterable[Object]) -> Iterator[Object]:
             for part in owner.table.parts:
                 if owner.name in part.columns and part.kind != "trigger":
                     yield from part.family()
-        elif isinstance(owner, Part):
+        elif isinstance(owner, TablePart):
             yield from owner.family()
             column = owner.table.columns.get(owner.name) if owner.kind == "default" else None
             if column and column.generated:
@@ -200,9 +200,9 @@ def _removal(user: Object) -> str:
     """The statement that drops it. Empty where that would lose data, or its name is not enough."""
     if isinstance(user, Relation) and user.kind.endswith("view"):
         return f"DROP {user.kind.upper()} {user.sql_name};"
-    if isinstance(user, Part) and user.kind in _ON_A_TABLE and not user.parent:
+    if isinstance(user, TablePart) and user.kind in _ON_A_TABLE and not user.parent:
         return f"DROP {user.kind.upper()} {user} ON {user.table.sql_name};"
-    if isinstance(user, Part) and user.kind == "foreign key":
+    if isinstance(user, TablePart) and user.kind == "foreign key":
         return f"ALTER TABLE {user.table.sql_name} DROP CONSTRAINT {user};"
     return ""
 
@@ -217,9 +217,9 @@ def _lock_for(effects: Effects, gone: Object) -> None:
         effects.lock([gone], Lock.ACCESS_EXCLUSIVE)
         for parent in gone.partitioned_ancestors()[:1]:
             effects.lock([parent, *filter(None, [parent.default_partition])], Lock.ACCESS_EXCLUSIVE)
-    elif isinstance(gone, Part | Column):
+    elif isinstance(gone, TablePart | Column):
         effects.lock([gone.table], Lock.SHARE_UPDATE_EXCLUSIVE if gone.kind == "statistics" else Lock.ACCESS_EXCLUSIVE)
-    if isinstance(gone, Part) and gone.target and not gone.parent:
+    if isinstance(gone, TablePart) and gone.target and not gone.parent:
         lock_target(effects, gone.target)
 
 
@@ -238,7 +238,7 @@ def forget(schema: Schema, gone: Object) -> None:
     schema.remove(gone)
     if gone.kind == "schema":
         schema.schemas.discard(gone.name)
-    elif isinstance(gone, Part) and not gone.table.is_dropped:
+    elif isinstance(gone, TablePart) and not gone.table.is_dropped:
         gone.table.parts.remove(gone)
     elif isinstance(gone, Column) and not gone.table.is_dropped:
         del gone.table.columns[gone.name]

@@ -14,8 +14,8 @@ from sql_helper.features.review.migration.model import (
     RANGE,
     UNKNOWN_TYPE,
     Column,
-    Part,
     Relation,
+    TablePart,
 )
 from sql_helper.features.review.migration.rules import expressions
 from sql_helper.features.review.migration.schema import Refused, Schema, column_of
@@ -49,7 +49,7 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
     name = command.name or schema.free_name(table, [*command.keys.labels, *command.included], "idx")
     existing = schema.relations.get((table.schema, name))
     if command.if_not_exists and existing:
-        if isinstance(existing, Part) and not existing.is_valid and not table.is_partitioned:
+        if isinstance(existing, TablePart) and not existing.is_valid and not table.is_partitioned:
             effects.warn(f"{existing} is there but invalid, and IF NOT EXISTS leaves it so", "Drop it first.")
         return
     require_operator_classes(schema, table, command.keys, command.method)
@@ -63,7 +63,7 @@ def create_index(effects: Effects, command: CreateIndex) -> None:
         effects.mendable.append(effects.would_fail(f"{table} is partitioned, which rules out CONCURRENTLY"))
 
 
-def _partition_by_partition(effects: Effects, command: CreateIndex, index: Part) -> list[SaferCall]:
+def _partition_by_partition(effects: Effects, command: CreateIndex, index: TablePart) -> list[SaferCall]:
     """Builds each partition's index CONCURRENTLY. The statement for the whole table then only attaches them."""
     create = _opening(command)
     leaves = [copy.table for copy in index.family() if copy.table in effects.work]
@@ -72,7 +72,7 @@ def _partition_by_partition(effects: Effects, command: CreateIndex, index: Part)
     return [*(SaferCall(sql, is_concurrent=True) for sql in builds), whole]
 
 
-def _concurrently(command: CreateIndex, index: Part) -> SaferCall:
+def _concurrently(command: CreateIndex, index: TablePart) -> SaferCall:
     words = [_opening(command), "CONCURRENTLY"]
     if command.if_not_exists:
         words.append("IF NOT EXISTS")
@@ -107,7 +107,7 @@ def _require_default_class(schema: Schema, column: Column, method: str) -> None:
 
 def build(
     effects: Effects, table: Relation, wanted: NewIndex, kind: str, *, only: bool, lock: Lock = Lock.SHARE
-) -> Part:
+) -> TablePart:
     schema = effects.schema
     schema.require_free((table.schema, wanted.name))
     columns = {column_of(table, name).name for name in (*wanted.keys.columns, *wanted.included) if name}
@@ -142,13 +142,13 @@ def build(
     return index
 
 
-def _is_implied(index: Part) -> bool:
+def _is_implied(index: TablePart) -> bool:
     """Whether another unique index already keeps its columns unique."""
     others = (other for other in index.table.parts_of(*INDEXES) if other is not index)
     return any(one.is_unique and one.is_plain and one.is_valid and set(one.keys) <= set(index.keys) for one in others)
 
 
-def equal_part(part: Part, table: Relation) -> Part | None:
+def equal_part(part: TablePart, table: Relation) -> TablePart | None:
     """One that the table has of its own, and that PostgreSQL would adopt in place of making a copy."""
     for own in table.parts:
         is_same_kind = own.kind == part.kind or (part.kind == "index" and own.kind in INDEXES)
@@ -163,7 +163,7 @@ def equal_part(part: Part, table: Relation) -> Part | None:
     return None
 
 
-def copy_down(schema: Schema, part: Part, child: Relation) -> list[Part]:
+def copy_down(schema: Schema, part: TablePart, child: Relation) -> list[TablePart]:
     """Gives the child and its own children the part, and returns the copies that had to be made."""
     own = equal_part(part, child)
     copy = own or copy_to(schema, part, child)
@@ -174,7 +174,7 @@ def copy_down(schema: Schema, part: Part, child: Relation) -> list[Part]:
     return [copy, *copy_to_children(schema, copy)]
 
 
-def copy_to_children(schema: Schema, part: Part) -> list[Part]:
+def copy_to_children(schema: Schema, part: TablePart) -> list[TablePart]:
     """Gives the part to all that inherits from its table, and returns the copies that had to be made."""
     made = []
     for child in part.table.children:
@@ -182,7 +182,7 @@ def copy_to_children(schema: Schema, part: Part) -> list[Part]:
     return made
 
 
-def copy_to(schema: Schema, part: Part, table: Relation) -> Part:
+def copy_to(schema: Schema, part: TablePart, table: Relation) -> TablePart:
     name = part.name
     if part.kind in INDEXES:
         labels = [] if part.kind == "primary key" else [key or "expr" for key in part.keys]
@@ -224,6 +224,6 @@ def alter_index(effects: Effects, command: AlterTable) -> None:
             effects.not_modelled("this form of ALTER INDEX")
 
 
-def _lock_index(effects: Effects, index: Part) -> None:
+def _lock_index(effects: Effects, index: TablePart) -> None:
     if not index.is_new:
         effects.note(f"{index} gets an {Lock.ACCESS_EXCLUSIVE}, which queries on {index.table} wait for")

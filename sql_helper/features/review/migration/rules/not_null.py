@@ -2,7 +2,7 @@
 
 from sql_helper.features.review.migration import foretell
 from sql_helper.features.review.migration.effects import SaferCall, Work
-from sql_helper.features.review.migration.model import Part, Relation
+from sql_helper.features.review.migration.model import Relation, TablePart
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused, Schema, column_of
 from sql_helper.sql import quote
@@ -30,19 +30,21 @@ def set_not_null(alteration: Alteration, action: SetNotNull, name: str | None = 
         mark_not_null(effects.schema, member, column.name, name).is_valid = True
 
 
-def mark_not_null(schema: Schema, table: Relation, column: str, name: str | None = None) -> Part:
+def mark_not_null(schema: Schema, table: Relation, column: str, name: str | None = None) -> TablePart:
     """From version 18 it is a constraint with a name. Before that, the one that is given is not kept."""
     column_of(table, column).is_not_null = True
     constraint = _not_null_constraint(table, column)
     if not constraint:
-        constraint = Part("not-null constraint", name or schema.free_name(table, [column], "not_null"), table=table)
+        constraint = TablePart(
+            "not-null constraint", name or schema.free_name(table, [column], "not_null"), table=table
+        )
         constraint.keys, constraint.columns, constraint.not_null = [column], {column}, {column}
         if schema.version >= 18:
             table.parts.append(constraint)
     return constraint
 
 
-def _not_null_constraint(table: Relation, column: str) -> Part | None:
+def _not_null_constraint(table: Relation, column: str) -> TablePart | None:
     return next((part for part in table.parts_of("not-null constraint") if part.keys == [column]), None)
 
 

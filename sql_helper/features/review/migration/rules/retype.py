@@ -6,7 +6,7 @@ from sql_helper.features.review.migration import foretell, probes
 from sql_helper.features.review.migration.casts import cast_between
 from sql_helper.features.review.migration.effects import Effects, Work
 from sql_helper.features.review.migration.locks import Lock
-from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, ColumnType, Part, Relation
+from sql_helper.features.review.migration.model import INDEXES, UNKNOWN_TYPE, Column, ColumnType, Relation, TablePart
 from sql_helper.features.review.migration.rules import columns, constraints, drops, expressions
 from sql_helper.features.review.migration.rules.alteration import Alteration
 from sql_helper.features.review.migration.schema import Refused, Schema
@@ -127,7 +127,7 @@ def _renew_parts(alteration: Alteration, column: Column, *, is_rewritten: bool, 
             effects.add_work(Work.REINDEX, [table], f"{part} cannot be kept for the new type")
         elif part.kind == "check" and part.is_valid:
             effects.add_work(Work.SCAN, [table], f"{part} is checked again")
-    incoming = [user for user in drops.users_of(column) if isinstance(user, Part)]
+    incoming = [user for user in drops.users_of(column) if isinstance(user, TablePart)]
     for key in (*own, *incoming):
         if key.target:
             effects.lock(key.table.with_partitions(), Lock.ACCESS_EXCLUSIVE)
