@@ -4,8 +4,10 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 
+from sql_helper.account import Account, person_of
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.jobs.database import Database
@@ -21,21 +23,28 @@ Work = Callable[["Job"], Awaitable[Outcome]]
 
 
 class Job:
-    def __init__(self, database: Database, work: Work, make_room: MakeRoom, *, is_long: bool) -> None:
+    def __init__(
+        self, database: Database, account: Account | None, work: Work, make_room: MakeRoom, *, is_long: bool
+    ) -> None:
         self.id = secrets.token_urlsafe(12)
         self.database = database
+        self.account = account
+        self.person = person_of(account)
+        self.is_for_all = False
         self.is_long = is_long
         self.started = self.last_used = time.monotonic()
         self.outcome: Outcome | None = None
         self.spool: Spool | None = None
         self.is_unread = False
         """Its caller was told that it is running, and has not yet been given its outcome."""
-        # These three are for the status of a job that is still running.
+        # These are for the status of a job that is still running.
         self.session: Session | None = None
         self.bytes_written = 0
+        self.done: str | None = None
+        """In place of a count of rows or bytes."""
         self.waits_for: str | None = None
         self._make_room = make_room
-        self._was_stopped = False
+        self._is_stop_wanted = self._was_stopped = False
         self.is_committing = False
         self.runner = asyncio.create_task(self._run(work))
         # An asyncio task that is cancelled before its first step never enters `_run`.
@@ -48,6 +57,7 @@ class Job:
 
     def stop(self) -> None:
         """Cancels the work. As that leaves `borrow`, `Session.wind_up` stops its statement in PostgreSQL."""
+        self._is_stop_wanted = True
         # A second cancel would cut the unwinding short.
         if not self.is_committing and not self._was_stopped:
             self._was_stopped = True
@@ -56,6 +66,22 @@ class Job:
     def refuse_to_stop(self) -> None:
         """Called before COMMIT, which would be left with an unknown outcome if it were interrupted."""
         self.is_committing = True
+
+    def allow_stop(self) -> None:
+        """Called after a COMMIT that is not the work's last. A stop that was put off happens now."""
+        self.is_committing = False
+        if self._is_stop_wanted:
+            self.stop()
+
+    @asynccontextmanager
+    async def holding(self, lock: asyncio.Lock) -> AsyncIterator[None]:
+        """For a lock that other people's jobs need. Meanwhile this one does not queue behind its own person's queries."""
+        async with lock:
+            was_for_all, self.is_for_all = self.is_for_all, True
+            try:
+                yield
+            finally:
+                self.is_for_all = was_for_all
 
     def new_spool(self, quota: Quota) -> Spool:
         """In place of any rows that it has."""

@@ -46,6 +46,10 @@ class Consent:
         shown = sum(size.rows for loss, size in self.losses.items() if size and loss.changes_its_rows)
         return USUAL_ROWS + 2 * shown
 
+    def take_as_given(self) -> None:
+        """For one batch of a write that the person has been asked about as a whole."""
+        self._agreed = {MANY_ROWS}
+
     def foresee(self, losses: Iterable[Loss]) -> None:
         for loss in losses:
             self.losses.setdefault(loss)
@@ -101,6 +105,6 @@ class Consent:
         request = self._request
         target = request.call.database.target
         where = target.place, target.database, target.user, target.search_path, target.startup_settings
-        call = request.key, request.digest, request.limit, request.dry_run
+        call = request.call.person, request.key, request.digest, request.limit, request.dry_run
         lost = sorted((loss.what, loss.which or 0, size.magnitude) for loss, size in at_stake.items())
         return hashlib.sha256(json.dumps([where, call, lost]).encode()).hexdigest()
