@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
+from sql_helper.caching import cached
 from sql_helper.sql import quote
 from sql_helper.text import private
 
@@ -26,6 +26,11 @@ class TableColumn(NamedTuple):
     type: str
     not_null: bool
     comment: str | None
+
+    @property
+    def element_type(self) -> str:
+        """Its type, or for an array that of its elements."""
+        return self.type.removesuffix("[]")
 
 
 @dataclass(eq=False, slots=True)
@@ -75,6 +80,11 @@ class Relation:
         known = [member.own_rows for member in self.family() if member.own_rows is not None]
         return sum(known) if known else None
 
+    @property
+    def referring_columns(self) -> set[str]:
+        """The columns of its foreign keys."""
+        return {name for key in self.references for name in key.columns}
+
     def family(self) -> Iterator["Relation"]:
         yield self
         for child in self.children:
@@ -103,6 +113,10 @@ class ForeignKey(NamedTuple):
     oid: int | None
     """None for a guess."""
 
+    @property
+    def is_nullable(self) -> bool:
+        return any(not column.not_null for column in self.source.columns if column.name in self.columns)
+
 
 class Function(NamedTuple):
     schema: str
@@ -122,7 +136,7 @@ class Function(NamedTuple):
         return f"{name}({self.arguments})"
 
 
-@lru_cache(maxsize=4096)
+@cached(most=4096)
 def short_type(name: str) -> str:
     """The shorter of SQL's spellings."""
     for pattern, replacement in _SHORT_TYPES:
