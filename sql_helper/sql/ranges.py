@@ -8,7 +8,7 @@ from sql_helper.sql.clauses import Clauses, clauses_of
 from sql_helper.sql.matching import names_among
 from sql_helper.sql.outline import QUERIES
 from sql_helper.sql.splice import Edit, splice
-from sql_helper.sql.tokens import Token, after_group, at, is_label
+from sql_helper.sql.tokens import Token, after_group, at, is_label, tokenize
 from sql_helper.sql.uses import Use, scan
 
 _TIME_FUNCTIONS = "now", "transaction_timestamp", "statement_timestamp"
@@ -36,22 +36,47 @@ def as_if_at(clauses: Clauses, time: str) -> Clauses:
     return clauses_of(edited) or clauses
 
 
-def uses_besides_its_table(clauses: Clauses) -> frozenset[Use]:
-    return scan(clauses.with_clause) | scan(clauses.body)
+def uses_besides_its_table(clauses: Clauses, policies: Sequence[str]) -> frozenset[Use]:
+    """`policies` are the conditions that row security adds."""
+    uses = scan(clauses.with_clause) | scan(clauses.body)
+    for condition in policies:
+        uses |= scan(tokenize(f"SELECT {condition}"))
+    return uses
 
 
 def names_in_subqueries(clauses: Clauses) -> set[str]:
     """Those in the parts that one statement may work out just once, for all its rows."""
-    body = clauses.body
     names = names_among([*clauses.with_clause, *clauses.other_tables])
-    place = 0
-    while place < len(body):
-        starts_a_query = body[place].key == "(" and at(body, place + 1).key in (*QUERIES, "with")
-        end = after_group(body, place) if starts_a_query else place + 1
-        if starts_a_query:
-            names |= names_among(body[place:end])
-        place = end
+    for start, end in _subqueries(clauses.body):
+        names |= names_among(clauses.body[start:end])
     return names
+
+
+def looks_for_childless_rows(clauses: Clauses) -> bool:
+    """Whether it has subqueries, and each is a NOT EXISTS with one condition or a NOT IN with none."""
+    body = clauses.body
+    subqueries = list(_subqueries(body))
+    if clauses.with_clause or clauses.other_tables or not subqueries:
+        return False
+    for start, end in subqueries:
+        is_negated = at(body, start - 2).key == "not" and at(body, start - 1).key in ("exists", "in")
+        conditions = sum(token.key in ("where", "and", "or", "join") for token in body[start:end])
+        most_conditions = 1 if at(body, start - 1).key == "exists" else 0
+        if not is_negated or conditions > most_conditions:
+            return False
+    return True
+
+
+def _subqueries(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+    """Where each outermost one starts and ends, with its brackets."""
+    place = 0
+    while place < len(tokens):
+        if tokens[place].key == "(" and at(tokens, place + 1).key in (*QUERIES, "with"):
+            end = after_group(tokens, place)
+            yield place, end
+            place = end
+        else:
+            place += 1
 
 
 def _edits_of_times(tokens: Sequence[Token], time: str) -> Iterator[Edit]:

@@ -17,7 +17,7 @@ from sql_helper.results.copy_text import Column
 from sql_helper.results.notices import Notices
 from sql_helper.sql.commands import RowChange
 from sql_helper.sql.writes import Write
-from sql_helper.text.wording import MB, count, first_few
+from sql_helper.text.wording import MB, count, first_few, plural
 
 RETURNED_ROWS = Quota(10_000, 16 * MB, "read them with a query", whole_row_bytes=ledger.KEPT_BYTES)
 _MOST_REPEATS = 5
@@ -136,7 +136,8 @@ class Tally:
         forms = _in_order(self._tags), _by_kind(self._tags), count(len(self._tags), "statement")
         lines = [next(form for form in forms if form and len(form) <= room)]
         if self.has_indirect_changes:
-            lines.append(f"{self.touched} rows changed in all, with those of CTEs, cascades, triggers and functions")
+            rows = f"{self.touched} {plural(self.touched, 'row')}"
+            lines.append(f"{rows} changed in all, with those of CTEs, cascades, triggers and functions")
         if self.remark:
             lines.append(self.remark)
         if _LEFT_OUT_BY_DJANGO in self._request.sql:

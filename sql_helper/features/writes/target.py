@@ -1,6 +1,6 @@
 """The table that a statement changes: its columns, its key, and what this role may do to it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ class TargetColumn(NamedTuple):
     varies_in_size: bool
     is_generated: bool
     is_always_identity: bool
+    may_select: bool
     may_insert: bool
     may_update: bool
 
@@ -59,6 +60,10 @@ class Target:
     has_row_security: bool
     may_select: bool
     may_delete: bool
+    has_deferrable_key: bool
+    verbs_with_triggers: frozenset[str]
+    verbs_with_rules: frozenset[str]
+    """Of INSERT and DELETE only, each of which is undone by the other."""
     columns: tuple[TargetColumn, ...]
     key: tuple[KeyColumn, ...]
 
@@ -76,6 +81,10 @@ class Target:
         if self.has_children and clauses.verb != "insert" and not clauses.table.only:
             return f"other tables inherit from {self.name}, and its key does not cover them"
         return None
+
+    def key_is_among(self, columns: Collection[str]) -> bool:
+        """Whether any part of it is."""
+        return any(part.column.name in columns for part in self.key)
 
     def key_of(self, alias: str) -> str:
         return ", ".join(part.column.of(alias) for part in self.key)
@@ -115,6 +124,9 @@ class Targets:
     def learn(self, answers: Sequence[Answer]) -> None:
         self._found = {record["name"]: _target(record) for answer in answers for record in answer.records}
 
+    def __iter__(self) -> Iterator[Target]:
+        return iter(self._found.values())
+
     def of(self, write: Write) -> Target | None:
         return self._found.get(_name(write.clauses)) if write.clauses else None
 
@@ -135,6 +147,9 @@ def _target(record: Record) -> Target:
         has_row_security=record["has_row_security"],
         may_select=record["may_select"],
         may_delete=record["may_delete"],
+        has_deferrable_key=record["has_deferrable_key"],
+        verbs_with_triggers=frozenset(record["verbs_with_triggers"]),
+        verbs_with_rules=frozenset(record["verbs_with_rules"]),
         columns=columns,
         key=tuple(KeyColumn(columns[places[name]], places[name], schema) for name, schema in record["key"]),
     )

@@ -10,11 +10,21 @@ SELECT
   pg_catalog.row_security_active(c.oid) AS has_row_security,
   pg_catalog.has_table_privilege(c.oid, 'SELECT') AS may_select,
   pg_catalog.has_table_privilege(c.oid, 'DELETE') AS may_delete,
+  EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS has_deferrable_key,
+  ARRAY(
+    SELECT verb FROM pg_catalog.pg_trigger, (VALUES ('insert', 4), ('delete', 8)) AS events (verb, flag)
+    WHERE c.relhastriggers AND tgrelid = c.oid AND NOT tgisinternal AND tgenabled IN ('O', 'A') AND tgtype & flag <> 0
+  ) AS verbs_with_triggers,
+  ARRAY(
+    SELECT verb FROM pg_catalog.pg_rewrite, (VALUES ('insert', '3'), ('delete', '4')) AS events (verb, code)
+    WHERE c.relhasrules AND ev_class = c.oid AND ev_enabled IN ('O', 'A') AND ev_type::text = code
+  ) AS verbs_with_rules,
   ARRAY(
     SELECT pg_catalog.json_build_array(
       attname, pg_catalog.format_type(atttypid, atttypmod),
       (SELECT typcategory FROM pg_catalog.pg_type WHERE oid = atttypid),
       attlen < 0, attgenerated <> '', attidentity = 'a',
+      pg_catalog.has_column_privilege(c.oid, attnum, 'SELECT'),
       pg_catalog.has_column_privilege(c.oid, attnum, 'INSERT'),
       pg_catalog.has_column_privilege(c.oid, attnum, 'UPDATE')
     )

@@ -13,6 +13,9 @@ ADD = "UPDATE account SET balance = balance + 1 WHERE id > 0"
 # It cannot pass row 1000 while a test holds that row's lock.
 HOLD = "BEGIN; SELECT FROM account WHERE id = 1000 FOR UPDATE"
 IN_BATCHES = {"batch_rows": 300, "max_affected_rows": 5000}
+LOGINS = """
+CREATE TABLE login (account int REFERENCES account ON DELETE CASCADE, is_recent bool);
+INSERT INTO login SELECT id FROM account WHERE id % 4 = 0"""
 BALANCES = "SELECT min(balance), max(balance) FROM account"
 
 
@@ -59,7 +62,7 @@ async def test_few_matches_take_few_batches_and_none_is_too_large(bank):
 
 
 async def test_an_empty_table(bank):
-    await bank.db.execute("TRUNCATE account")
+    await bank.db.execute(f"TRUNCATE account; {trigger('BEFORE UPDATE', 'NULL', 'account')}")
     assert (await bank.write(ADD, **IN_BATCHES)).first_line == "committed: UPDATE 0"
 
 
@@ -164,6 +167,22 @@ async def test_only_a_ceiling_that_the_owner_has_set_binds_the_whole(bank):
             "DELETE FROM account WHERE id < n()",
             "it reads account",
         ),
+        (
+            LOGINS,
+            "DELETE FROM account a WHERE NOT EXISTS (SELECT FROM login WHERE account = a.id AND is_recent)",
+            "it reads login, which it also changes",
+        ),
+        (
+            LOGINS,
+            "DELETE FROM account a WHERE NOT EXISTS (SELECT FROM login WHERE account = a.id - 1)",
+            "it reads login, which a cascade",
+        ),
+        (
+            "CREATE TABLE rate AS SELECT 1 AS n;"
+            + trigger("AFTER UPDATE", "EXECUTE 'UPDATE rate SET n = n + 1'", "account"),
+            "UPDATE account SET balance = n FROM rate",
+            "it reads rate",
+        ),
         ("", "UPDATE account SET balance = (SELECT random())", "a subquery uses random"),
         ("", "INSERT INTO account VALUES (0)", "one UPDATE or one DELETE"),
         ("", f"{ADD}; {ADD}", "one UPDATE or one DELETE"),
@@ -185,6 +204,36 @@ async def test_what_batches_would_change_is_refused(bank, set_up, sql, why):
     assert (reply.code, why in reply.text) == ("invalid_argument", True), reply.text
     assert await bank.untouched()
     assert (await bank.write("DELETE FROM account WHERE false", "k")).text.startswith("committed")
+
+
+@pytest.mark.parametrize(
+    "childless", ["NOT EXISTS (SELECT 1 FROM login l WHERE l.account = a.id)", "id NOT IN (SELECT account FROM login)"]
+)
+async def test_rows_with_no_children_can_be_purged(bank, childless):
+    await bank.db.execute(LOGINS)
+    reply = await bank.write(f"DELETE FROM account a WHERE {childless}", **IN_BATCHES)
+    assert (reply.first_line, await bank.state()) == ("committed: DELETE 1500", "500 0")
+
+
+async def test_a_role_needs_to_read_only_the_key(bank, clerk):
+    await bank.write("DELETE FROM account WHERE false", batch_rows=5000)
+    await clerk.grant("UPDATE (balance) ON account")
+    assert "may not read the primary key" in (await clerk.write("UPDATE account SET balance = 1", **IN_BATCHES)).text
+    await clerk.grant("SELECT (id) ON account")
+    assert (await clerk.write("UPDATE account SET balance = 1", **IN_BATCHES)).first_line == "committed: UPDATE 2000"
+
+
+async def test_a_policy_that_reads_the_table_is_refused(bank, clerk):
+    await bank.write("DELETE FROM account WHERE false", batch_rows=5000)
+    await clerk.grant("ALL ON account")
+    await bank.db.execute("ALTER TABLE account ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON account USING (id <= 500)")
+    assert (await clerk.write(ADD, **IN_BATCHES)).first_line == "committed: UPDATE 500"
+    await bank.db.execute("""
+        CREATE FUNCTION is_member() RETURNS bool STABLE SECURITY DEFINER LANGUAGE sql
+            AS 'SELECT EXISTS (SELECT FROM account WHERE id = 1)';
+        ALTER POLICY p ON account USING (is_member())""")
+    assert "a policy reads account" in (await clerk.write("DELETE FROM account WHERE id > 0", **IN_BATCHES)).text
+    assert await bank.state() == "2000 500"
 
 
 async def test_the_person_is_asked_once_for_the_whole(person, bank):

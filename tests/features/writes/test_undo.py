@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.features.writes.conftest import YES
+from tests.features.writes.conftest import YES, Bank
 from tests.support.client import serve
 from tests.support.waiting import eventually
 
@@ -135,8 +135,8 @@ async def test_an_upsert_that_meets_a_row_too_new_to_see(bank):
         ("INSERT INTO item (code) VALUES ('x')", "UPDATE item SET price = 1 WHERE code = 'x'", "has changed since"),
         ("INSERT INTO item (code) VALUES ('x')", "INSERT INTO part VALUES (21)", "1 deleted in part"),
         ("DELETE FROM account WHERE id = 1", "ALTER TABLE account ALTER balance TYPE int", "altered or replaced"),
-        ("DELETE FROM account WHERE id = 1", "ALTER TABLE account ADD extra int", "does not let the rows be put back"),
-        ("DELETE FROM account WHERE id = 1", "DROP TABLE account", "does not exist"),
+        ("DELETE FROM account WHERE id = 1", "ALTER TABLE account ADD extra int", "altered or replaced"),
+        ("DELETE FROM account WHERE id = 1", "DROP TABLE account", "dropped or renamed"),
         (
             "DELETE FROM item WHERE id = 1",
             trigger("BEFORE INSERT", "NEW.code = md5(NEW.code)"),
@@ -171,7 +171,7 @@ async def test_a_refused_undo_can_be_tried_again(bank):
         (
             "CREATE TABLE t (id int REFERENCES account ON DELETE CASCADE); INSERT INTO t VALUES (1)",
             "DELETE FROM account WHERE id = 1",
-            "changed other rows",
+            "made further changes",
         ),
         (
             "CREATE RULE r AS ON DELETE TO account DO INSTEAD UPDATE account SET balance = 1 WHERE id = OLD.id",
@@ -179,6 +179,31 @@ async def test_a_refused_undo_can_be_tried_again(bank):
             "a rule",
         ),
         ("", "UPDATE account SET id = id + 5000 WHERE id = 1", "changes a primary key"),
+        (
+            "CREATE TABLE t (id int PRIMARY KEY DEFERRABLE, n int); INSERT INTO t VALUES (1, 1), (2, 2)",
+            "UPDATE t SET id = 3 - id WHERE true",
+            "primary key that is deferrable",
+        ),
+        (
+            "CREATE TABLE t (id int PRIMARY KEY, n int UNIQUE); INSERT INTO t VALUES (1, 1)",
+            "INSERT INTO t VALUES (2, 1) ON CONFLICT (n) DO UPDATE SET id = excluded.id",
+            "a change of key",
+        ),
+        (
+            trigger("AFTER INSERT", "UPDATE item SET price = 0 WHERE id = 1", "account"),
+            "INSERT INTO account VALUES (0) ON CONFLICT (id) DO UPDATE SET balance = 1",
+            "made further changes",
+        ),
+        (
+            "CREATE RULE r AS ON DELETE TO account DO INSTEAD NOTHING",
+            "INSERT INTO account VALUES (0)",
+            "a rule would rewrite the DELETE",
+        ),
+        (
+            "CREATE TABLE t (id int PRIMARY KEY, s text); INSERT INTO t VALUES (1, repeat('x', 9000000))",
+            "DELETE FROM t WHERE id = 1",
+            "is over 8 MB",
+        ),
         ("", "UPDATE account SET balance = 0 WHERE id = 1", "no value was changed"),
         ("", "INSERT INTO account SELECT generate_series(2001, 12001)", "more than 10,000 rows"),
         (
@@ -198,6 +223,41 @@ async def test_the_status_says_why_not(bank, set_up, sql, why):
     assert reply.text.startswith("committed"), reply.text
     assert why in reply.status.partition("it cannot be undone: ")[2]
     await check_refused(bank, why, "account")
+
+
+async def test_postgres_stops_making_images_once_the_record_is_full(bank):
+    await bank.db.execute("""
+        CREATE TABLE doc (id int PRIMARY KEY, n int, body text);
+        INSERT INTO doc SELECT g, 0, repeat('x', 1000000) FROM generate_series(1, 100) g""")
+    reply = await bank.write("UPDATE doc SET n = 1 WHERE true RETURNING current_setting('sql_helper.bytes_made')")
+    assert "take more than 64 MB" in reply.status
+    assert int(reply.rows[-1][0]) < 90_000_000
+
+
+async def test_the_offer_names_a_trigger_that_only_the_undo_will_fire(bank):
+    await bank.db.execute(trigger("BEFORE DELETE", "RETURN NULL"))
+    assert "unless a trigger on DELETE of public.item" in (await bank.write("INSERT INTO item DEFAULT VALUES")).status
+    assert "unless" not in (await bank.write("UPDATE item SET price = 0 WHERE id = 1")).status
+
+
+@pytest.mark.parametrize("style", ["SQL, DMY", "Postgres, MDY"])
+async def test_times_come_back_whatever_their_style(postgres, style):
+    async with postgres.database() as db:
+        await db.execute(f"""
+            CREATE TABLE item (at timestamptz PRIMARY KEY, more timestamptz[], n int, changed timestamptz);
+            INSERT INTO item VALUES ('2020-02-03 00:00+00', '{{2020-02-03 00:00+00}}', 0);
+            {trigger("BEFORE INSERT", "NEW.changed = now()")};
+            ALTER DATABASE {db.name} SET DateStyle = '{style}'; ALTER DATABASE {db.name} SET TimeZone = 'Asia/Kolkata'""")
+        async with serve(db.url, writes="rows", confirm="off") as server, db.connect() as other:
+            bank = Bank(db, server)
+            await other.execute("BEGIN; SELECT FROM item FOR KEY SHARE")
+            updated = await bank.write("UPDATE item SET more = NULL WHERE n = 0 RETURNING at::text", "update")
+            await other.execute("COMMIT")
+            assert updated.rows[0][0].endswith(" IST"), "the caller's own SQL keeps the style"
+            assert "the write is undone" in (await bank.undo("update")).text
+            await bank.write("DELETE FROM item WHERE n = 0", "delete")
+            assert "set anew: item.changed" in (await bank.undo("delete")).text
+        assert await db.value("SELECT at = '2020-02-03 00:00+00' AND more = ARRAY[at] FROM item")
 
 
 async def test_the_largest_write_that_can_be_undone(bank):

@@ -50,8 +50,7 @@ class Batch:
             self._job.discard_rows()
         if not has_ended:
             raise fitness.refusal("code that it runs drops or empties a table")
-        if self._changed_in_its_table() > script.tally.reported:
-            raise fitness.refusal("a trigger changes more rows of the same table, which later batches would then see")
+        fitness.check_effects(self._plan.tables, script.tally.by_table, script.tally.reported)
         self._plan.walk.note(script.tally.reported)
 
     def progress(self) -> Progress:
@@ -63,9 +62,6 @@ class Batch:
             own_rows=before.own_rows + tally.reported,
             all_rows=before.all_rows + tally.touched,
         )
-
-    def _changed_in_its_table(self) -> int:
-        return sum(rows for (name, _), rows in self.script.tally.by_table.items() if name == self._plan.counted_as)
 
     def _too_many_rows(self) -> Error:
         touched = self.script.tally.touched

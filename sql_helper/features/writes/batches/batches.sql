@@ -1,14 +1,15 @@
 -- name: hazards
 -- What could make batches of a change to table $1 differ from one statement. It reads relations $2 and changes $3.
+WITH RECURSIVE read (oid) AS (
+  SELECT pg_catalog.unnest($2::oid[])
+  UNION
+  SELECT inhrelid FROM pg_catalog.pg_inherits JOIN read ON inhparent = read.oid
+), named AS (
+  SELECT oid, coalesce(pg_catalog.pg_partition_root(oid), oid::regclass)::text AS name FROM read
+)
 SELECT
-  (
-    WITH RECURSIVE read (oid) AS (
-      SELECT pg_catalog.unnest($2::oid[])
-      UNION
-      SELECT inhrelid FROM pg_catalog.pg_inherits JOIN read ON inhparent = read.oid
-    )
-    SELECT coalesce(pg_catalog.pg_partition_root(oid), oid::regclass)::text FROM read WHERE oid = ANY ($3::oid[]) LIMIT 1
-  ) AS read_and_changed,
+  ARRAY(SELECT DISTINCT name FROM named) AS tables_read,
+  (SELECT name FROM named WHERE oid = ANY ($3::oid[]) LIMIT 1) AS read_and_changed,
   EXISTS (
     SELECT FROM pg_catalog.pg_constraint WHERE contype = 'f' AND conrelid = $1 AND confrelid IN ($1, root)
   ) AS refers_to_itself,
@@ -20,6 +21,13 @@ SELECT
   ARRAY(SELECT pg_catalog.quote_ident(pg_catalog.unnest(pg_catalog.current_schemas(true)))) AS schemas_on_the_path,
   root::text AS counted_as
 FROM (SELECT coalesce(pg_catalog.pg_partition_root($1::oid), $1::oid::regclass)) AS family (root)
+
+-- name: policies
+-- The conditions that row security may add to this role's $2 ('w' for UPDATE, 'd' for DELETE) of table $1.
+SELECT pg_catalog.concat_ws(' AND ', pg_catalog.pg_get_expr(polqual, polrelid), pg_catalog.pg_get_expr(polwithcheck, polrelid))
+FROM pg_catalog.pg_policy
+WHERE polrelid = $1 AND polcmd::text IN ('*', 'r', $2)
+  AND EXISTS (SELECT FROM pg_catalog.unnest(polroles) AS role WHERE role = 0 OR pg_catalog.pg_has_role(role, 'USAGE'))
 
 -- name: lock
 -- A rival process with the same key waits here, and then sees what this transaction has done.

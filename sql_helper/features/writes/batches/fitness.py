@@ -1,9 +1,12 @@
 """Refuses a statement that would mean something else if it ran as many."""
 
+from typing import NamedTuple
+
 from sql_helper.db.records import Record
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes.batches import progress
+from sql_helper.features.writes.counting import Counted
 from sql_helper.features.writes.request import Request
 from sql_helper.features.writes.target import Target
 from sql_helper.sql import quote, ranges
@@ -14,6 +17,14 @@ from sql_helper.sql.matching import names_among
 from sql_helper.text.wording import first_few
 
 _AT_ONCE = "Send it without batch_rows, or split it yourself into statements that do not depend on each other."
+_POLICY_COMMANDS = {"update": "w", "delete": "d"}
+
+
+class Tables(NamedTuple):
+    """Those of a statement, under the names by which PostgreSQL's counters list them."""
+
+    own: str
+    read: frozenset[str]
 
 
 def refusal(why: str, next_step: str = _AT_ONCE) -> Error:
@@ -31,9 +42,10 @@ def check_form(request: Request) -> Clauses:
     return clauses
 
 
-async def check_meaning(session: Session, request: Request, clauses: Clauses, target: Target, verdict: Verdict) -> str:
-    """Gives the name under which PostgreSQL's counters list the table."""
-    uses = ranges.uses_besides_its_table(clauses)
+async def check_meaning(
+    session: Session, request: Request, clauses: Clauses, target: Target, verdict: Verdict
+) -> Tables:
+    uses = ranges.uses_besides_its_table(clauses, await _policies(session, clauses, target))
     reading = await request.call.database.verdicts.look_up(session, uses, Policy.WRITE)
     read = [oid for kind, oid in reading.objects if kind == "relation"]
     [hazards] = await session.fetch(progress.query("hazards", target.oid, read, _changed_tables(clauses, verdict)))
@@ -41,15 +53,34 @@ async def check_meaning(session: Session, request: Request, clauses: Clauses, ta
     why = why or _in_the_catalog(clauses, target, hazards)
     if why:
         raise refusal(why)
-    return str(hazards["counted_as"])
+    return Tables(hazards["counted_as"], frozenset(hazards["tables_read"]))
+
+
+def check_effects(tables: Tables, counted: Counted, own_rows: int) -> None:
+    """After each batch, for what only running it could show."""
+    in_its_table = sum(rows for (name, _), rows in counted.items() if name == tables.own)
+    if in_its_table > own_rows:
+        raise refusal("a trigger changes more rows of the same table, which later batches would then see")
+    for name, _ in counted:
+        if name in tables.read and name != tables.own:
+            raise refusal(f"it reads {name}, which a cascade or a trigger changes, so later batches would see that")
+
+
+async def _policies(session: Session, clauses: Clauses, target: Target) -> list[str]:
+    if not target.has_row_security:
+        return []
+    policies = await session.fetch(progress.query("policies", target.oid, _POLICY_COMMANDS[clauses.verb]))
+    return [condition for (condition,) in policies]
 
 
 def _changed_tables(clauses: Clauses, verdict: Verdict) -> list[int]:
+    # An UPDATE seldom sets a column that others refer to, and a row with no children has nothing to cascade to.
+    # `check_effects` catches the exceptions.
+    is_likely_to_cascade = clauses.verb == "delete" and not ranges.looks_for_childless_rows(clauses)
     tables: list[int] = []
     for *way, change in verdict.changes:
         is_by_foreign_key = way and not any(isinstance(fact, FunctionFact) for fact in way)
-        # An UPDATE's own cascades follow a change of key, which is refused anyway.
-        if isinstance(change, ChangeFact) and not (is_by_foreign_key and clauses.verb == "update"):
+        if isinstance(change, ChangeFact) and (is_likely_to_cascade or not is_by_foreign_key):
             tables += change.tables
     return tables
 
@@ -57,9 +88,9 @@ def _changed_tables(clauses: Clauses, verdict: Verdict) -> list[int]:
 def _in_the_statement(clauses: Clauses, target: Target, verdict: Verdict, reading: Verdict) -> str | None:
     if verdict.has_rules:
         return "a rule rewrites it"
-    if not target.may_select:
-        return f"this role may not read {target.name}, and so cannot go through its keys"
-    if any(part.column.name in clauses.assigned_columns for part in target.key):
+    if not all(part.column.may_select for part in target.key):
+        return f"this role may not read the primary key of {target.name}, and so cannot go through it"
+    if target.key_is_among(clauses.assigned_columns):
         return "it sets the primary key, so a row could move into a later batch and be changed twice"
     if reading.changes_unknown_tables:
         return "it calls a function that cannot be checked, and that may read what earlier batches have changed"
@@ -71,7 +102,9 @@ def _in_the_statement(clauses: Clauses, target: Target, verdict: Verdict, readin
 
 def _in_the_catalog(clauses: Clauses, target: Target, hazards: Record) -> str | None:
     if hazards["read_and_changed"]:
-        return f"it reads {hazards['read_and_changed']}, which it also changes, so each batch would see the earlier ones' work"
+        reader = "it or a policy" if target.has_row_security else "it"
+        table = hazards["read_and_changed"]
+        return f"{reader} reads {table}, which it also changes, so each batch would see the earlier ones' work"
     if hazards["refers_to_itself"] and clauses.verb == "delete":
         return f"rows of {target.name} refer to each other, so deleting some would affect or hold up others"
     constrained = sorted(clauses.assigned_columns.intersection(hazards["checked_at_the_end"]))

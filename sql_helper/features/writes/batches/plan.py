@@ -26,8 +26,7 @@ SELECT pg_catalog.to_json(pg_catalog.now()) #>> '{}', pg_catalog.current_schemas
 class Plan:
     verb: str
     walk: Walk
-    counted_as: str
-    """The table's name in PostgreSQL's counters."""
+    tables: fitness.Tables
     progress: Progress
 
 
@@ -49,7 +48,7 @@ class Planner:
         target = whole.targets.of(request.writes[0])
         if not target:
             raise fitness.refusal("its table could not be looked up", "Send the call again.")
-        counted_as = await fitness.check_meaning(session, request, self._clauses, target, verdict)
+        tables = await fitness.check_meaning(session, request, self._clauses, target, verdict)
 
         [(now, path)] = await session.fetch(own(_NOW_AND_PATH))
         scope = f"{target.name} ({quote.identifiers(part.column.name for part in target.key)}) under search path {path}"
@@ -64,7 +63,7 @@ class Planner:
         if not saved or request.limit > saved.agreed_rows:
             await self._ask(session, progress, verdict)
             progress = progress._replace(agreed_rows=request.limit)
-        return Plan(self._clauses.verb.upper(), walk, counted_as, progress)
+        return Plan(self._clauses.verb.upper(), walk, tables, progress)
 
     async def _ask(self, session: Session, progress: Progress, verdict: Verdict) -> None:
         request = self._request

@@ -68,7 +68,8 @@ class Walk:
     def statement(self, after: Key, end: Key) -> tuple[str, Params]:
         condition, params = self._between(after, end)
         sql = ranges.confined(self._clauses, condition)
-        if self._may_move_keys:
+        # With no end the table is empty, and the planner itself would try the cast.
+        if self._may_move_keys and end:
             # Casting the message fails, and so rolls the batch back.
             sql += f" RETURNING (CASE WHEN {condition} THEN 'true' ELSE '{KEY_HAS_MOVED}' END)::pg_catalog.bool"
         return sql, params

@@ -7,11 +7,12 @@ the one that was replaced unless another client changed the row in between, whic
 
 from collections.abc import Awaitable, Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from sql_helper.db import records
 from sql_helper.db.query import Sink
 from sql_helper.db.rows import Rows, TextRows
-from sql_helper.features.writes.target import Target
+from sql_helper.features.writes.target import Target, TargetColumn
 from sql_helper.results import copy_text
 from sql_helper.sql import quote
 from sql_helper.sql.clauses import Clauses
@@ -19,15 +20,25 @@ from sql_helper.text.wording import MB
 
 OUR_COLUMNS = 2
 LARGEST_ROW = 8 * MB
-"""As PostgreSQL stores it."""
 _LONGEST_LINE = 32 * MB
 _OLD = "sql_helper_old"
 _NO_ROW = "NULL"
+# Settings that last for the transaction are the only running totals that RETURNING can keep.
+_IMAGES_MADE, _BYTES_MADE = "sql_helper.images_made", "sql_helper.bytes_made"
+_TYPES_WITH_A_LENGTH = "text", "character varying", "bytea"
 LEFT_OUT = b""
-"""In place of a row that is too large, or that came too late."""
+"""In place of a row that is too large, or that came when the bounds had been reached."""
 _REPLACED_BY_US, _PERHAPS_BY_ANOTHER = "t", "f"
 
 Values = list[str | None]
+
+
+class Bounds(NamedTuple):
+    """Past any of these, PostgreSQL makes no more images. It would hold them all back until the statement had ended."""
+
+    rows: int
+    bytes: int
+    seconds: float
 
 
 class Change:
@@ -56,19 +67,53 @@ def is_contested(old_cell: bytes) -> bool:
     return old_cell.startswith(_PERHAPS_BY_ANOTHER.encode())
 
 
-def output(clauses: Clauses, target: Target, seconds: float) -> str:
-    """For RETURNING. Rows that come after so many seconds are left out, so that it cannot cause a timeout."""
+def output(clauses: Clauses, target: Target, bounds: Bounds) -> str:
+    """For RETURNING."""
     row = _unless_too_large(target, clauses.alias, f"{_whole_row(clauses.alias)}::pg_catalog.text")
-    old_row = _row_before(target, clauses.alias)
+    row_cell = _cell(row, bounds)
     if clauses.verb == "delete":
-        cells = row, _NO_ROW
-    elif clauses.assignments:
-        cells = old_row, row
-    else:
-        cells = _NO_ROW, row
-    deadline = f"pg_catalog.statement_timestamp() + interval '{seconds:.3f} s'"
-    in_time = f"CASE WHEN pg_catalog.clock_timestamp() < {deadline} THEN"
-    return ", ".join(cell if cell == _NO_ROW else f"{in_time} {cell} ELSE '' END" for cell in cells)
+        return f"{row_cell}, {_NO_ROW}"
+    if clauses.assignments:
+        return f"{_cell(_row_before(target, clauses.alias), bounds)}, {row_cell}"
+    return f"{_NO_ROW}, {row_cell}"
+
+
+def _cell(image: str, bounds: Bounds) -> str:
+    """Makes the image if there is room, and adds it to the totals.
+
+    Its times are in ISO style, since any other names their zone, and IST or CST would be read back as another zone.
+    """
+    in_iso_style = f"CASE WHEN {_set('DateStyle', quote.literal('ISO'))} IS NOT NULL THEN {image} END"
+    made = f"(SELECT pg_catalog.current_setting('DateStyle'), {in_iso_style} OFFSET 0) AS made (style, image)"
+    afterwards = (
+        _set("DateStyle", "made.style"),
+        _add(_IMAGES_MADE, "1"),
+        _add(_BYTES_MADE, "coalesce(pg_catalog.octet_length(made.image), 0)"),
+    )
+    counted = f"(SELECT CASE WHEN ARRAY[{', '.join(afterwards)}] IS NOT NULL THEN made.image END FROM {made})"
+    return f"CASE WHEN {_has_room(bounds)} THEN {counted} ELSE '' END"
+
+
+def _has_room(bounds: Bounds) -> str:
+    """It allows one row more, so that the record overflows and can tell which bound was passed."""
+    conditions = (
+        f"pg_catalog.clock_timestamp() < pg_catalog.statement_timestamp() + interval '{bounds.seconds:.3f} s'",
+        f"{_total(_IMAGES_MADE)} < {OUR_COLUMNS * (bounds.rows + 1)}",
+        f"{_total(_BYTES_MADE)} < {bounds.bytes + OUR_COLUMNS * LARGEST_ROW}",
+    )
+    return " AND ".join(conditions)
+
+
+def _total(setting: str) -> str:
+    return f"pg_catalog.concat('0', pg_catalog.current_setting('{setting}', true))::pg_catalog.int8"
+
+
+def _add(setting: str, amount: str) -> str:
+    return _set(setting, f"({_total(setting)} + {amount})::pg_catalog.text")
+
+
+def _set(setting: str, value: str) -> str:
+    return f"pg_catalog.set_config('{setting}', {value}, true)"
 
 
 def _row_before(target: Target, alias: str) -> str:
@@ -82,12 +127,17 @@ def _whole_row(alias: str) -> str:
 
 
 def _unless_too_large(target: Target, alias: str, image: str) -> str:
-    """pg_column_size() of a column does not fetch its value."""
-    varying = [column.of(alias) for column in target.columns if column.varies_in_size]
-    if not varying:
+    sizes = [f"coalesce({_size(column, alias)}, 0)" for column in target.columns if column.varies_in_size]
+    if not sizes:
         return image
-    sizes = " + ".join(f"coalesce(pg_catalog.pg_column_size({column}), 0)" for column in varying)
-    return f"CASE WHEN 0::pg_catalog.int8 + {sizes} <= {LARGEST_ROW} THEN {image} ELSE '' END"
+    return f"CASE WHEN 0::pg_catalog.int8 + {' + '.join(sizes)} <= {LARGEST_ROW} THEN {image} ELSE '' END"
+
+
+def _size(column: TargetColumn, alias: str) -> str:
+    """Neither function fetches the value. pg_column_size() gives its compressed size, which may be far less."""
+    has_a_length = column.type.partition("(")[0] in _TYPES_WITH_A_LENGTH
+    function = "octet_length" if has_a_length else "pg_column_size"
+    return f"pg_catalog.{function}({column.of(alias)})"
 
 
 class Divider:

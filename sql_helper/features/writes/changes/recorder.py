@@ -24,6 +24,9 @@ TOO_MANY_ROWS = f"it changes more than {MOST_ROWS:,} rows"
 _TOO_LARGE = f"its old and new values take more than {size(MOST_BYTES)}"
 _LEFT_OUT = f"one of its rows is over {size(images.LARGEST_ROW)}, or it ran for over half of the time limit"
 _CHANGES_THE_KEY = "it changes a primary key"
+_UNSEEN_UPDATES = (
+    "it updated rows whose old values it could not find, as after a change of key or another client's write"
+)
 _RIVALS = "other clients were changing the same rows, so the values that it replaced are not known"
 # Finding an old row locks and plans every partition.
 _MOST_PARTITIONS = 500
@@ -54,13 +57,29 @@ class Recording:
         self.clauses = clauses
         self.target = target
         self.locks_other_partitions = is_partitioned and bool(clauses.assignments)
-        self.addition = clauses.returning_first(images.output(clauses, target, seconds))
+        bounds = images.Bounds(MOST_ROWS, MOST_BYTES, seconds)
+        self.addition = clauses.returning_first(images.output(clauses, target, bounds))
         self.rows_seen = 0
         self.rows_kept = 0
         self.with_an_old_row = 0
         self.has_changed_a_value = False
         self.is_contested = False
         self.why_incomplete: str | None = None
+
+    def note(self, lines: Sequence[bytes]) -> Sequence[bytes]:
+        """Gives the lines that come before the first that is of no use."""
+        for place, line in enumerate(lines):
+            old, _, new = line.partition(b"\t")
+            if images.LEFT_OUT in (old, new):
+                self.why_incomplete = _LEFT_OUT
+            elif old == copy_text.NULL and self.clauses.verb == "update":
+                self.why_incomplete = _CHANGES_THE_KEY
+            if self.why_incomplete:
+                return lines[:place]
+            self.with_an_old_row += old != copy_text.NULL
+            self.is_contested |= images.is_contested(old)
+            self.has_changed_a_value |= old[1:] != new
+        return lines
 
     def as_statement(self, number: int, first_row: int) -> RecordedStatement:
         assigned = frozenset(self.clauses.assigned_columns)
@@ -75,7 +94,8 @@ class Recorder:
         self._lessons = lessons
         self._dry_run = dry_run
         self._under_way: dict[Write, Recording] = {}
-        self._is_contested = False
+        self._why_in_doubt: str | None = None
+        """Why the old values in the record may not be those that were replaced."""
         self.record = Record()
         self.has_changed_a_value = False
         self.gaps: dict[int, str] = {}
@@ -157,20 +177,20 @@ class Recorder:
             if recording.why_incomplete:
                 self._skip(write, recording.why_incomplete)
             elif recording.is_contested and not await self._had_locked_its_rows(statement):
-                self._is_contested = True
-        if any(recording.clauses.is_upsert for recording in recordings.values()):
-            self._is_contested |= _has_unseen_updates(list(recordings.values()), counted)
+                self._why_in_doubt = _RIVALS
+        if not self._why_in_doubt and _has_unseen_updates(list(recordings.values()), counted):
+            self._why_in_doubt = _UNSEEN_UPDATES
 
     async def lock_contested_rows(self, session: Session) -> None:
         await self._lessons.rivalry.lock(session)
 
     async def wants_another_attempt(self, *, is_allowed: bool) -> bool:
         """After the last statement: whether to run again, with the rows locked first so that no rival gets between."""
-        if not self._is_contested or self.gaps:
+        if not self._why_in_doubt or self.gaps:
             return False
         rivalry = self._lessons.rivalry
         if not is_allowed or rivalry.is_given_up:
-            self.gaps = {statement.number: _RIVALS for statement in self.record.statements if statement.assigned}
+            self.gaps = {each.number: self._why_in_doubt for each in self.record.statements if each.assigned}
             return False
         rivalry.rounds += 1
         for statement in self.record.statements:
@@ -182,20 +202,10 @@ class Recorder:
         recording.rows_seen += len(lines)
         if recording.why_incomplete:
             return
-        for line in lines:
-            old, _, new = line.partition(b"\t")
-            if images.LEFT_OUT in (old, new):
-                recording.why_incomplete = _LEFT_OUT
-                return
-            if old == copy_text.NULL and recording.clauses.verb == "update":
-                recording.why_incomplete = _CHANGES_THE_KEY
-                return
-            recording.with_an_old_row += old != copy_text.NULL
-            recording.is_contested |= images.is_contested(old)
-            recording.has_changed_a_value |= old[1:] != new
+        usable = recording.note(lines)
         rows_before = self.record.rows
         try:
-            if not await self.record.add(lines):
+            if not await self.record.add(usable):
                 recording.why_incomplete = TOO_MANY_ROWS if self.record.rows == MOST_ROWS else _TOO_LARGE
         except Error as error:
             recording.why_incomplete = error.message
@@ -230,6 +240,9 @@ def _why_not(clauses: Clauses | None, target: Target | None, verdict: Verdict) -
         return f"this role may not read all of {target.name}"
     if clauses.assignments and _family_size(target, verdict) > _MOST_PARTITIONS:
         return f"{target.name} has more than {_MOST_PARTITIONS} partitions"
+    # Rows could swap such keys, or share one, and each would be paired with another's old values.
+    if target.has_deferrable_key and target.key_is_among(clauses.assigned_columns):
+        return "it sets a primary key that is deferrable"
     return target.lacks_a_key(clauses)
 
 
@@ -238,6 +251,12 @@ def _family_size(target: Target, verdict: Verdict) -> int:
 
 
 def _has_unseen_updates(recordings: Sequence[Recording], counted: Counted) -> bool:
+    """Whether an upsert has updated a row that its record shows as inserted."""
+    if not any(recording.clauses.is_upsert for recording in recordings):
+        return False
+    changed_tables = {name for name, _ in counted}
+    if len(changed_tables) > len({recording.target for recording in recordings}):
+        return False  # the updates may be a trigger's, and there is no undo for those anyway
     updated = sum(rows for (_, done), rows in counted.items() if done == "updated")
     seen = sum(recording.with_an_old_row for recording in recordings if recording.clauses.assignments)
     is_counting = bool(counted) or not any(recording.rows_seen for recording in recordings)

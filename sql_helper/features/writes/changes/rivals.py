@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from sql_helper.db import records
 from sql_helper.db.query import Query
 from sql_helper.db.session import Session
 from sql_helper.features.writes.changes.record import Key
@@ -30,8 +29,8 @@ class Rivalry:
 
     async def lock(self, session: Session) -> None:
         for target, keys in self._wanted.items():
-            key = target.key_of("t")
             keys_given, is_given = target.given_keys("t", first_parameter=1)
-            sql = f"SELECT ROW({key}) FROM {target.own_rows} AS t, {keys_given} WHERE {is_given}"
-            query = Query(f"{sql} ORDER BY {key} FOR NO KEY UPDATE OF t", target.as_arrays(keys))
-            self._locked[target] = {tuple(records.fields(row)) for (row,) in await session.fetch(query)}
+            # They come back as they were given, since this session may write a time in another style.
+            sql = f"SELECT given.* FROM {target.own_rows} AS t, {keys_given} WHERE {is_given}"
+            query = Query(f"{sql} ORDER BY {target.key_of('t')} FOR NO KEY UPDATE OF t", target.as_arrays(keys))
+            self._locked[target] = {tuple(key) for key in await session.fetch(query)}

@@ -13,9 +13,9 @@ from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes.changes import preview
 from sql_helper.features.writes.changes.images import Values
-from sql_helper.features.writes.changes.record import Key, RecordedStatement
+from sql_helper.features.writes.changes.record import Key
 from sql_helper.features.writes.script import Script
-from sql_helper.features.writes.target import Target, TargetColumn
+from sql_helper.features.writes.target import Target, TargetColumn, Targets
 from sql_helper.features.writes.undo.reversal import Step
 from sql_helper.sql import quote
 from sql_helper.text.wording import first_few, one_line
@@ -23,7 +23,9 @@ from sql_helper.text.wording import first_few, one_line
 BY_HAND = "Read the rows as they are now, and put them right with execute_write if that is still wanted."
 _STAMPS = """
 SELECT
-  ARRAY[pg_catalog.now()::date::text, (pg_catalog.now() AT TIME ZONE 'UTC')::date::text] AS today,
+  ARRAY[
+    pg_catalog.to_char(pg_catalog.now(), 'YYYY-MM-DD'), pg_catalog.to_char(pg_catalog.now() AT TIME ZONE 'UTC', 'YYYY-MM-DD')
+  ] AS today,
   ARRAY[current_user::text, session_user::text] AS roles
 """
 
@@ -54,7 +56,7 @@ async def prove(write: Sequence[Step], session: Session, undo: Script) -> None:
         raise refused(f"the undo cannot be checked, as {recorder.gaps[min(recorder.gaps)]}")
     if undo.tally.has_indirect_changes:
         raise touches_other_rows(undo)
-    _check_tables(write, recorder.record.statements)
+    check_tables(write, undo.targets)
     undoing = [Step(each, await recorder.record.changes(each)) for each in recorder.record.statements]
     [stamps] = await session.fetch(own(_STAMPS))
     set_anew = await asyncio.to_thread(_compare, write, undoing, stamps)
@@ -62,11 +64,13 @@ async def prove(write: Sequence[Step], session: Session, undo: Script) -> None:
         undo.tally.remark = one_line(f"all is restored but what triggers set anew: {', '.join(sorted(set_anew))}", 500)
 
 
-def _check_tables(write: Sequence[Step], undo: Sequence[RecordedStatement]) -> None:
+def check_tables(write: Sequence[Step], targets: Targets) -> None:
     """A row's text has its values by place, so they would land in other columns of a table that has been altered."""
-    now = {statement.target.name: statement.target for statement in undo}
+    now = {target.name: target for target in targets}
     for then in {step.statement.target for step in write}:
-        if then.name not in now or now[then.name].shape != then.shape:
+        if then.name not in now:
+            raise refused(f"{then.name} has been dropped or renamed since the write")
+        if now[then.name].shape != then.shape:
             raise refused(f"{then.name} has been altered or replaced since the write")
 
 

@@ -11,6 +11,7 @@ from sql_helper.features.writes import ledger, replies
 from sql_helper.features.writes.memory import WriteMemory
 from sql_helper.features.writes.outcomes import Committed, Replayed
 from sql_helper.features.writes.request import Origin, Request, check_key
+from sql_helper.features.writes.target import Targets
 from sql_helper.features.writes.undo import offer, proof
 from sql_helper.features.writes.undo.reversal import Reversal, Step
 from sql_helper.features.writes.undo.store import NotUndoable, Undoable, UndoStore
@@ -50,6 +51,7 @@ async def _work(job: Job, call: Call, key: str) -> Outcome:
             return await replies.replayed(job, await _earlier_undo(job, key, kept))
         steps = await _steps(kept)
         request = await asyncio.to_thread(_request, call, key, kept, steps)
+        await _check_tables(job, request, steps)
         with closing(Writer(job, request, findings, partial(proof.prove, steps))) as writer:
             outcome = await _write_once(writer)
         store.forget(owner)
@@ -81,6 +83,14 @@ def _request(call: Call, key: str, kept: Undoable, steps: Sequence[Step]) -> Req
         dry_run=False,
         origin=Origin.UNDO,
     )
+
+
+async def _check_tables(job: Job, request: Request, steps: Sequence[Step]) -> None:
+    """Before any old row is sent. An altered table would fail to parse it, with an error that quotes it whole."""
+    targets = Targets(request.writes)
+    async with borrow(job, Purpose.WRITE, request.limits) as session:
+        targets.learn(await session.send(*targets.queries()))
+    proof.check_tables(steps, targets)
 
 
 async def _write_once(writer: Writer) -> Committed | Replayed:
