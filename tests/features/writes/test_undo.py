@@ -89,6 +89,13 @@ async def test_tables_that_refer_to_each_other_and_to_themselves(bank):
     await check_undone(bank, script, "node", "item")
 
 
+async def test_values_that_moved_along_a_unique_index(bank):
+    await bank.db.execute("""
+        CREATE TABLE rank (id int PRIMARY KEY, place int UNIQUE);
+        INSERT INTO rank SELECT g, g FROM generate_series(1, 300) g; ANALYZE rank""")
+    await check_undone(bank, "UPDATE rank SET place = place - 1 WHERE id <= 100", "rank")
+
+
 async def test_a_key_whose_operators_are_off_the_search_path(bank):
     await bank.db.execute("""
         CREATE SCHEMA IF NOT EXISTS aside; CREATE EXTENSION IF NOT EXISTS citext SCHEMA aside;

@@ -29,6 +29,8 @@ _TYPES_WITH_A_LENGTH = "text", "character varying", "bytea"
 LEFT_OUT = b""
 """In place of a row that is too large, or that came when the bounds had been reached."""
 _REPLACED_BY_US, _PERHAPS_BY_ANOTHER = "t", "f"
+_MARKS = _REPLACED_BY_US + _PERHAPS_BY_ANOTHER
+"""One of them stands before the old image of an updated row."""
 
 Values = list[str | None]
 
@@ -46,7 +48,7 @@ class Change:
 
     def __init__(self, line: str) -> None:
         old, self.new = copy_text.cells(line)
-        self.old = old and old.lstrip(_REPLACED_BY_US + _PERHAPS_BY_ANOTHER)
+        self.old = old and old.lstrip(_MARKS)
         self.is_contested = bool(old and old.startswith(_PERHAPS_BY_ANOTHER))
 
     @cached_property
@@ -65,6 +67,10 @@ class Change:
 def is_contested(old_cell: bytes) -> bool:
     """Another client may have changed the row after this version."""
     return old_cell.startswith(_PERHAPS_BY_ANOTHER.encode())
+
+
+def differ(old_cell: bytes, new_cell: bytes) -> bool:
+    return old_cell.lstrip(_MARKS.encode()) != new_cell
 
 
 def output(clauses: Clauses, target: Target, bounds: Bounds) -> str:

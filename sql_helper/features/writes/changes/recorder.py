@@ -25,7 +25,7 @@ _TOO_LARGE = f"its old and new values take more than {size(MOST_BYTES)}"
 _LEFT_OUT = f"one of its rows is over {size(images.LARGEST_ROW)}, or it ran for over half of the time limit"
 _CHANGES_THE_KEY = "it changes a primary key"
 _UNSEEN_UPDATES = (
-    "it updated rows whose old values it could not find, as after a change of key or another client's write"
+    "it updated rows whose old values it could not find, as after a change of key, a trigger or a rival write"
 )
 _RIVALS = "other clients were changing the same rows, so the values that it replaced are not known"
 # Finding an old row locks and plans every partition.
@@ -78,7 +78,7 @@ class Recording:
                 return lines[:place]
             self.with_an_old_row += old != copy_text.NULL
             self.is_contested |= images.is_contested(old)
-            self.has_changed_a_value |= old[1:] != new
+            self.has_changed_a_value |= images.differ(old, new)
         return lines
 
     def as_statement(self, number: int, first_row: int) -> RecordedStatement:

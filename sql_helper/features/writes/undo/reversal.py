@@ -18,6 +18,17 @@ class Step(NamedTuple):
     changes: Sequence[Change]
 
 
+def row_by_row(steps: Sequence[Step]) -> list[Step]:
+    """With a step for each row of an UPDATE, which fixes their order. In one statement, the planner chooses it."""
+    parts = []
+    for step in steps:
+        if step.statement.assigned:
+            parts += [Step(step.statement, [change]) for change in step.changes]
+        else:
+            parts.append(step)
+    return parts
+
+
 class Reversal:
     def __init__(self, steps: Sequence[Step]) -> None:
         self.params: list[OwnValue] = []

@@ -3,17 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 
 from sql_helper.db.profile import Purpose
-from sql_helper.errors import Code, Error
+from sql_helper.errors import Code, Error, SqlState
 from sql_helper.features.writes import ledger, replies
-from sql_helper.features.writes.memory import WriteMemory
+from sql_helper.features.writes.memory import Findings, WriteMemory
 from sql_helper.features.writes.outcomes import Committed, Replayed
 from sql_helper.features.writes.request import Origin, Request, check_key
 from sql_helper.features.writes.target import Targets
 from sql_helper.features.writes.undo import offer, proof
-from sql_helper.features.writes.undo.reversal import Reversal, Step
+from sql_helper.features.writes.undo.reversal import Reversal, Step, row_by_row
 from sql_helper.features.writes.undo.store import NotUndoable, Undoable, UndoStore
 from sql_helper.features.writes.writer import Writer
 from sql_helper.jobs.borrow import borrow
@@ -22,6 +23,8 @@ from sql_helper.jobs.job import Job, Outcome
 from sql_helper.results.reply import Reply
 from sql_helper.sql.writes import parse_writes
 
+_MOST_SINGLE_ROWS = 1000
+"""Each takes a statement of its own."""
 # The rows or the table are no longer as they were, or the role's rights are not.
 _SIGNS_OF_A_CHANGE = (
     Code.CONSTRAINT_VIOLATION,
@@ -49,15 +52,74 @@ async def _work(job: Job, call: Call, key: str) -> Outcome:
         kept = store.find(owner)
         if not isinstance(kept, Undoable):
             return await replies.replayed(job, await _earlier_undo(job, key, kept))
-        steps = await _steps(kept)
-        request = await asyncio.to_thread(_request, call, key, kept, steps)
-        await _check_tables(job, request, steps)
-        with closing(Writer(job, request, findings, partial(proof.prove, steps))) as writer:
-            outcome = await _write_once(writer)
+        outcome = await _Undo(job, call, key, kept, findings).run()
         store.forget(owner)
     if isinstance(outcome, Replayed):
         return await replies.replayed(job, outcome)
     return replies.committed(job, outcome, ["the write is undone"])
+
+
+@dataclass(frozen=True)
+class _Undo:
+    job: Job
+    call: Call
+    key: str
+    kept: Undoable
+    findings: Findings
+
+    async def run(self) -> Committed | Replayed:
+        try:
+            return await self._in_an_order_that_works(await _steps(self.kept))
+        except Error as error:
+            if error.code not in _SIGNS_OF_A_CHANGE:
+                raise
+            why = f"PostgreSQL does not let the rows be put back: {error.message}"
+            raise proof.refused(why, error.detail) from None
+
+    async def _in_an_order_that_works(self, steps: Sequence[Step]) -> Committed | Replayed:
+        """Values that moved along a unique index, as by `position = position - 1`, can only go back last first."""
+        try:
+            return await self._write(steps)
+        except Error as error:
+            single_rows = row_by_row(steps)
+            can_be_split = len(steps) < len(single_rows) <= _MOST_SINGLE_ROWS
+            if error.sqlstate != SqlState.UNIQUE_VIOLATION or not can_be_split:
+                raise
+        self.job.discard_rows()
+        return await self._write(single_rows)
+
+    async def _write(self, steps: Sequence[Step]) -> Committed | Replayed:
+        request = await asyncio.to_thread(self._request, steps)
+        await self._check_tables(request, steps)
+        with closing(Writer(self.job, request, self.findings, partial(proof.prove, steps))) as writer:
+            try:
+                return await writer.write_once()
+            except Error as error:
+                if error.code is Code.TOO_MANY_ROWS:
+                    raise proof.touches_other_rows(writer.script) from None
+                raise
+
+    def _request(self, steps: Sequence[Step]) -> Request:
+        reversal = Reversal(steps)
+        return Request(
+            self.call,
+            ledger.undo_key(self.key),
+            self.kept.sql,
+            self.kept.params,
+            ledger.UNDO_DIGEST,
+            parse_writes(reversal.sql, reversal.params, self.call.database.settings.writes),
+            limit=reversal.rows,
+            is_limit_given=True,
+            dry_run=False,
+            origin=Origin.UNDO,
+        )
+
+    async def _check_tables(self, request: Request, steps: Sequence[Step]) -> None:
+        """Before any old row is sent. An altered table would fail to parse it, with an error that quotes it whole."""
+        targets = Targets(request.writes)
+        async with borrow(self.job, Purpose.WRITE, request.limits) as session:
+            targets.learn(await session.send(*targets.queries()))
+        proof.check_tables(steps, targets)
 
 
 async def _steps(kept: Undoable) -> list[Step]:
@@ -67,43 +129,6 @@ async def _steps(kept: Undoable) -> list[Step]:
         if changes:
             steps.append(Step(statement, changes))
     return steps
-
-
-def _request(call: Call, key: str, kept: Undoable, steps: Sequence[Step]) -> Request:
-    reversal = Reversal(steps)
-    return Request(
-        call,
-        ledger.undo_key(key),
-        kept.sql,
-        kept.params,
-        ledger.UNDO_DIGEST,
-        parse_writes(reversal.sql, reversal.params, call.database.settings.writes),
-        limit=reversal.rows,
-        is_limit_given=True,
-        dry_run=False,
-        origin=Origin.UNDO,
-    )
-
-
-async def _check_tables(job: Job, request: Request, steps: Sequence[Step]) -> None:
-    """Before any old row is sent. An altered table would fail to parse it, with an error that quotes it whole."""
-    targets = Targets(request.writes)
-    async with borrow(job, Purpose.WRITE, request.limits) as session:
-        targets.learn(await session.send(*targets.queries()))
-    proof.check_tables(steps, targets)
-
-
-async def _write_once(writer: Writer) -> Committed | Replayed:
-    try:
-        return await writer.write_once()
-    except Error as error:
-        if error.code is Code.TOO_MANY_ROWS:
-            raise proof.touches_other_rows(writer.script) from None
-        if error.code in _SIGNS_OF_A_CHANGE:
-            raise proof.refused(
-                f"PostgreSQL does not let the rows be put back: {error.message}", error.detail
-            ) from None
-        raise
 
 
 async def _earlier_undo(job: Job, key: str, kept: NotUndoable | None) -> Replayed:
