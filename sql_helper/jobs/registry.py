@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sql_helper.account import Account, person_of
 from sql_helper.errors import Code, Error
@@ -23,6 +24,7 @@ class Capacity:
     unfinished: int = 1000
     task_bytes: int = GB
     total_bytes: int = 2 * GB
+    """One person may keep half."""
     export_bytes: int = 10 * GB
     idle_seconds: float = 30 * 60
     memory_bytes: int = 32 * MB
@@ -47,7 +49,8 @@ class Registry:
         if len(self._active) >= most.unfinished:
             raise _busy(f"{most.unfinished} calls are already under way")
         _check_share(account, self._active, most.unfinished, "calls")
-        job = Job(database, account, work, self._make_room, is_long=is_long)
+        make_room = partial(self._make_room, person_of(account))
+        job = Job(database, account, work, make_room, is_long=is_long)
         self._active.add(job)
         job.runner.add_done_callback(lambda _: self._ended(job))
         return job
@@ -55,7 +58,7 @@ class Registry:
     def publish(self, job: Job) -> None:
         """Makes it a task: a job whose id a caller has been given."""
         self._tasks[job.id] = job
-        self._make_room(0)
+        self._make_room(job.person, 0)
 
     def find(self, task_id: str, account: Account | None) -> Job:
         """Another person's task is as unknown as one that never was. So is one in a database that they have lost."""
@@ -91,34 +94,46 @@ class Registry:
     def _ended(self, job: Job) -> None:
         self._active.discard(job)
         if job.id in self._tasks:
-            self._make_room(0)
+            self._make_room(job.person, 0)
 
-    def _make_room(self, wanted: int) -> str | None:
-        """Drops results, least recently used first. Names the limit if `wanted` bytes still do not fit.
-
-        An unread one goes only when there are too many of those alone.
-        """
+    def _make_room(self, person: str | None, wanted: int) -> str | None:
+        """Drops results, least recently used first. Names the limit if `wanted` bytes still do not fit."""
         most = self.capacity
-        jobs = self._active.union(self._tasks.values())
-        total = wanted + sum(job.spool.size for job in jobs if job.spool)
+        self._drop_surplus_results()
+        read = [job for job in self._tasks.values() if _can_drop(job)]
+        self._shrink(read, _bytes_in_memory, most.memory_bytes)
+        if person is not None:
+            share = most.total_bytes // 2
+            own = [job for job in self._all_jobs() if job.person == person]
+            if not self._shrink(own, _bytes_kept, share - wanted):
+                return f"{size(share)} for all of your tasks together"
+        if not self._shrink(self._all_jobs(), _bytes_kept, most.total_bytes - wanted):
+            return f"{size(most.total_bytes)} for all tasks together"
+        return None
+
+    def _drop_surplus_results(self) -> None:
+        """An unread one goes only when its person has no other."""
         finished = [job for job in self._tasks.values() if job.outcome]
-        finished.sort(key=lambda job: (job.is_unread, job.last_used), reverse=True)
-        memory = sum(job.spool.memory for job in finished if job.spool and not job.is_unread)
-        while finished:
-            lacks_room = total > most.total_bytes or memory > most.memory_bytes
-            if len(finished) > most.finished:
-                oldest = _last_of_whoever_has_most(finished, lambda job: 1)
-            elif lacks_room and not finished[-1].is_unread:
-                read = [job for job in finished if not job.is_unread]
-                oldest = _last_of_whoever_has_most(read, lambda job: job.spool.size if job.spool else 0)
-            else:
-                break
-            finished.remove(oldest)
-            if oldest.spool:
-                total -= oldest.spool.size
-                memory -= oldest.spool.memory
-            self._forget(oldest)
-        return f"{size(most.total_bytes)} for all tasks together" if total > most.total_bytes else None
+        while len(finished) > self.capacity.finished:
+            job = _first_to_go(finished, lambda _: 1)
+            finished.remove(job)
+            self._forget(job)
+
+    def _shrink(self, jobs: Collection[Job], weight: Callable[[Job], int], limit: int) -> bool:
+        """Drops results until these jobs weigh no more than the limit. Tells whether they do."""
+        excess = sum(map(weight, jobs)) - limit
+        if excess <= 0:
+            return True
+        droppable = [job for job in jobs if job.id in self._tasks and _can_drop(job) and weight(job)]
+        while excess > 0 and droppable:
+            job = _first_to_go(droppable, weight)
+            excess -= weight(job)
+            droppable.remove(job)
+            self._forget(job)
+        return excess <= 0
+
+    def _all_jobs(self) -> set[Job]:
+        return self._active.union(self._tasks.values())
 
     async def _sweep(self) -> None:
         while True:
@@ -139,13 +154,26 @@ def _check_share(account: Account | None, jobs: Iterable[Job], room_for_all: int
             raise _busy(f"{share} {what} of yours are already under way")
 
 
-def _last_of_whoever_has_most(jobs: Sequence[Job], weight: Callable[[Job], int]) -> Job:
-    """So that one person's many results push out their own, and not other people's."""
+def _first_to_go(jobs: Sequence[Job], weight: Callable[[Job], int]) -> Job:
+    """It is of whoever holds the most, so that one person's many results push out their own."""
     held: Counter[str | None] = Counter()
     for job in jobs:
         held[job.person] += weight(job)
     [(person, _)] = held.most_common(1)
-    return next(job for job in reversed(jobs) if job.person == person)
+    theirs = [job for job in jobs if job.person == person]
+    return min(theirs, key=lambda job: (job.is_unread, job.last_used))
+
+
+def _can_drop(job: Job) -> bool:
+    return job.outcome is not None and not job.is_unread
+
+
+def _bytes_kept(job: Job) -> int:
+    return job.spool.size if job.spool else 0
+
+
+def _bytes_in_memory(job: Job) -> int:
+    return job.spool.memory if job.spool else 0
 
 
 def _busy(message: str) -> Error:

@@ -12,6 +12,9 @@ from tests.support.proxy import proxied
 from tests.support.waiting import eventually
 
 CANCEL_REQUEST = (80877102).to_bytes(4)
+ALL_IDLE = (
+    "SELECT bool_and(state = 'idle') FROM pg_stat_activity WHERE datname = $1 AND application_name ~ '^sql-helper'"
+)
 EITHER_WAY = pytest.mark.parametrize("is_pooled", [False, pytest.param(True, marks=pytest.mark.external)])
 
 
@@ -80,6 +83,28 @@ async def test_a_persons_results_push_out_their_own(serving, issuer, db, capacit
         alices = [await alice.call("run_read_query", **paged) for _ in range(20)]
         assert (await bob.call("get_query_result", **bobs.next_call)).rows[0] == ["101"]
         assert (await alice.call("get_query_result", **alices[0].next_call)).code == "unknown_task"
+
+
+def megabytes(count):
+    return {"sql": f"SELECT repeat('x', 1023) FROM generate_series(1, {count * 1024})"}
+
+
+async def test_results_that_a_person_leaves_unread_do_not_take_the_room_of_others(serving, issuer, db):
+    async with serving(db.url, Capacity(total_bytes=24 << 20)) as url, people(url, issuer) as (alice, bob):
+        bobs = await bob.call("run_read_query", **megabytes(3))
+        alices = await alice.call("start_long_query", **megabytes(30))
+        await eventually(lambda: db.value(ALL_IDLE, db.name))
+        assert not (await bob.call("get_query_result", **bobs.next_call)).is_error
+        assert "not kept" not in (await bob.call("run_read_query", **megabytes(5))).status
+        assert "12 MB for all of your tasks" in (await alice.call("get_query_result", **alices.next_call)).status
+
+
+async def test_a_lack_of_memory_drops_no_result_that_is_on_disk(serving, issuer, db):
+    async with serving(db.url, Capacity(memory_bytes=20_000)) as url, people(url, issuer) as (alice, bob):
+        bobs = await bob.call("run_read_query", **megabytes(3))
+        for _ in range(20):
+            await alice.call("run_read_query", sql="SELECT generate_series(1, 500)")
+        assert not (await bob.call("get_query_result", **bobs.next_call)).is_error
 
 
 async def test_a_persons_sessions_push_out_their_own(serving, issuer):
