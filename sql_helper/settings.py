@@ -1,13 +1,15 @@
 """Settings: flags, then the environment, then a TOML file."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, StringConstraints, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, TypeAdapter, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from sql_helper import dsn, settings_file
@@ -29,7 +31,25 @@ _LIBPQ_TARGET = "PGDATABASE", "PGSERVICE", "PGUSER"
 
 
 def _split(value: object) -> object:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+    """Takes an array, or text with commas. A variable may hold the array as the TOML file has it."""
+    if isinstance(value, str):
+        value = _items_in(value)
+    if not isinstance(value, list):
+        return value
+    items = [_trim(item) for item in value]
+    return [item for item in items if item != ""]
+
+
+def _items_in(text: str) -> list[object]:
+    with suppress(ValueError):
+        array = json.loads(text)
+        if isinstance(array, list):
+            return array
+    return list(text.split(","))
+
+
+def _trim(value: object) -> object:
+    return value.strip() if isinstance(value, str) else value
 
 
 def _fold(value: object) -> object:
@@ -58,7 +78,7 @@ def _scopes(entries: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
-Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
+Trimmed = Annotated[str, BeforeValidator(_trim)]
 Word = BeforeValidator(_fold)
 # PostgreSQL counts its timeouts in 32-bit milliseconds, and takes 0 for "none".
 Timeout = Annotated[float, Field(ge=0.001, le=2_000_000)]
@@ -87,7 +107,7 @@ class Settings(BaseSettings):
     semantic_search: Annotated[str, BeforeValidator(_switch_or_folder)] = "off"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Word] = "warning"
     log_file: Path | None = None
-    http_token: SecretStr | None = None
+    http_token: Annotated[SecretStr | None, BeforeValidator(_trim)] = None
     http_hosts: Names = ()
     http_origins: Names = ()
     oauth_issuer: Trimmed = ""

@@ -11,6 +11,7 @@ from sql_helper.cli.hosts.table import HOSTS
 from sql_helper.cli.main import main
 from sql_helper.errors import Error
 from sql_helper.server.http.access import Access
+from sql_helper.server.http.signin.rights import doubts
 from sql_helper.settings import Settings, load
 from tests.support.bouncer import free_port
 from tests.support.certificates import Authority
@@ -42,6 +43,8 @@ async def doctor(*args, issuer, **values):
         ("https://id.example.com:port", AUDIENCE, "not an issuer's URL"),
         ("https://me:hunter2@id.example.com", AUDIENCE, "not an issuer's URL"),
         (f"{ISSUER}/.well-known/openid-configuration", AUDIENCE, "address of a document"),
+        ("https://10.0.0.256", AUDIENCE, "not an issuer's URL"),
+        (ISSUER, "https://10.0.0.256/mcp", "this server's URL"),
         (ISSUER, "", "OAUTH_AUDIENCE is not set"),
         (ISSUER, "api://default", "this server's URL"),
         (ISSUER, f"{AUDIENCE}?token=hunter2", "this server's URL"),
@@ -68,6 +71,35 @@ def test_a_databases_table_takes_only_a_list_of_names(tmp_path, line, said):
     (file := tmp_path / "a.toml").write_text(f"[databases.a]\nurl = 'postgresql://'\n{line}")
     with pytest.raises(Error, match=said):
         load(file=file)
+
+
+def test_a_blank_token_beside_sign_in_is_no_token():
+    assert not Access(Settings(oauth_issuer=ISSUER, oauth_audience=AUDIENCE, http_token=" ")).is_the_single_token("")
+
+
+@pytest.mark.parametrize("pasted", ["a b,c", " a b , c, ", '["a b", "c"]', [" a b", "c ", ""]])
+@pytest.mark.parametrize("name", ["oauth_allow", "oauth_audience", "http_hosts", "allow_functions"])
+def test_a_list_means_the_same_however_it_is_pasted(name, pasted):
+    assert getattr(Settings(**{name: pasted}), name) == ("a b", "c")
+
+
+@pytest.mark.parametrize(
+    ("allowed", "fix"),
+    [
+        ("'*'", "no patterns"),
+        ("'@example.com'", "no patterns"),
+        ("'[a, b]'", "brackets"),
+        ("'\"a,b\"'", "quotes"),
+        ("['a, b']", "an item of its own"),
+        ("'CN=Staff,OU=Groups,DC=example'", "split"),
+        ("['CN=Staff,OU=Groups,DC=example', '[EU] Sales', '/staff/eu', 'a@example.com']", None),
+    ],
+)
+def test_a_value_that_is_unlikely_to_match_is_doubted(tmp_path, allowed, fix):
+    file = tmp_path / "a.toml"
+    file.write_text(f"[databases.a]\nurl = 'postgresql://'\noauth_allow = {allowed}")
+    fixes = [advice for _, advice in doubts(load(file=file))]
+    assert [fix in advice for advice in fixes] == ([True] if fix else [])
 
 
 @pytest.mark.parametrize("host", HOSTS)

@@ -90,7 +90,7 @@ def _digest(token: str) -> bytes:
 
 
 def _token(settings: Settings) -> str:
-    token = settings.http_token.get_secret_value().strip() if settings.http_token else ""
+    token = settings.http_token.get_secret_value() if settings.http_token else ""
     if not token:
         fault = "is not set, and HTTP is never served without a token or sign-in"
     elif len(token) < _SHORTEST_TOKEN:

@@ -1,13 +1,20 @@
 """From a token's claims to a person, and the databases that they may use."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from sql_helper.account import Account
 from sql_helper.server.http.signin.tokens import Claims
-from sql_helper.settings import Config, variable
+from sql_helper.settings import Config, DatabaseConfig, variable
 
 _SPACE_SEPARATED = "scope", "scp"
+_LIKELY_MISTAKES = {
+    r"\*|^@": "It takes no patterns: list each value in full.",
+    r"""^["']|^\[[^\]]*$""": "Remove the quotes or brackets.",
+    r"^[^=]*,": "Make each value an item of its own.",
+    r"(?i)^(ou|dc)=[^,]*$": "A name with commas is split at them, unless it is an item of an array.",
+}
 
 
 class Rights:
@@ -43,7 +50,7 @@ class Rights:
     def _folded(self, values: Iterable[str]) -> set[str]:
         """An address matches in any case. Only in ASCII: the Kelvin sign's lower case is a plain k."""
         ignores_case = self._claim == "email"
-        return {value.lower() if ignores_case and value.isascii() else value for value in values if value}
+        return {value.lower() if ignores_case and value.isascii() else value for value in values}
 
 
 def doubts(config: Config) -> Iterator[tuple[str, str]]:
@@ -52,6 +59,8 @@ def doubts(config: Config) -> Iterator[tuple[str, str]]:
     if closed:
         fix = f"List the values of the {config.settings.oauth_claim} claim that may, in oauth_allow."
         yield f"nobody who signs in may use {', '.join(closed)}", fix
+    for database in config.databases:
+        yield from _unlikely_values(database)
     if config.settings.http_token:
         yield f"{variable('http_token')} still opens every database", "Remove it once everyone signs in."
     for one, other in combinations(config.databases, 2):
@@ -59,6 +68,14 @@ def doubts(config: Config) -> Iterator[tuple[str, str]]:
         if shares_notes and set(one.settings.oauth_allow) != set(other.settings.oauth_allow):
             doubt = f"{one.name} and {other.name} have one notes folder, so the people of each see the notes of both"
             yield doubt, "Give each its own notes_dir, unless that is meant."
+
+
+def _unlikely_values(database: DatabaseConfig) -> Iterator[tuple[str, str]]:
+    """A value that matches no token locks people out, and their 403 cannot tell them why."""
+    for pattern, fix in _LIKELY_MISTAKES.items():
+        values = [value for value in database.settings.oauth_allow if re.search(pattern, value)]
+        if values:
+            yield f"oauth_allow of {database.name} has {values[0]!r}, which is matched exactly as it stands", fix
 
 
 def _find(claims: object, path: str) -> object:

@@ -2,6 +2,8 @@
 
 from urllib.parse import SplitResult, urlsplit
 
+from pydantic import AnyHttpUrl
+
 from sql_helper.server.http.address import Address
 from sql_helper.settings import Settings, variable
 from sql_helper.settings_file import invalid_setting
@@ -49,8 +51,9 @@ def _is_plain(url: str) -> bool:
 
 def _parts(url: str) -> SplitResult | None:
     try:
+        AnyHttpUrl(url)  # which the metadata is made with, and which is stricter about a host's name
         parts = urlsplit(url)
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_usable = parts.hostname and parts.port != 0
     except ValueError:
         return None
     return parts if is_usable else None
