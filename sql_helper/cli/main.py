@@ -18,11 +18,13 @@ class _Commands(click.Group):
         return _COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        return cast(click.Command, getattr(import_module(f"sql_helper.cli.{cmd_name}"), cmd_name))
+        module = import_module(f"sql_helper.cli.{cmd_name}")
+        return cast(click.Command, getattr(module, cmd_name))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        named = args and args[0] in (*_COMMANDS, "-h", "--help", "--version")
-        return super().parse_args(ctx, args if named else ["serve", *args])
+        if not args or args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+            args = ["serve", *args]
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

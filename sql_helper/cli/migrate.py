@@ -21,10 +21,11 @@ from sql_helper.errors import Code, Error
 def migrate(url: str | None, file: Path | None, published: bool) -> None:
     """Create or upgrade the write ledger; of several databases, in each that has writes on."""
     databases = settings.load(url, file).databases
-    wanted = [database for database in databases if len(databases) == 1 or database.settings.writes != "off"]
-    if not wanted:
+    if len(databases) > 1:
+        databases = [database for database in databases if database.settings.writes != "off"]
+    if not databases:
         raise Error(Code.INVALID_SETTING, f"no database in {file} has writes on")
-    for database in wanted:
+    for database in databases:
         asyncio.run(_migrate(database, published))
 
 
@@ -33,8 +34,9 @@ async def _migrate(config: settings.DatabaseConfig, published: bool) -> None:
     from sql_helper.features.writes.migrate import ledger_version, migrate, migrations
     from sql_helper.jobs.database import open_database
 
+    latest = len(migrations())
     async with open_database(config) as database, database.pool.session(Purpose.LEDGER, database.limits()) as session:
         before = await ledger_version(session)
-        await migrate(session, before, len(migrations()), subscribers_are_ready=published)
-    state = "is already at" if before == len(migrations()) else "is now at"
-    click.echo(f"The write ledger of {config.name} {state} version {len(migrations())}.")
+        await migrate(session, before, latest, subscribers_are_ready=published)
+    state = "is already at" if before == latest else "is now at"
+    click.echo(f"The write ledger of {config.name} {state} version {latest}.")

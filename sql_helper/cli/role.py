@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def _split(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[str]:
-    parts = [part.strip() for value in values for part in value.split(",")]
+    parts = []
+    for value in values:
+        parts += [part.strip() for part in value.split(",")]
     # An unset shell variable must not come to mean "every schema" or "hide nothing".
     if not all(parts):
         raise click.BadParameter("a value is empty")
@@ -48,20 +50,24 @@ def role(name: str, schemas: list[str], hide: list[str], writes: str, database: 
     """Print SQL that creates a least-privilege role. Changes nothing itself."""
     from sql_helper.features.role import plan, script
 
-    configs = {config.name: config for config in settings.load(None, file).databases}
-    if database is not None and database not in configs:
-        raise Error(
-            Code.INVALID_ARGUMENT,
-            f"no database is configured as {database!r}",
-            next_step=did_you_mean(database, configs),
-        )
+    config = _pick(settings.load(None, file).databases, database)
     plan.check_name(name)
-    catalog = asyncio.run(_read(configs[database or next(iter(configs))], name))
+    catalog = asyncio.run(_read(config, name))
     planned = plan.make(catalog, name, schemas, hide, writes=writes == "rows")
     # As bytes: the script declares UTF-8, whatever the console's encoding is.
     click.echo(script.render(planned).encode(), nl=False)
     for gap in planned.gaps:
         click.echo(f"WARNING: {gap.problem} To close this:\n  {gap.fix}", err=True)
+
+
+def _pick(configs: Sequence[settings.DatabaseConfig], name: str | None) -> settings.DatabaseConfig:
+    if name is None:
+        return configs[0]
+    by_name = {config.name: config for config in configs}
+    if name not in by_name:
+        advice = did_you_mean(name, by_name)
+        raise Error(Code.INVALID_ARGUMENT, f"no database is configured as {name!r}", next_step=advice)
+    return by_name[name]
 
 
 async def _read(config: settings.DatabaseConfig, name: str) -> "Catalog":

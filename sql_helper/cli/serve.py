@@ -6,8 +6,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 # Whatever is stuck, be it the database or a host that reads no more, the process ends within this time.
 _EXIT_SECONDS = 1.6
-_ENDINGS = [signal.SIGINT, signal.SIGTERM]
+_STDERR = 2
+_STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
 if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup has it ignored
-    _ENDINGS.append(signal.SIGHUP)
+    _STOP_SIGNALS.append(signal.SIGHUP)
 
 
 @click.command()
@@ -42,8 +43,8 @@ def serve(url: str | None, file: Path | None, demo: bool, http: str | None) -> N
     """
     if url and demo:
         raise click.UsageError("give a URL or --demo, not both")
-    for ending in _ENDINGS:
-        signal.signal(ending, lambda *_: sys.exit())
+    for stop_signal in _STOP_SIGNALS:
+        signal.signal(stop_signal, lambda *_: sys.exit())
     _occupy_closed_streams()
     with ExitStack() as stack:
         if demo:
@@ -62,8 +63,9 @@ def serve(url: str | None, file: Path | None, demo: bool, http: str | None) -> N
 
 def _occupy_closed_streams() -> None:
     """A service manager may start us without stdin. A socket would get its number, and uvloop aborts on closing that."""
-    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
-        pass
+    descriptor = os.open(os.devnull, os.O_RDWR)
+    while descriptor <= _STDERR:
+        descriptor = os.open(os.devnull, os.O_RDWR)
     os.close(descriptor)
 
 
@@ -76,9 +78,15 @@ def _new_loop() -> asyncio.AbstractEventLoop:
 
 
 async def _until_stopped(transport: Callable[[asyncio.Event], Awaitable[None]]) -> None:
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
-    for ending in _ENDINGS:
-        signal.signal(ending, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
+    loop = asyncio.get_running_loop()
+    stopping = asyncio.Event()
+
+    def stop(*_: object) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(stopping.set)
+
+    for stop_signal in _STOP_SIGNALS:
+        signal.signal(stop_signal, stop)
     deadline = threading.Timer(_EXIT_SECONDS, os._exit, [0])
     deadline.daemon = True
     countdown = asyncio.create_task(stopping.wait())
@@ -86,17 +94,24 @@ async def _until_stopped(transport: Callable[[asyncio.Event], Awaitable[None]]) 
     await transport(stopping)
 
 
-async def _serve_stdio(config: settings.Config, stopping: asyncio.Event) -> None:
-    # Imported late, as the SDK is slow to load and other commands do without it. What it makes lives for good, so
-    # looking for garbage in it would be time lost, now and at every collection.
+@contextmanager
+def _loading_the_sdk() -> Iterator[None]:
+    """It is imported late, as it is slow to load and other commands do without it.
+
+    Its objects last as long as the process, so the garbage collector is told never to look at them.
+    """
     gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
+async def _serve_stdio(config: settings.Config, stopping: asyncio.Event) -> None:
     from sql_helper.server import pipes
 
     wire = pipes.claim()
-    from sql_helper.server import app, stdio
-
-    gc.freeze()
-    gc.enable()
+    with _loading_the_sdk():
+        from sql_helper.server import app, stdio
     async with app.open_server(config) as server:
         await stdio.serve(server, wire, stopping)
 
@@ -105,14 +120,12 @@ async def _serve_http(config: settings.Config, where: str, stopping: asyncio.Eve
     from sql_helper.server.http import address
     from sql_helper.server.http.access import Access
 
-    wanted, access = address.parse(where), Access(config.settings)
+    wanted = address.parse(where)
+    access = Access(config.settings)
     with address.listen(wanted) as listener:
-        gc.disable()
-        from sql_helper.server import app
-        from sql_helper.server.http import service
-
-        gc.freeze()
-        gc.enable()
+        with _loading_the_sdk():
+            from sql_helper.server import app
+            from sql_helper.server.http import service
         bound = address.Address(*listener.getsockname()[:2])
         async with app.open_server(config, stopping=stopping) as server, _sign_in(config) as sign_in:
             click.echo(f"Serving MCP at http://{bound}/mcp, and at /sse for older hosts.", err=True)

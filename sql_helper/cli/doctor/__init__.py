@@ -44,9 +44,16 @@ async def _findings(url: str | None, file: Path | None, host_config: Path | None
 
 async def _show(findings: AsyncIterator[Diagnostic]) -> Counter[Level]:
     counts: Counter[Level] = Counter()
-    async for level, topic, text, fix in findings:
-        counts[level] += 1
-        body = f"{topic}: {text}" + (f"\nFix: {fix}" if fix else "")
-        printable = body.encode(errors="replace").decode().replace("\n", "\n      ")
-        click.echo(f"{click.style(f'{level:4}', fg=_COLOURS[level])}  {printable}")
+    async for finding in findings:
+        counts[finding.level] += 1
+        click.echo(_render(finding))
     return counts
+
+
+def _render(finding: Diagnostic) -> str:
+    label = click.style(f"{finding.level:4}", fg=_COLOURS[finding.level])
+    body = f"{finding.topic}: {finding.text}"
+    if finding.fix:
+        body += f"\nFix: {finding.fix}"
+    printable = body.encode(errors="replace").decode()
+    return f"{label}  " + printable.replace("\n", "\n      ")

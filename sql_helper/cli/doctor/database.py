@@ -1,7 +1,6 @@
 """Checks one database, through the server's own way of connecting. Changes nothing in it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from sql_helper.catalog.files import sql_file
 from sql_helper.cli.doctor import network
@@ -9,6 +8,7 @@ from sql_helper.cli.doctor.diagnostic import Diagnostic, fail, from_error, ok, w
 from sql_helper.db.limits import Timeout
 from sql_helper.db.profile import Purpose
 from sql_helper.db.query import own
+from sql_helper.db.records import Record
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error
 from sql_helper.features.writes.migrate import ledger_version, migrations
@@ -16,7 +16,7 @@ from sql_helper.jobs.database import open_database
 from sql_helper.settings import DatabaseConfig
 from sql_helper.sql import quote
 
-_PATIENCE = Timeout(10, "doctor")
+_STATEMENT_TIMEOUT = Timeout(10, "doctor")
 _LEAST_PRIVILEGE = "`sql-helper role NAME` prints the SQL for a role with no more than it needs."
 _MIGRATE = "Run `sql-helper migrate URL` once, with the URL of a role that may create schemas."
 
@@ -29,10 +29,11 @@ async def check(config: DatabaseConfig) -> list[Diagnostic]:
     try:
         async with (
             open_database(config) as database,
-            database.pool.session(Purpose.CATALOG, database.limits()._replace(statement=_PATIENCE)) as session,
+            database.pool.session(Purpose.CATALOG, database.limits()._replace(statement=_STATEMENT_TIMEOUT)) as session,
         ):
             [facts] = await session.fetch(own(sql_file(__package__, "facts")))
-            pooled, sslmode = session.profile.is_pooled, target.options.get("sslmode", "prefer")
+            pooled = session.profile.is_pooled
+            sslmode = target.options.get("sslmode", "prefer")
             through = ", through a pooler" if pooled else ""
             findings += [
                 ok("connection", f"{facts['database']} at {target.place} as {facts['role']}{through}"),
@@ -49,7 +50,7 @@ async def check(config: DatabaseConfig) -> list[Diagnostic]:
     return findings
 
 
-def _server(facts: Any) -> Iterator[Diagnostic]:
+def _server(facts: Record) -> Iterator[Diagnostic]:
     standby = ", a standby" if facts["standby"] else ""
     yield ok("version", f"PostgreSQL {facts['version']}, {facts['encoding']}{standby}")
     if facts["encoding"] == "SQL_ASCII":
@@ -57,8 +58,9 @@ def _server(facts: Any) -> Iterator[Diagnostic]:
         yield warn("encoding", "SQL_ASCII keeps any bytes, so text that is not UTF-8 cannot be read as it is", fix)
 
 
-def _privileges(facts: Any, writes: str) -> Iterator[Diagnostic]:
-    role, tables = quote.identifier(facts["role"]), f"{facts['tables']} tables and views"
+def _privileges(facts: Record, writes: str) -> Iterator[Diagnostic]:
+    role = quote.identifier(facts["role"])
+    tables = f"{facts['tables']} tables and views"
     if facts["superuser"] or facts["machine_roles"]:
         power = "a superuser" if facts["superuser"] else f"a member of {', '.join(facts['machine_roles'])}"
         yield warn("privileges", f"{role} is {power}, and so can reach the database's machine", _LEAST_PRIVILEGE)
@@ -77,13 +79,15 @@ def _privileges(facts: Any, writes: str) -> Iterator[Diagnostic]:
         yield warn("privileges", "diagnose_database cannot see other roles' sessions", fix)
 
 
-def _extensions(facts: Any) -> Iterator[Diagnostic]:
-    steps = [] if facts["statements_loaded"] else ["Add it to shared_preload_libraries and restart PostgreSQL."]
-    steps += [] if "pg_stat_statements" in facts["extensions"] else ["Run CREATE EXTENSION pg_stat_statements;"]
+def _extensions(facts: Record) -> Iterator[Diagnostic]:
+    steps = []
+    if not facts["statements_loaded"]:
+        steps.append("Add it to shared_preload_libraries and restart PostgreSQL.")
+    if "pg_stat_statements" not in facts["extensions"]:
+        steps.append("Run CREATE EXTENSION pg_stat_statements;")
     if steps:
-        yield warn(
-            "extensions", "without pg_stat_statements (optional), past slow queries are unknown", " ".join(steps)
-        )
+        fix = " ".join(steps)
+        yield warn("extensions", "without pg_stat_statements (optional), past slow queries are unknown", fix)
     else:
         yield ok("extensions", "pg_stat_statements")
     if "hypopg" in facts["extensions"]:
@@ -93,7 +97,7 @@ def _extensions(facts: Any) -> Iterator[Diagnostic]:
         yield warn("extensions", "without hypopg (optional), index advice is untested", fix)
 
 
-async def _ledger(session: Session, facts: Any) -> Diagnostic:
+async def _ledger(session: Session, facts: Record) -> Diagnostic:
     role = quote.identifier(facts["role"])
     if facts["standby"]:
         return fail("writes", "they are on, but this server is a standby", "Connect to the primary, or turn them off.")
@@ -111,8 +115,6 @@ async def _ledger(session: Session, facts: Any) -> Diagnostic:
     if version > len(migrations()):
         return fail("ledger", f"its version, {version}, is newer than this sql-helper's", "Upgrade sql-helper.")
     if version < len(migrations()):
-        return ok(
-            "ledger",
-            f"version {version}; batch_rows needs an upgrade, by its owner's first batch or sql-helper migrate",
-        )
+        upgrade = "batch_rows needs an upgrade, by its owner's first batch or sql-helper migrate"
+        return ok("ledger", f"version {version}; {upgrade}")
     return ok("ledger", f"version {version}")

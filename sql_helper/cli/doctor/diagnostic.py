@@ -35,6 +35,10 @@ def fail(topic: str, text: str, fix: str) -> Diagnostic:
 
 
 def from_error(topic: str, error: Error, usual_fix: str) -> Diagnostic:
-    # An error's next step is worded for a model that has made a call.
-    fix = (error.next_step or usual_fix).replace(", then send the call again", "")
-    return fail(topic, "\n".join(filter(None, [error.message, error.detail, error.hint])), fix)
+    text = "\n".join(filter(None, [error.message, error.detail, error.hint]))
+    return fail(topic, text, for_a_person(error.next_step or usual_fix))
+
+
+def for_a_person(advice: str) -> str:
+    """An error's next step is worded for a model that has made a call."""
+    return advice.replace(", then send the call again", "")

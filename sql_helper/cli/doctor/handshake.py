@@ -16,14 +16,16 @@ from subprocess import PIPE
 from typing import IO, Any
 
 from sql_helper import __version__
-from sql_helper.cli.doctor.diagnostic import Diagnostic, Level, fail, ok, warn
+from sql_helper.cli.doctor.diagnostic import Diagnostic, Level, fail, for_a_person, ok, warn
 from sql_helper.cli.doctor.masking import masked
 from sql_helper.cli.hosts.table import NAME
-from sql_helper.text.wording import shorten
+from sql_helper.text.wording import MB, shorten
 
 _ANSWER_SECONDS = 30
 _EXIT_SECONDS = 3
-_LONGEST_LINE = 4 << 20
+_LONGEST_LINE = 4 * MB
+_LOG_TAIL_BYTES = 65536
+_LOG_LINES_SHOWN = 5
 _HELLO = {
     "protocolVersion": "2025-11-25",
     "capabilities": {},
@@ -42,7 +44,9 @@ class Launch:
     def quote(self, output: str) -> str:
         """A line that the program wrote, made fit to show."""
         # Masked before it is cut, or a secret's first half would show.
-        return shorten(re.sub(r"[\x00-\x1f\x7f]", " ", masked(output, self.words, self.env)).strip(), 300)
+        safe = masked(output, self.words, self.env)
+        printable = re.sub(r"[\x00-\x1f\x7f]", " ", safe)
+        return shorten(printable.strip(), 300)
 
 
 class _Ended(Exception):
@@ -52,7 +56,9 @@ class _Ended(Exception):
 class _Conversation:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
-        self._stdin, self._stdout, self._ids = process.stdin, process.stdout, itertools.count(1)
+        self._stdin = process.stdin
+        self._stdout = process.stdout
+        self._ids = itertools.count(1)
         self.stray: str | None = None
         """The first line that was not protocol."""
 
@@ -60,10 +66,12 @@ class _Conversation:
         self._stdin.write(json.dumps({"jsonrpc": "2.0", "method": method, **fields}).encode() + b"\n")
 
     async def ask(self, method: str, params: dict[str, Any]) -> Any:
-        self.send(method, id=(asked := next(self._ids)), params=params)
-        while (frame := await self._frame()).get("id") != asked or "method" in frame:
-            pass
-        return frame["result"]
+        request_id = next(self._ids)
+        self.send(method, id=request_id, params=params)
+        while True:
+            frame = await self._frame()
+            if frame.get("id") == request_id and "method" not in frame:
+                return frame["result"]
 
     async def hang_up(self) -> None:
         self._stdin.close()
@@ -79,10 +87,12 @@ class _Conversation:
         if not line:
             raise _Ended
         with suppress(ValueError):
-            if isinstance(frame := json.loads(line.decode()), dict) and frame.get("jsonrpc") == "2.0":
+            frame = json.loads(line.decode())
+            if isinstance(frame, dict) and frame.get("jsonrpc") == "2.0":
                 return frame
         text = line.decode(errors="replace")
-        self.stray = text if self.stray is None else self.stray
+        if self.stray is None:
+            self.stray = text
         # Output with no newline of its own is stuck to the front of a frame, which then never counts as an answer.
         if '"jsonrpc"' in text:
             raise _Ended
@@ -93,16 +103,7 @@ async def check(launch: Launch, *, query: bool) -> list[Diagnostic]:
     """With `query`, also has the server read from each of its databases."""
     with tempfile.TemporaryFile() as log:
         try:
-            process = await asyncio.create_subprocess_exec(
-                *launch.words,
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=log,
-                env=launch.env,
-                cwd=launch.cwd,
-                limit=_LONGEST_LINE,
-                start_new_session=True,
-            )
+            process = await _start(launch, log)
         except (OSError, ValueError) as failure:
             reason = failure.strerror if isinstance(failure, OSError) else "it holds a character that no command may"
             return [fail("handshake", f"the command could not be started: {reason}", _BY_HAND)]
@@ -115,8 +116,8 @@ async def check(launch: Launch, *, query: bool) -> list[Diagnostic]:
                     await process.wait()
         finally:
             await _stop(process)
-        if findings[0].level is Level.FAIL and (last := _last_lines(log, launch)):
-            findings[0] = findings[0]._replace(text="\n  ".join([f"{findings[0].text}. On stderr it said:", *last]))
+        if findings[0].level is Level.FAIL:
+            findings[0] = _with_stderr(findings[0], log, launch)
     if talk.stray is None:
         return findings
     fix = "Have whatever prints it, often a wrapper script or a shell's profile, write to stderr instead (>&2)."
@@ -125,7 +126,8 @@ async def check(launch: Launch, *, query: bool) -> list[Diagnostic]:
 
 
 async def _converse(talk: _Conversation, launch: Launch, query: bool) -> list[Diagnostic]:
-    findings, started = [], time.monotonic()
+    findings = []
+    started = time.monotonic()
     try:
         async with asyncio.timeout(launch.start_seconds):
             server = (await talk.ask("initialize", _HELLO))["serverInfo"]
@@ -151,22 +153,44 @@ async def _converse(talk: _Conversation, launch: Launch, query: bool) -> list[Di
 async def _query(talk: _Conversation, launch: Launch, database: str | None) -> Diagnostic:
     topic = f"query of {database}" if database else "query"
     fix = "Run `sql-helper doctor` with this entry's settings, which checks each step."
-    arguments = {"sql": "SELECT 1"} | ({"database": database} if database else {})
-    call: dict[str, Any] = {"name": "run_read_query", "arguments": arguments}
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
-            while True:
-                result = await talk.ask("tools/call", call)
-                text = result["content"][0]["text"]
-                if not (task := re.match(r'running.*?task_id="([^"]+)"', text, re.DOTALL)):
-                    break
-                call = {"name": "get_query_result", "arguments": {"task_id": task[1], "wait_seconds": 5}}
+            text, is_error = await _select_one(talk, database)
     except TimeoutError:
         return fail(topic, f"SELECT 1 got no answer in {_ANSWER_SECONDS} s", fix)
-    if result.get("isError"):
-        fault, _, step = text.replace(", then send the call again", "").partition("\nNext: ")
+    if is_error:
+        fault, _, step = for_a_person(text).partition("\nNext: ")
         return fail(topic, launch.quote(fault), launch.quote(step) or fix)
     return ok(topic, "the database answered")
+
+
+async def _select_one(talk: _Conversation, database: str | None) -> tuple[str, bool]:
+    """The final reply, and whether it is an error."""
+    tool = "run_read_query"
+    arguments: dict[str, object] = {"sql": "SELECT 1"}
+    if database:
+        arguments["database"] = database
+    while True:
+        result = await talk.ask("tools/call", {"name": tool, "arguments": arguments})
+        text = result["content"][0]["text"]
+        running = re.match(r'running.*?task_id="([^"]+)"', text, re.DOTALL)
+        if not running:
+            return text, bool(result.get("isError"))
+        tool = "get_query_result"
+        arguments = {"task_id": running[1], "wait_seconds": 5}
+
+
+async def _start(launch: Launch, log: IO[bytes]) -> asyncio.subprocess.Process:
+    return await asyncio.create_subprocess_exec(
+        *launch.words,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=log,
+        env=launch.env,
+        cwd=launch.cwd,
+        limit=_LONGEST_LINE,
+        start_new_session=True,
+    )
 
 
 async def _stop(process: asyncio.subprocess.Process) -> None:
@@ -180,8 +204,18 @@ async def _stop(process: asyncio.subprocess.Process) -> None:
         await asyncio.wait_for(process.communicate(), _EXIT_SECONDS)
 
 
-def _last_lines(log: IO[bytes], launch: Launch) -> list[str]:
-    start = log.seek(max(0, log.seek(0, os.SEEK_END) - 65536))
-    # A line that was entered in its middle could begin inside a secret.
-    lines = log.read().decode(errors="replace").splitlines()[bool(start) :]
-    return [launch.quote(line) for line in [line for line in lines if line.strip()][-5:]]
+def _with_stderr(finding: Diagnostic, log: IO[bytes], launch: Launch) -> Diagnostic:
+    said = [launch.quote(line) for line in _last_lines(log)]
+    if not said:
+        return finding
+    return finding._replace(text="\n  ".join([f"{finding.text}. On stderr it said:", *said]))
+
+
+def _last_lines(log: IO[bytes]) -> list[str]:
+    length = log.seek(0, os.SEEK_END)
+    start = log.seek(max(0, length - _LOG_TAIL_BYTES))
+    lines = log.read().decode(errors="replace").splitlines()
+    if start:
+        # The first may begin inside a secret, which could then not be recognised and masked.
+        lines = lines[1:]
+    return [line for line in lines if line.strip()][-_LOG_LINES_SHOWN:]

@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,77 +23,115 @@ _PRINT_ONE = "`sql-helper config HOST` prints a whole entry."
 
 
 @dataclass(frozen=True)
-class Listed:
+class HostEntry:
     name: str
     fields: Any
     host: HostApp | None
     project: Path | None
 
 
-def read(file: Path) -> tuple[list[Diagnostic], list[Listed]]:
-    host = table.CLAUDE_CODE if file.name == ".claude.json" else None
-    host = next((known for known in table.HOSTS.values() if file.match(known.file)), host)
+def read(file: Path) -> tuple[list[Diagnostic], list[HostEntry]]:
+    host = _host_of(file)
     form = "TOML" if host is table.CODEX else "JSON"
-    findings: list[Diagnostic] = []
     try:
         data = file.read_bytes()
-        text = data.decode(encoding := json.detect_encoding(data))
+        encoding = json.detect_encoding(data)
+        text = data.decode(encoding)
         if not text.strip():
             return [fail("file", f"{file} is empty", _PRINT_ONE)], []
         if text.lstrip().startswith("```"):
             return [fail("file", f"{file} is not valid {form}: it has a Markdown fence", "Remove the ``` lines.")], []
-        document = tomllib.loads(text) if host is table.CODEX else _json(text, host, findings)
+        document, syntax_faults = _parse(text, host)
     except OSError as failure:
         return [fail("file", f"cannot read {file}: {failure.strerror}", "docs/hosts.md names each host's file.")], []
     except UnicodeDecodeError:
         return [fail("file", f"{file} is not in UTF-8", "Save it as UTF-8.")], []
     except (ValueError, RecursionError) as failure:
         return [fail("file", f"{file} is not valid {form}: {_where(failure)}", _SYNTAX)], []
-    findings = findings or [ok("file", f"{file} is valid {form}")]
+    findings = syntax_faults or [ok("file", f"{file} is valid {form}")]
+    findings += _file_faults(file, encoding)
+    key_faults, entries = _entries(document, file, host)
+    return findings + key_faults, entries
+
+
+def as_table(value: Any) -> dict[str, Any]:
+    """Empty for a value of any other kind."""
+    return value if isinstance(value, dict) else {}
+
+
+def _host_of(file: Path) -> HostApp | None:
+    for host in table.HOSTS.values():
+        if file.match(host.file):
+            return host
+    return table.CLAUDE_CODE if file.name == ".claude.json" else None
+
+
+def _project_of(file: Path) -> Path | None:
+    if file.parent.name in (".vscode", ".cursor", ".trae"):
+        return file.parent.parent
+    return file.parent if file.name == ".mcp.json" else None
+
+
+def _file_faults(file: Path, encoding: str) -> Iterator[Diagnostic]:
     if encoding != "utf-8":
         fix = "If the host cannot read it, save it as UTF-8 without BOM."
-        findings.append(warn("file", "it is UTF-16 or has a byte order mark, which some hosts refuse", fix))
+        yield warn("file", "it is UTF-16 or has a byte order mark, which some hosts refuse", fix)
     packaged = table.packaged_claude_folder()
     if packaged and file == Path(os.environ.get("APPDATA", ""), "Claude", table.CLAUDE_DESKTOP.file):
         fix = f"Put the entry in {packaged / file.name}."
-        findings.append(fail("file", "Claude Desktop is installed as a package, which does not read this file", fix))
+        yield fail("file", "Claude Desktop is installed as a package, which does not read this file", fix)
 
-    top = _table(document)
-    # VS Code's settings.json has them under "mcp".
-    groups = {key: _table(top.get(key)) or _table(_table(top.get("mcp")).get(key)) for key in _KEYS}
-    if host and not groups[host.key] and (wrong := next((key for key in _KEYS if groups[key]), None)):
-        findings.append(fail("file", f"this host does not read {wrong}", f"Rename {wrong} to {host.key}."))
-    host = host or (table.VSCODE if groups["servers"] else None)
-    project = file.parent if file.name == ".mcp.json" else None
-    project = file.parent.parent if file.parent.name in (".vscode", ".cursor", ".trae") else project
-    listed = [Listed(name, fields, host, project) for group in groups.values() for name, fields in group.items()]
-    for folder, own in _table(top.get("projects")).items():
-        servers = _table(_table(own).get("mcpServers"))
-        listed += [Listed(f"{name} in {folder}", fields, host, Path(folder)) for name, fields in servers.items()]
-    if not listed:
+
+def _entries(document: dict[str, Any], file: Path, host: HostApp | None) -> tuple[list[Diagnostic], list[HostEntry]]:
+    faults = []
+    under_mcp = as_table(document.get("mcp"))  # as in VS Code's settings.json
+    servers_by_key = {key: as_table(document.get(key)) or as_table(under_mcp.get(key)) for key in _KEYS}
+    used_keys = [key for key in _KEYS if servers_by_key[key]]
+    if host and used_keys and host.key not in used_keys:
+        wrong = used_keys[0]
+        faults.append(fail("file", f"this host does not read {wrong}", f"Rename {wrong} to {host.key}."))
+    if not host and "servers" in used_keys:
+        host = table.VSCODE
+    entries = []
+    for servers in servers_by_key.values():
+        entries += [HostEntry(name, fields, host, _project_of(file)) for name, fields in servers.items()]
+    for folder, project in as_table(document.get("projects")).items():
+        servers = as_table(as_table(project).get("mcpServers"))
+        entries += [HostEntry(f"{name} in {folder}", fields, host, Path(folder)) for name, fields in servers.items()]
+    if not entries:
         key = host.key if host else "mcpServers (in VS Code, servers)"
-        findings.append(fail("file", f"it has no servers by name under {key}", _PRINT_ONE))
-    return findings, listed
+        faults.append(fail("file", f"it has no servers by name under {key}", _PRINT_ONE))
+    return faults, entries
 
 
-def _json(text: str, host: HostApp | None, findings: list[Diagnostic]) -> Any:
-    repeated: dict[str, None] = {}
+def _parse(text: str, host: HostApp | None) -> tuple[dict[str, Any], list[Diagnostic]]:
+    """Also gives the faults that do not stop the reading."""
+    if host is table.CODEX:
+        return tomllib.loads(text), []
+    repeated_keys: list[str] = []
 
     def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        repeated.update({key: None for key, count in Counter(key for key, _ in pairs).items() if count > 1})
+        counts = Counter(key for key, _ in pairs)
+        repeated_keys.extend(key for key, count in counts.items() if count > 1)
         return dict(pairs)
 
-    plain = _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
-    document = json.loads(plain, object_pairs_hook=note_repeats)
-    if plain != text and not (host is table.VSCODE or (not host and _table(document).keys() & {"servers", "mcp"})):
-        first = next(index for index, character in enumerate(text) if character != plain[index])
-        line, fault = text.count("\n", 0, first) + 1, "trailing comma" if text[first] == "," else "comment"
-        findings.append(
-            fail("file", f"not valid JSON: line {line} has a {fault}", "Remove it: only VS Code allows it.")
-        )
-    for key in repeated:
-        findings.append(fail("file", f"{key} appears twice in one object, and only the last counts", "Merge the two."))
-    return document
+    strict = _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+    document = as_table(json.loads(strict, object_pairs_hook=note_repeats))
+    is_vscode = host is table.VSCODE or (not host and ("servers" in document or "mcp" in document))
+    faults = []
+    if strict != text and not is_vscode:
+        faults.append(_first_extension(text, strict))
+    for key in dict.fromkeys(repeated_keys):
+        faults.append(fail("file", f"{key} appears twice in one object, and only the last counts", "Merge the two."))
+    return document, faults
+
+
+def _first_extension(text: str, strict: str) -> Diagnostic:
+    """The first place where the text goes beyond strict JSON."""
+    first = next(index for index, character in enumerate(text) if character != strict[index])
+    line = text.count("\n", 0, first) + 1
+    what = "trailing comma" if text[first] == "," else "comment"
+    return fail("file", f"not valid JSON: line {line} has a {what}", "Remove it: only VS Code allows it.")
 
 
 def _blank(pattern: re.Pattern[str], text: str) -> str:
@@ -104,7 +143,3 @@ def _where(failure: Exception) -> str:
     if isinstance(failure, json.JSONDecodeError):
         return f"{failure.msg.removesuffix(' at')} at line {failure.lineno}, column {failure.colno}"
     return str(failure)
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

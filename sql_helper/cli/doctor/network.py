@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from ipaddress import ip_address
+from itertools import chain
 from typing import NamedTuple
 
 from sql_helper.cli.doctor.diagnostic import Diagnostic, Level, ok, warn
@@ -30,9 +31,11 @@ async def resolve(target: Target) -> Route:
         if addresses:
             findings.append(ok("name resolution", f"{host.address} is {', '.join(addresses)}"))
         else:
-            text, fix = f"cannot resolve the host name {host.address}", "Check its spelling, and any VPN that it needs."
-            findings.append(Diagnostic(Level.WARN if exists else Level.FAIL, "name resolution", text, fix))
-    return Route(findings, exists, any(not ip_address(one).is_loopback for addresses in found for one in addresses))
+            level = Level.WARN if exists else Level.FAIL
+            fix = "Check its spelling, and any VPN that it needs."
+            findings.append(Diagnostic(level, "name resolution", f"cannot resolve the host name {host.address}", fix))
+    remote = any(not ip_address(address).is_loopback for address in chain.from_iterable(found))
+    return Route(findings, exists, remote)
 
 
 def encryption(sslmode: str, version: str | None, *, remote: bool, pooled: bool) -> Diagnostic:
@@ -52,6 +55,7 @@ def encryption(sslmode: str, version: str | None, *, remote: bool, pooled: bool)
 async def _addresses(host: Host, seconds: float) -> list[str]:
     lookup = asyncio.get_running_loop().getaddrinfo(host.address, host.port, type=socket.SOCK_STREAM)
     try:
-        return list(dict.fromkeys(str(found[4][0]) for found in await asyncio.wait_for(lookup, seconds)))
+        found = await asyncio.wait_for(lookup, seconds)
     except (OSError, UnicodeError):
         return []
+    return list(dict.fromkeys(str(socket_address[0]) for *_, socket_address in found))

@@ -8,8 +8,10 @@ from pathlib import Path
 from sql_helper import settings
 from sql_helper.cli.doctor import database, handshake
 from sql_helper.cli.doctor.diagnostic import Diagnostic, from_error, ok
+from sql_helper.cli.doctor.handshake import Launch
 from sql_helper.errors import Error
 from sql_helper.programs import AS_MODULE
+from sql_helper.text.wording import count
 
 
 async def check(url: str | None, file: Path | None) -> AsyncIterator[Diagnostic]:
@@ -20,7 +22,7 @@ async def check(url: str | None, file: Path | None) -> AsyncIterator[Diagnostic]
         return
     databases = loaded.databases
     several = len(databases) > 1
-    yield ok("settings", f"valid, with {len(databases)} database{'s' if several else ''}")
+    yield ok("settings", f"valid, with {count(len(databases), 'database')}")
     # All at once, so that those that are down cost one wait between them.
     async with asyncio.TaskGroup() as group:
         running = [(config.name, group.create_task(database.check(config))) for config in databases]
@@ -32,7 +34,15 @@ async def check(url: str | None, file: Path | None) -> AsyncIterator[Diagnostic]
 
         for finding in await sign_in.check(loaded):
             yield finding
-    words = [*AS_MODULE, *(["--config", str(file)] if file else [])]
-    launch = handshake.Launch(words, {**os.environ, **({"DB_URL": url} if url else {})})
-    for finding in await handshake.check(launch, query=False):
+    for finding in await handshake.check(_launch(url, file), query=False):
         yield finding
+
+
+def _launch(url: str | None, file: Path | None) -> Launch:
+    words = list(AS_MODULE)
+    env = dict(os.environ)
+    if file:
+        words += ["--config", str(file)]
+    if url:
+        env["DB_URL"] = url
+    return Launch(words, env)

@@ -22,28 +22,35 @@ _STAND_INS = {"PGPASSWORD": PASSWORD, "PGSSLPASSWORD": PASSWORD, variable("passw
 def connection(*, with_url: bool, show_secrets: bool) -> dict[str, str]:
     url = url_from_environment() if with_url else None
     found = {"DB_URL": _portable_url(url, show_secrets)} if url else {}
-    return found | _carried([name for name in os.environ if name in _LIBPQ_VARIABLES], show_secrets)
+    return found | _values_of([name for name in os.environ if name in _LIBPQ_VARIABLES], show_secrets)
 
 
 def settings(*, show_secrets: bool) -> dict[str, str]:
     ours = [name for name in os.environ if name.upper().startswith(PREFIX)]
     for_http = variable("http_"), variable("oauth_")
-    return _carried([name for name in ours if not name.upper().startswith(for_http)], show_secrets)
+    return _values_of([name for name in ours if not name.upper().startswith(for_http)], show_secrets)
 
 
 def ssh_agent() -> dict[str, str]:
-    return _carried([name for name in os.environ if name == "SSH_AUTH_SOCK"], show_secrets=True)
+    return _values_of([name for name in os.environ if name == "SSH_AUTH_SOCK"], show_secrets=True)
 
 
 def named_in(file: Path, *, show_secrets: bool) -> dict[str, str]:
     """The variables that a TOML file uses. Any of them could be a secret."""
-    return {name: os.environ.get(name, PASSWORD) if show_secrets else PASSWORD for name in variables_in(file)}
+    names = variables_in(file)
+    if show_secrets:
+        return {name: os.environ.get(name, PASSWORD) for name in names}
+    return dict.fromkeys(names, PASSWORD)
 
 
-def _carried(names: list[str], show_secrets: bool) -> dict[str, str]:
+def _values_of(names: list[str], show_secrets: bool) -> dict[str, str]:
     values = {name.upper(): os.environ[name] for name in sorted(names) if os.environ[name]}
-    values |= {name: _absolute(values[name]) for name in _PATH_VARIABLES & values.keys()}
-    return values if show_secrets else {name: _STAND_INS.get(name, value) for name, value in values.items()}
+    for name, value in values.items():
+        if name in _PATH_VARIABLES:
+            values[name] = _absolute(value)
+        elif name in _STAND_INS and not show_secrets:
+            values[name] = _STAND_INS[name]
+    return values
 
 
 def _absolute(path: str) -> str:
@@ -53,19 +60,33 @@ def _absolute(path: str) -> str:
 def _portable_url(text: str, show_secrets: bool) -> str:
     """Written anew from its parts, since a password may stand in the text in many forms."""
     given = {key.lower(): value for key, value in syntax.pairs(text)}
-    parts = given | {key: _absolute(given[key]) for key in _FILE_OPTIONS if key in given}
-    if not show_secrets:
-        parts |= {key: PASSWORD for key, value in given.items() if "password" in key and value}
-    if parts == given:
-        return text
+    parts = dict(given)
+    for key, value in given.items():
+        if key in _FILE_OPTIONS:
+            parts[key] = _absolute(value)
+        elif "password" in key and value and not show_secrets:
+            parts[key] = PASSWORD
+    return text if parts == given else _url_of(parts)
+
+
+def _url_of(parts: dict[str, str]) -> str:
+    left = dict(parts)
 
     def take(key: str, before: str = "") -> str:
-        value = parts.pop(key, "")
-        return before + (value if value == PASSWORD else quote(value, safe="")) if value else ""
+        value = left.pop(key, "")
+        if not value:
+            return ""
+        return before + (value if value == PASSWORD else quote(value, safe=""))
 
+    url = "postgresql://"
     login = take("user") + take("password", ":")
+    if login:
+        url += f"{login}@"
     # Sockets, IPv6 addresses and lists of hosts stay among the options, where they need no special form.
-    plain = not set(parts.get("host", "/") + parts.get("port", "")) & set("/:,")
-    address = take("host") + take("port", ":") if plain else ""
-    url = f"postgresql://{login}{'@' if login else ''}{address}/{take('dbname')}"
-    return f"{url}?{urlencode(parts, safe='/:,<>', quote_via=quote)}" if parts else url
+    address = left.get("host", "") + left.get("port", "")
+    if "host" in left and not any(mark in address for mark in "/:,"):
+        url += take("host") + take("port", ":")
+    url += "/" + take("dbname")
+    if left:
+        url += "?" + urlencode(left, safe="/:,<>", quote_via=quote)
+    return url

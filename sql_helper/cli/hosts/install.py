@@ -15,6 +15,8 @@ from sql_helper.cli.hosts.table import NAME
 from sql_helper.errors import Code, Error
 from sql_helper.programs import AS_MODULE
 
+_EXTRA_REQUIREMENT = re.compile(r"""(?P<package>[\w.-]+).*\bextra == ["'](?P<extra>[\w.-]+)""")
+
 
 def command() -> list[str]:
     installed = next(iter(metadata.distributions(name=NAME)), None)
@@ -23,8 +25,10 @@ def command() -> list[str]:
     if _in_uv_cache(Path(sys.prefix)):
         origin = json.loads(installed.read_text("direct_url.json") or "{}")
         return [*_uvx(), "--from", requirement(origin, _extras(installed)), NAME]
-    scripts = (Path(file.locate()) for file in installed.files or () if file.name in (NAME, f"{NAME}.exe"))
-    return next(([os.path.normpath(script)] for script in scripts if script.is_file()), list(AS_MODULE))
+    for file in installed.files or ():
+        if file.name in (NAME, f"{NAME}.exe") and Path(file.locate()).is_file():
+            return [os.path.normpath(file.locate())]
+    return list(AS_MODULE)
 
 
 def search_path() -> str:
@@ -41,10 +45,13 @@ def requirement(origin: dict[str, Any], extras: list[str]) -> str:
             "this copy is in uv's cache, and does not record a path or URL that it came from",
             next_step="Run `uvx --from PATH_OR_GIT_URL sql-helper config HOST`, or install it with `uv tool install`.",
         )
-    url, wanted = urlsplit(origin["url"]), f"[{','.join(extras)}]" if extras else ""
-    vcs, folder = origin.get("vcs_info"), origin.get("subdirectory")
+    url = urlsplit(origin["url"])
+    vcs = origin.get("vcs_info")
+    folder = origin.get("subdirectory")
+    with_extras = f"[{','.join(extras)}]" if extras else ""
     if url.scheme == "file" and not vcs and not folder:
-        return url2pathname(f"//{url.netloc}{url.path}" if url.netloc else url.path) + wanted
+        path = f"//{url.netloc}{url.path}" if url.netloc else url.path
+        return url2pathname(path) + with_extras
     # Over HTTP, even a user's name alone may be a token. SSH needs its `git@`.
     user = f"{url.username}@" if url.scheme == "ssh" and url.username else ""
     source = f"{url.scheme}://{user}{url.netloc.rpartition('@')[2]}{url.path}"
@@ -52,7 +59,7 @@ def requirement(origin: dict[str, Any], extras: list[str]) -> str:
         source = f"{vcs['vcs']}+{source}@{vcs['commit_id']}"
     if folder:
         source += f"#subdirectory={folder}"
-    return f"{NAME}{wanted} @ {source}" if wanted else source
+    return f"{NAME}{with_extras} @ {source}" if extras else source
 
 
 def _in_uv_cache(path: Path) -> bool:
@@ -66,7 +73,8 @@ def _in_uv_cache(path: Path) -> bool:
 
 def _uvx() -> list[str]:
     uv = os.environ.get("UV")
-    if found := shutil.which("uvx", path=Path(uv).parent if uv else None):
+    found = shutil.which("uvx", path=Path(uv).parent if uv else None)
+    if found:
         return [str(Path(found).absolute())]
     if uv:
         return [uv, "tool", "run"]
@@ -75,8 +83,13 @@ def _uvx() -> list[str]:
 
 def _extras(installed: metadata.Distribution) -> list[str]:
     """No installer records which were asked for, so these are the ones whose packages are all here."""
-    complete: dict[str, bool] = {}
+    packages_by_extra: dict[str, list[str]] = {}
     for line in installed.requires or ():
-        if found := re.match(r"""([\w.-]+).*\bextra == ["']([\w.-]+)""", line):
-            complete[found[2]] = complete.get(found[2], True) and any(metadata.distributions(name=found[1]))
-    return [extra for extra, present in complete.items() if present]
+        found = _EXTRA_REQUIREMENT.match(line)
+        if found:
+            packages_by_extra.setdefault(found["extra"], []).append(found["package"])
+    return [extra for extra, packages in packages_by_extra.items() if all(map(_is_installed, packages))]
+
+
+def _is_installed(package: str) -> bool:
+    return any(metadata.distributions(name=package))

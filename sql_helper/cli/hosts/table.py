@@ -9,7 +9,9 @@ NAME = "sql-helper"
 TOKEN_VARIABLE = "SQL_HELPER_HTTP_TOKEN"
 ISSUER_VARIABLE = "SQL_HELPER_OAUTH_ISSUER"
 # What stands where a secret was left out.
-PASSWORD, PASSWORD_COMMAND, TOKEN = "<password>", "<password command>", "<token>"
+PASSWORD = "<password>"
+PASSWORD_COMMAND = "<password command>"
+TOKEN = "<token>"
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,7 @@ class HostApp:
     file: str
     """How the path of the host's file ends."""
     key: str = "mcpServers"
-    typed: bool = False
-    """Whether an entry names its transport."""
+    names_transport: bool = False
     reply_bytes: int | None = None
     """The most that the host passes on whole, where that is known."""
     token: str = TOKEN
@@ -41,14 +42,11 @@ def _claude_desktop_place() -> str:
     return f"claude_desktop_config.json, in {packaged_claude_folder() or usual}"
 
 
-CLAUDE_DESKTOP = HostApp(
-    _claude_desktop_place(),
-    "claude_desktop_config.json",
-)
+CLAUDE_DESKTOP = HostApp(_claude_desktop_place(), "claude_desktop_config.json")
 CLAUDE_CODE = HostApp(
     ".mcp.json in the project, or ~/.claude.json for all projects",
     ".mcp.json",
-    typed=True,
+    names_transport=True,
     reply_bytes=24000,  # its limit is 25,000 tokens, and a token is at least a byte
     token=f"${{{TOKEN_VARIABLE}}}",
     sign_in="To sign in, run /mcp in Claude Code and pick this server.",
@@ -62,7 +60,7 @@ VSCODE = HostApp(
     '.vscode/mcp.json in the project, or the file that "MCP: Open User Configuration" opens',
     ".vscode/mcp.json",
     key="servers",
-    typed=True,
+    names_transport=True,
     reply_bytes=8000,  # it puts a result over 8,192 bytes in a file, and shows the model only a notice
     token=f"${{input:{NAME}-token}}",
 )

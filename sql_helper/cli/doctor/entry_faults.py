@@ -6,7 +6,7 @@ from typing import Any
 
 from sql_helper.cli.doctor import command_line
 from sql_helper.cli.doctor.diagnostic import Diagnostic, fail, warn
-from sql_helper.cli.doctor.host_file import Listed
+from sql_helper.cli.doctor.host_file import HostEntry, as_table
 from sql_helper.cli.hosts import table
 from sql_helper.settings import PREFIX, unknown_variables
 
@@ -24,12 +24,15 @@ BARE_NAME = fail(
 
 def words(fields: dict[str, Any]) -> list[str]:
     args = fields.get("args")
-    listed = args.split() if isinstance(args, str) else args if isinstance(args, list) else []
-    return command_line.words_of(map(str, [fields.get("command", ""), *listed]))
+    if isinstance(args, str):
+        args = args.split()
+    elif not isinstance(args, list):
+        args = []
+    return command_line.words_of(map(str, [fields.get("command", ""), *args]))
 
 
 def section(fields: dict[str, Any], key: str) -> dict[str, Any]:
-    return value if isinstance(value := fields.get(key), dict) else {}
+    return as_table(fields.get(key))
 
 
 def url(fields: dict[str, Any]) -> str | None:
@@ -37,8 +40,8 @@ def url(fields: dict[str, Any]) -> str | None:
     return str(given) if given else command_line.bridged_url(words(fields))
 
 
-def is_ours(entry: Listed) -> bool:
-    fields = entry.fields if isinstance(entry.fields, dict) else {}
+def is_ours(entry: HostEntry) -> bool:
+    fields = as_table(entry.fields)
     return bool(
         re.search(r"sql[-_ ]?helper", entry.name.partition(" in ")[0], re.IGNORECASE)
         or command_line.runs_ours(words(fields))
@@ -46,28 +49,16 @@ def is_ours(entry: Listed) -> bool:
     )
 
 
-def form_faults(entry: Listed) -> Iterator[Diagnostic]:
+def form_faults(entry: HostEntry) -> Iterator[Diagnostic]:
     """Those that any server's entry can have."""
-    fields = entry.fields
-    if not isinstance(fields, dict) or not (
-        url(fields) or (isinstance(fields.get("command"), str) and fields["command"])
-    ):
+    fields = as_table(entry.fields)
+    command = fields.get("command")
+    has_command = isinstance(command, str) and command != ""
+    if not has_command and not url(fields):
         yield fail("entry", "it needs a command, as a string, or a url", "`sql-helper config HOST` prints one.")
         return
-    args = fields.get("args", [])
-    separate = 'Write a list with one string for each word, as in ["--config", "FILE"].'
-    if not isinstance(args, list):
-        yield fail("args", "it is one string, not a list" if isinstance(args, str) else "it is not a list", separate)
-    elif not all(isinstance(word, str) for word in args):
-        yield fail("args", "an item is not a string", "Put each in quotes.")
-    elif any(re.match(r"--?[\w-]+\s+\S", word) for word in args):
-        yield fail("args", "an option and its value are in one string", separate)
-    if not isinstance(fields.get("env", {}), dict):
-        yield fail("env", "it is not an object", 'Write it as {"NAME": "value"}.')
-    for name, value in section(fields, "env").items():
-        if not isinstance(value, str):
-            kind = "a number, " if type(value) in (int, float) else ""
-            yield fail("env", f"{name} is {kind}not a string", "Put its value in quotes.")
+    yield from _args_faults(fields.get("args", []))
+    yield from _env_faults(fields.get("env", {}))
     if _TOKEN_IN_URL.search(url(fields) or ""):
         fix = f"Send it in an Authorization header, and change it, as URLs end up in logs. {_REMOTE_ENTRY}"
         yield fail("url", "it holds a token or a login", fix)
@@ -75,7 +66,29 @@ def form_faults(entry: Listed) -> Iterator[Diagnostic]:
         yield BARE_NAME
 
 
-def own_faults(entry: Listed) -> Iterator[Diagnostic]:
+def _args_faults(args: object) -> Iterator[Diagnostic]:
+    separate = 'Write a list with one string for each word, as in ["--config", "FILE"].'
+    if isinstance(args, str):
+        yield fail("args", "it is one string, not a list", separate)
+    elif not isinstance(args, list):
+        yield fail("args", "it is not a list", separate)
+    elif not all(isinstance(word, str) for word in args):
+        yield fail("args", "an item is not a string", "Put each in quotes.")
+    elif any(re.match(r"--?[\w-]+\s+\S", word) for word in args):
+        yield fail("args", "an option and its value are in one string", separate)
+
+
+def _env_faults(env: object) -> Iterator[Diagnostic]:
+    if not isinstance(env, dict):
+        yield fail("env", "it is not an object", 'Write it as {"NAME": "value"}.')
+        return
+    for name, value in env.items():
+        if not isinstance(value, str):
+            kind = "a number, " if type(value) in (int, float) else ""
+            yield fail("env", f"{name} is {kind}not a string", "Put its value in quotes.")
+
+
+def own_faults(entry: HostEntry) -> Iterator[Diagnostic]:
     """Those that matter for this server."""
     fields = entry.fields
     env = section(fields, "env")
@@ -99,8 +112,8 @@ def own_faults(entry: Listed) -> Iterator[Diagnostic]:
         yield fail("command", "this host splits it at its spaces", "`sql-helper config HOST` prints one that has none.")
 
 
-def _remote_faults(entry: Listed) -> Iterator[Diagnostic]:
-    fields, codex = entry.fields, entry.host is table.CODEX
+def _remote_faults(entry: HostEntry) -> Iterator[Diagnostic]:
+    fields = entry.fields
     if entry.host is table.CLAUDE_DESKTOP:
         yield fail("url", "Claude Desktop's file takes only commands", _REMOTE_ENTRY)
     if entry.host is table.CLAUDE_CODE and "type" not in fields:
@@ -110,7 +123,17 @@ def _remote_faults(entry: Listed) -> Iterator[Diagnostic]:
         yield fail("url", "it is not an http:// or https:// address", "A database's URL goes in env, as DB_URL.")
     elif not re.search(r"/(mcp|sse)/?($|[?#])|\}$", address):
         yield warn("url", "it does not end in /mcp or /sse", "Add /mcp, unless a proxy does.")
-    headers = [name.lower() for key in (_HEADER_KEYS[1:] if codex else ["headers"]) for name in section(fields, key)]
-    if "authorization" not in headers and not (codex and "bearer_token_env_var" in fields):
+    if not _sends_a_token(entry):
         text = "it sends no Authorization header, so the server will answer 401 unless it has sign-in"
         yield warn("entry", text, f"None is needed if it has. Otherwise, {_REMOTE_ENTRY}")
+
+
+def _sends_a_token(entry: HostEntry) -> bool:
+    fields = entry.fields
+    if entry.host is not table.CODEX:
+        headers = section(fields, "headers")
+    elif "bearer_token_env_var" in fields:
+        return True
+    else:
+        headers = section(fields, "http_headers") | section(fields, "env_http_headers")
+    return "authorization" in map(str.lower, headers)
