@@ -165,13 +165,11 @@ def url_from_environment() -> str | None:
 
 def load(url: str | None = None, file: Path | None = None) -> Config:
     """`url` and `file` are from the command line."""
-    for fault, advice in unknown_variables(map(str.upper, os.environ)):
-        raise invalid_setting(fault, advice)
-    for field in Settings.model_fields.keys() - {"password_command"}:
-        variables.check_variable(variable(field))
+    _check_environment()
     shared = settings_file.read(file) if file else {}
     _check_keys(shared, [*Settings.model_fields, "db_url", "databases"], str(file))
-    tables, file_url = shared.pop("databases", {}), shared.pop("db_url", "")
+    tables = shared.pop("databases", {})
+    file_url = shared.pop("db_url", "")
     with settings_file.about(str(file)):
         shared = settings_file.filled_in(shared)
     settings = _settings(shared, file, "")
@@ -189,6 +187,13 @@ def load(url: str | None = None, file: Path | None = None) -> Config:
     if not url:
         _check_for_a_lost_url(empty_file=None if shared else file)
     return Config(settings, [DatabaseConfig("default", "", dsn.parse(url or "", settings.ssh), settings)])
+
+
+def _check_environment() -> None:
+    for fault, advice in unknown_variables(map(str.upper, os.environ)):
+        raise invalid_setting(fault, advice)
+    for field in Settings.model_fields.keys() - {"password_command"}:
+        variables.check_variable(variable(field))
 
 
 def _check_for_a_lost_url(empty_file: Path | None) -> None:
@@ -214,16 +219,20 @@ def _check_for_a_lost_url(empty_file: Path | None) -> None:
 
 def _database(name: str, table: dict[str, Any], shared: Mapping[str, Any], file: Path) -> DatabaseConfig:
     where = f"{file}, [databases.{name}]"
-    _check_keys(table, [*(f for f in Settings.model_fields if f not in _WHOLE_SERVER), "url", "description"], where)
-    if not isinstance(url := table.pop("url", None), str):
+    own_fields = [field for field in Settings.model_fields if field not in _WHOLE_SERVER]
+    _check_keys(table, [*own_fields, "url", "description"], where)
+    url = table.pop("url", None)
+    if not isinstance(url, str):
         raise invalid_setting(f"{where} needs a url")
     with settings_file.about(where):
         table = settings_file.filled_in(table)
     description = " ".join(str(table.pop("description", "")).split())
     settings = _settings({**shared, **table}, file, f"databases.{name}.")
     # A variable that is meant for all must not open a database that the file closes.
-    if (own := _fold(table.get("writes"))) in _WRITE_LEVELS:
-        settings = settings.model_copy(update={"writes": min(own, settings.writes, key=_WRITE_LEVELS.index)})
+    own_level = _fold(table.get("writes"))
+    if own_level in _WRITE_LEVELS:
+        lower_level = min(own_level, settings.writes, key=_WRITE_LEVELS.index)
+        settings = settings.model_copy(update={"writes": lower_level})
     if "oauth_allow" in table:
         settings = settings.model_copy(update={"oauth_allow": _own_allow_list(table["oauth_allow"], where)})
     with settings_file.about(where):
@@ -240,22 +249,26 @@ def _own_allow_list(value: object, where: str) -> tuple[str, ...]:
 
 def _settings(values: Mapping[str, Any], file: Path | None, table: str) -> Settings:
     # A host starts us in any folder, so the file's own is the only one that a relative path can mean.
-    paths = {
-        key: file.absolute().parent / Path(str(values[key])).expanduser() for key in _PATHS if file and key in values
-    }
+    paths = {}
+    for key in _PATHS:
+        if file and key in values:
+            paths[key] = file.absolute().parent / Path(str(values[key])).expanduser()
     try:
         return Settings(**{**values, **paths})
     except ValidationError as invalid:
         fault = invalid.errors()[0]
         field = str(fault["loc"][0])
-        name = variable(field) if os.environ.get(variable(field)) or not file else f"{file}: {table}{field}"
+        is_from_the_file = file and not os.environ.get(variable(field))
+        name = f"{file}: {table}{field}" if is_from_the_file else variable(field)
         raise invalid_setting(f"{name}: {fault['msg'].removeprefix('Value error, ')}") from None
 
 
 def _check_keys(table: Mapping[str, Any], known: list[str], where: str) -> None:
     for key in table:
-        if key not in known:
-            advice = "It applies to the whole server: put it above the first table." if key in _WHOLE_SERVER else None
-            raise invalid_setting(
-                f"{where}: unknown key {key}", advice or did_you_mean(key.lower().removeprefix("sql_helper_"), known)
-            )
+        if key in known:
+            continue
+        if key in _WHOLE_SERVER:
+            advice = "It applies to the whole server: put it above the first table."
+        else:
+            advice = did_you_mean(key.lower().removeprefix(PREFIX.lower()), known)
+        raise invalid_setting(f"{where}: unknown key {key}", advice)

@@ -62,8 +62,10 @@ def about(where: str) -> Iterator[None]:
 
 
 def split_command(value: object) -> object:
+    if not isinstance(value, str):
+        return value
     # On Windows a backslash is part of a path.
-    return shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value) if isinstance(value, str) else value
+    return shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value)
 
 
 def invalid_setting(message: str, advice: str | None = None) -> Error:

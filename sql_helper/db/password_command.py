@@ -12,7 +12,8 @@ _SECONDS = 30
 async def password_from(command: Sequence[str]) -> str:
     """Neither its arguments nor what it prints is ever shown: any of that could be secret."""
     # which() also finds the .cmd files that cloud tools are on Windows.
-    if not (program := shutil.which(command[0])):
+    program = shutil.which(command[0])
+    if not program:
         raise _failed("names a program that was not found", "Give its absolute path, or add PATH to the entry's env.")
     try:
         status, output = await output_of([program, *command[1:]], b"", _SECONDS)
@@ -22,7 +23,8 @@ async def password_from(command: Sequence[str]) -> str:
         raise _failed(f"could not be started: {failure.strerror}") from None
     if status:
         raise _failed(f"ended with status {status}")
-    if not (password := output.decode("utf-8-sig", errors="replace").strip("\r\n")):
+    password = output.decode("utf-8-sig", errors="replace").strip("\r\n")
+    if not password:
         raise _failed("printed nothing")
     return password
 

@@ -116,7 +116,8 @@ class Pipeline:
         return messages.close(name) + messages.parse(name, self._text(query)) + query.execution(name)
 
     def _text(self, query: Query) -> str:
-        return ("" if query.is_quiet else self.prefix) + (signed(query.sql) if query.is_ours else query.sql)
+        sql = signed(query.sql) if query.is_ours else query.sql
+        return sql if query.is_quiet else self.prefix + sql
 
     def _on_progress(self, answer: Answer, kind: int, body: bytes) -> None:
         query = answer.query

@@ -9,6 +9,7 @@ import ssl
 import sys
 from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,8 @@ def _context(options: Mapping[str, str], mode: str, host_name: str) -> ssl.SSLCo
         context.verify_mode = ssl.CERT_NONE
     _load_client_certificate(context, options)
     for bound in "min", "max":
-        if version := options.get(f"ssl_{bound}_protocol_version"):
+        version = options.get(f"ssl_{bound}_protocol_version")
+        if version:
             setattr(context, f"{bound}imum_version", ssl.TLSVersion[version.replace(".", "_")])
     return context
 
@@ -121,7 +123,8 @@ def _is_for_address(certificate: Mapping[str, Any], address: IPv4Address | IPv6A
     alternatives = certificate.get("subjectAltName", ())
     names = [name for kind, name in alternatives if kind in ("IP Address", "DNS")]
     if not any(kind == "IP Address" for kind, _ in alternatives):
-        common_names = [name for part in certificate.get("subject", ()) for kind, name in part if kind == "commonName"]
+        subject = chain.from_iterable(certificate.get("subject", ()))
+        common_names = [name for kind, name in subject if kind == "commonName"]
         names += common_names[:1]
     return address in map(_as_address, names)
 

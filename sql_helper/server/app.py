@@ -35,7 +35,8 @@ async def open_server(
     """
     async with AsyncExitStack() as stack:
         databases = [await stack.enter_async_context(open_database(database)) for database in config.databases]
-        registry, notifier = Registry(capacity or Capacity()), ChangeNotifier()
+        registry = Registry(capacity or Capacity())
+        notifier = ChangeNotifier()
         stack.push_async_callback(registry.close, _STOP_SECONDS)
         if stopping:
             stack.callback(asyncio.create_task(registry.stop_all_when(stopping)).cancel)

@@ -27,7 +27,8 @@ class ChangeNotifier:
 
     async def remember(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """Middleware. A modern client subscribes; a legacy one is reached through the session of any request."""
-        if not is_modern(ctx) and (client := ctx.session.client_params):
+        client = None if is_modern(ctx) else ctx.session.client_params
+        if client:
             self._sessions.pop(id(client), None)
             self._sessions[id(client)] = ctx.session, account_of(ctx)
             if len(self._sessions) > _MOST_LISTENERS:

@@ -32,9 +32,8 @@ def _section(tool: Tool) -> str:
     for argument in tool.arguments:
         schema = argument.schema()
         kind = ", ".join(f"`{choice}`" for choice in schema.get("enum", ())) or schema["type"]
-        lines.append(
-            f"| `{argument.name}`{'' if argument.required else ' (optional)'} | {kind} | {argument.description} |"
-        )
+        optional = "" if argument.required else " (optional)"
+        lines.append(f"| `{argument.name}`{optional} | {kind} | {argument.description} |")
     return "\n".join(lines) + "\n"
 
 

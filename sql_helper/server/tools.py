@@ -243,4 +243,5 @@ def instructions(databases: Sequence[Database]) -> str:
 
 def _described(databases: Sequence[Database]) -> str:
     room = max(20, 1200 // len(databases))
-    return shorten("; ".join(shorten(f"{d.name}: {d.description}".removesuffix(": "), room) for d in databases), 1300)
+    labels = [f"{database.name}: {database.description}".removesuffix(": ") for database in databases]
+    return shorten("; ".join(shorten(label, room) for label in labels), 1300)

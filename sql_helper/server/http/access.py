@@ -38,13 +38,11 @@ class _Site:
         return self.name == host.name and self.port in ("", "*", *ports)
 
     def covers_origin(self, origin: "_Site") -> bool:
-        schemes = [self.scheme] if self.scheme else ["https", "http"] if self.is_loopback else ["https"]
-        usual = _USUAL_PORTS.get(origin.scheme, "")
-        return (
-            origin.scheme in schemes
-            and self.name == origin.name
-            and (self.port or usual) in ("*", origin.port or usual)
-        )
+        usual_schemes = ["https", "http"] if self.is_loopback else ["https"]
+        schemes = [self.scheme] if self.scheme else usual_schemes
+        usual_port = _USUAL_PORTS.get(origin.scheme, "")
+        covers_port = (self.port or usual_port) in ("*", origin.port or usual_port)
+        return origin.scheme in schemes and self.name == origin.name and covers_port
 
 
 class Access:
@@ -111,11 +109,12 @@ def _site(text: str) -> _Site | None:
 
 def _entry(text: str, field: str, example: str) -> _Site:
     """People paste whole URLs, and leave the brackets off IPv6 addresses."""
-    scheme, slashes, rest = text.strip().partition("://") if "://" in text else ("", "", text.strip())
+    scheme, slashes, rest = text.partition("://") if "://" in text else ("", "", text)
     authority = rest.partition("/")[0]
     if authority.count(":") > 1 and not authority.startswith("["):
         authority = f"[{authority}]"
-    if site := _site(scheme + slashes + authority):
+    site = _site(scheme + slashes + authority)
+    if site:
         return site
     shown = "an entry with a login" if "@" in text else repr(text)
     advice = f"List each in full and in ASCII, like {example} or {example}:8443. Only a port can be *."

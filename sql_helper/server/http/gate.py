@@ -18,13 +18,17 @@ if TYPE_CHECKING:  # only a server with sign-in loads PyJWT
 
 _HEALTH = "/healthz"
 _SEND_THE_HEADER = "Send the header `Authorization: Bearer TOKEN`."
+_UNKNOWN_HOST = f"This Host is not accepted. The server's owner can add it to {variable('http_hosts')}."
+_UNKNOWN_ORIGIN = f"This Origin is not accepted. The server's owner can add it to {variable('http_origins')}."
 _TOKEN_IN_URL = f"A token in the URL is refused, since URLs get logged. {_SEND_THE_HEADER}"
 
 
 class Gate:
     def __init__(self, access: Access, sign_in: "ProtectedResource | None", routes: Mapping[str, ASGIApp]) -> None:
         """The paths in `routes` have no slash at the end, and are served with or without one."""
-        self._access, self._sign_in, self._routes = access, sign_in, routes
+        self._access = access
+        self._sign_in = sign_in
+        self._routes = routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -35,15 +39,12 @@ class Gate:
 
     async def _choose(self, scope: Scope, headers: Headers, origin_is_listed: bool) -> ASGIApp:
         path = scope["path"].removesuffix("/")
-        host, origin = _value(headers, "host"), _value(headers, "origin")
+        host = _value(headers, "host")
+        origin = _value(headers, "origin")
         if not self._access.accepts_host(host) and not (path == _HEALTH and _is_own_address(host, scope)):
-            return refusal(
-                421, f"This Host is not accepted. The server's owner can add it to {variable('http_hosts')}."
-            )
+            return refusal(421, _UNKNOWN_HOST)
         if origin and not origin_is_listed and origin not in (f"http://{host}", f"https://{host}"):
-            return refusal(
-                403, f"This Origin is not accepted. The server's owner can add it to {variable('http_origins')}."
-            )
+            return refusal(403, _UNKNOWN_ORIGIN)
         if path == _HEALTH:
             return PlainTextResponse("ok\n", headers={"Cache-Control": "no-store"})
         is_metadata = self._sign_in is not None and path in self._sign_in.metadata_paths
@@ -58,7 +59,8 @@ class Gate:
 
     async def _admit(self, scope: Scope, headers: Headers) -> Response | None:
         """Gives the refusal, if there is one. A person who has signed in becomes the scope's `user`."""
-        token, query = bearer_token(_value(headers, "authorization")), scope["query_string"].decode("latin-1")
+        token = bearer_token(_value(headers, "authorization"))
+        query = scope["query_string"].decode("latin-1")
         if not self._access.is_the_single_token(token):
             if not self._sign_in or not token:
                 return self._challenge(query)

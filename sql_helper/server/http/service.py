@@ -41,7 +41,8 @@ async def serve(
     limits: SessionLimits | None = None,
     sign_in: "ProtectedResource | None" = None,
 ) -> None:
-    limits, calls = limits or SessionLimits(), Calls()
+    limits = limits or SessionLimits()
+    calls = Calls()
     server.middleware[:0] = [calls.middleware, dropped.stop_call, digits.restore]
     # The SDK's own checks of Host and Origin stay off, as the gate makes them for every route.
     streamable = StreamableHTTPSessionManager(

@@ -65,7 +65,8 @@ class Requests(_UnderWay):
         async def send_and_note(message: Message) -> None:
             nonlocal started, finished
             await send(message)
-            started, finished = True, message["type"] == "http.response.body" and not message.get("more_body")
+            started = True
+            finished = message["type"] == "http.response.body" and not message.get("more_body")
 
         if not self.ended:
             with self.cancellable():

@@ -17,7 +17,8 @@ from sql_helper.server.http.sessions import TOO_MANY, SessionLimits
 
 class SseSessions:
     def __init__(self, server: Server[Any], limits: SessionLimits, most_body_bytes: int) -> None:
-        self._server, self._limits = server, limits
+        self._server = server
+        self._limits = limits
         self._owners: list[str | None] = []
         """The person of each open session."""
         self._transport = SseServerTransport("/messages/", max_request_body_size=most_body_bytes)

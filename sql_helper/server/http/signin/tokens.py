@@ -55,8 +55,9 @@ def _read(token: str) -> tuple[Claims, Claims]:
 
 def _check_audience(claims: Claims, audiences: Sequence[str]) -> None:
     given = claims.get("aud")
+    listed = given if isinstance(given, list) else [given]
     # Hosts differ in whether they ask for our URL with a slash at its end.
-    named = {str(name).removesuffix("/") for name in (given if isinstance(given, list) else [given]) if name}
+    named = {str(name).removesuffix("/") for name in listed if name}
     url, *other_names = (audience.removesuffix("/") for audience in audiences)
     if url in named:
         return
