@@ -61,8 +61,9 @@ async def _judge(
         await verdicts.look_up(session, frozenset().union(*(read.uses for read in unknown)), Policy.READ)
         # A look-up ends at the first refusal, which must not cost the others their turn.
         refused = [read for read in unknown if not verdicts.recall(read.uses, Policy.READ)]
-        for read in refused[:_MOST_SECOND_TRIES] if len(refused) > 1 else ():
-            await verdicts.look_up(session, read.uses, Policy.READ)
+        if len(refused) > 1:
+            for read in refused[:_MOST_SECOND_TRIES]:
+                await verdicts.look_up(session, read.uses, Policy.READ)
         session.roll_back()  # so that the looks' clock starts with them
     return {read: _unless_unsafe(verdicts.recall(read.uses, Policy.READ)) for read in reads}
 
@@ -82,15 +83,19 @@ async def _send(session: Session, judged: dict[Read, CachedPass | Error], millis
     steps: list[Step] = []
     for read, cached in passed.items():
         binding = bind(read.statement)
-        timeout = set_up(_SHARE_OF_THE_TIME, str(milliseconds), str(min(_MOST_SHARES, len(passed) - len(queries))))
+        shares = min(_MOST_SHARES, len(passed) - len(queries))
+        timeout = set_up(_SHARE_OF_THE_TIME, str(milliseconds), str(shares))
         queries[read] = [*tests_of(cached, binding), _as_ours(binding.parted() if binding.values else binding)]
         steps += undone(timeout, *queries[read])
         session.may_leave(leftovers_of(cached.verdict))
     answers = iter(await session.try_send(*steps, last=True) if steps else ())
-    return {
-        read: _outcome(cached, [next(answers) for _ in queries[read]]) if isinstance(cached, CachedPass) else cached
-        for read, cached in judged.items()
-    }
+    seen: dict[Read, Seen | None] = {}
+    for read, cached in judged.items():
+        if isinstance(cached, CachedPass):
+            seen[read] = _outcome(cached, [next(answers) for _ in queries[read]])
+        else:
+            seen[read] = cached
+    return seen
 
 
 def _as_ours(binding: Binding) -> Query:
