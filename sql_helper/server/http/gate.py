@@ -54,7 +54,7 @@ class Gate:
         if scope["method"] == "OPTIONS" and origin_is_listed:
             return _preflight(headers)
         if self._sign_in and is_metadata:
-            return self._sign_in.metadata()
+            return await self._sign_in.metadata()
         return await self._admit(scope, headers) or self._routes[path]
 
     async def _admit(self, scope: Scope, headers: Headers) -> Response | None:

@@ -201,11 +201,16 @@ async def test_the_single_token_works_beside_sign_in_only_if_it_is_set(serving, 
         ("/team", "/team", "/.well-known/oauth-authorization-server/team"),
     ],
 )
-async def test_the_issuer_is_spelt_as_the_provider_spells_it(serving, issuer, path, setting, metadata_path):
+async def test_the_issuer_is_spelt_as_the_provider_spells_it(
+    serving, issuer, monkeypatch, path, setting, metadata_path
+):
     issuer.url, issuer.metadata_path = issuer.site + path, metadata_path
+    issuer.answering.clear()
+    monkeypatch.setattr(keyring, "_FIRST_ANSWER_SECONDS", 30)
     async with serving(oauth_issuer=issuer.site + setting) as url, web(url, {}) as http:
-        assert await status(url, issuer.token()) == 200
+        asyncio.get_running_loop().call_later(0.1, issuer.answering.set)
         assert (await http.get("/.well-known/oauth-protected-resource")).json()["authorization_servers"] == [issuer.url]
+        assert await status(url, issuer.token()) == 200
 
 
 async def test_a_new_key_works_at_once_and_the_one_that_it_replaces_does_not(serving, issuer):

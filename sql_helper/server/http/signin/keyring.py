@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 REFRESH_SECONDS = 300
 # However many tokens name unknown keys, they cause one fetch in this time. A fetch that failed is repeated after it.
 PAUSE_SECONDS = 5
+_FIRST_ANSWER_SECONDS = 2
 
 
 class Keyring:
@@ -38,6 +39,12 @@ class Keyring:
             self._fetching = asyncio.create_task(self._fetch_on_demand())
         # Others wait for it too, so a client that leaves must not cancel it.
         await asyncio.wait([self._fetching])
+
+    async def issuer_for_hosts(self) -> str:
+        """Waits a little for the provider's first answer, since a host refuses any spelling but the provider's."""
+        if self._fetching and not self.keys and not self._fault:
+            await asyncio.wait([self._fetching], timeout=_FIRST_ANSWER_SECONDS)
+        return self.issuer
 
     async def refresh_forever(self) -> None:
         while True:

@@ -37,12 +37,12 @@ class ProtectedResource:
         # A host that does not read the challenge tries its own URL's path, and then none.
         self.metadata_paths = {named_path, f"{_WELL_KNOWN}/mcp", f"{_WELL_KNOWN}/sse", _WELL_KNOWN}
 
-    def metadata(self) -> Response:
+    async def metadata(self) -> Response:
         # From text, to which no slash is added: hosts compare the issuer letter by letter.
         metadata = ProtectedResourceMetadata.model_validate(
             {
                 "resource": self._url,
-                "authorization_servers": [self._keyring.issuer],
+                "authorization_servers": [await self._keyring.issuer_for_hosts()],
                 "scopes_supported": self._scopes or None,
                 "resource_name": "sql-helper",
             }
