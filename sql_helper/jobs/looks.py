@@ -90,11 +90,11 @@ async def _send(session: Session, judged: dict[Read, CachedPass | Error], millis
         session.may_leave(leftovers_of(cached.verdict))
     answers = iter(await session.try_send(*steps, last=True) if steps else ())
     seen: dict[Read, Seen | None] = {}
-    for read, cached in judged.items():
-        if isinstance(cached, CachedPass):
-            seen[read] = _outcome(cached, [next(answers) for _ in queries[read]])
+    for read, judgement in judged.items():
+        if isinstance(judgement, CachedPass):
+            seen[read] = _outcome(judgement, [next(answers) for _ in queries[read]])
         else:
-            seen[read] = cached
+            seen[read] = judgement
     return seen
 
 
