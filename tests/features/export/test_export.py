@@ -193,6 +193,14 @@ if sys.platform == "linux":
         await export("SELECT 1", name)
         assert [path.stat().st_mode & 0o777 for path in folder.iterdir()] == [0o600]
 
+    @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
+    async def test_the_writer_of_a_killed_server_removes_the_rows(shop, tmp_path, name):
+        async with serve(shop.url, export_dir=tmp_path) as server:
+            server.begin("export_query", sql=f"{MANY} UNION ALL SELECT 0, pg_sleep(60)::text", file_name=name)
+            await eventually(lambda: any(path.stat().st_size for path in tmp_path.glob(".*/rows")))
+            psutil.Process(server.pid).kill()
+            await eventually(lambda: not list(tmp_path.iterdir()))
+
     # The last has few enough rows that it is the writer which runs out of room.
     @pytest.mark.parametrize(("name", "sql"), [*((name, MANY) for name in NAMES), ("a.xlsx", f"{MANY} LIMIT 30000")])
     async def test_a_full_disk_leaves_no_file(shop, tmp_path, name, sql):

@@ -2,10 +2,12 @@
 
 The first line of a writer's stdin is its order, as JSON. Each later line is a length, up to which the file of rows now
 holds whole rows. When stdin ends, the writer completes its file, and prints its notes or its failure as JSON.
+Before that it prints a blank line for each batch, which fails, and so stops it, if the server has been killed.
 """
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -45,6 +47,7 @@ class Batches:
             length = 0
             for length in self._each_length():
                 if length - file.tell() >= _BATCH_BYTES:
+                    print(flush=True)
                     yield file.read(length - file.tell())
             if length > file.tell():
                 yield file.read(length - file.tell())
@@ -66,4 +69,8 @@ def carry_out(write: Callable[[Order, Batches], list[str]]) -> None:
         outcome = {"disk_error": os.strerror(failure.errno) if failure.errno else str(failure)}
     except Error as error:
         outcome = {"code": error.code, "message": error.message, "next_step": error.next_step}
-    print(json.dumps(outcome))
+    try:
+        print(json.dumps(outcome), flush=True)
+    except OSError:
+        # The server is gone, and nobody else would remove the rows.
+        shutil.rmtree(Path(rows_path).parent, ignore_errors=True)
