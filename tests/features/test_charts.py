@@ -40,6 +40,19 @@ from sql_helper.results.copy_text import Column
         ("stacked_bar", "VALUES ('a', 1e308::float8, 1e300::float8), ('b', -1, 'NaN')", "1 NULL or infinite"),
         ("line", "VALUES (1, 2023, 5), (1, 2024, 6), (2, 2023, 7), (2, 2024, 8)", "- 2024: least 6 at 1"),
         ("line", "VALUES ('2024-01', 1), ('2024-02', 2), ('2024-05', 3)", "1 gap where rows are missing"),
+        (
+            "line",
+            "VALUES ('2024-Q1', 1, 1), ('2024-Q2', 2, 2), ('2024-Q4', 3, 3)",
+            "1 gap where rows are missing, as after 2024-Q2",
+        ),
+        ("bar", "VALUES ('2024-01', 1), ('2024-04', 2), ('2024-05', 3)", "no row for 2 values of column1, left empty"),
+        ("bar", "VALUES ('2024-01-01', 1), ('2024-01-02', 2), ('2025-01-01', 3)", "364 values of column1, too many"),
+        ("bar", "VALUES ('a', true, 1), ('a', false, 2), ('a', NULL, 3)", "- false: least 2"),
+        ("histogram", "VALUES (200001), (200012)", "greatest 200012; most"),
+        ("line", "VALUES ('1950-Q1', 1), ('1950-Q2', 2), ('2024-Q1', 3)", "the axis skips them"),
+        ("bar", "VALUES (1, interval '1 year', 1), (2, '1 year', 2)", "column2 names the series"),
+        ("scatter", "VALUES (1, 'a', 1, NULL::int), (2, 'b', 1000, NULL)", "- b: column4: 1 NULL"),
+        ("histogram", "VALUES ('a', 1, NULL::int), ('b', 2, NULL)", "- b: column3: 1 NULL"),
         ("bar", "SELECT name, price * 1000, price, NULL::int FROM products LIMIT 20", "2 panels"),
         ("histogram", "SELECT g, g / 1000.0 FROM generate_series(1, 100) g", "from 0.010 to under 0.020"),
     ],
@@ -66,6 +79,9 @@ async def test_each_kind_gives_a_small_png_and_a_summary(server, kind, sql, said
         ("heatmap", "SELECT 1, 2", "three columns"),
         ("heatmap", "VALUES (1, 1, 1), (1, 1, 2)", "same column1 and column2"),
         ("heatmap", "SELECT g, 1, 1 FROM generate_series(1, 61) g", "60 each way"),
+        ("bar", "VALUES ('a', 5::money, 1), ('b', 6::money, 2)", "::numeric"),
+        ("line", "VALUES (1, interval '1 hour', 1), (2, '2 hours', 2)", "extract(epoch"),
+        ("line", "SELECT 'week ' || g, g FROM generate_series(1, 61) g", "Give x as a date"),
         ("pie", "SELECT 1, 1", "one of: line, bar"),
     ],
 )
@@ -151,6 +167,8 @@ def test_null_is_a_gap():
         ("timestamptz", "2024-03-31 00:00:00+01, 2024-03-31 01:00:00+01, 2024-03-31 03:00:00+02"),
         ("time", "10:00:00, 10:05:01, 10:10:00, 10:14:59 | 10:40:00"),
         ("int4", "1, 2, 3 | 5, 6"),
+        ("int4", "202311, 202312, 202401 | 202403"),
+        ("int4", "20240130, 20240131, 20240201 | 20240203"),
         ("int4", "1, 2, 4, 8, 16, 32"),
         ("numeric", "0.1, 0.2, 0.3, 0.4 | 0.7"),
     ],
@@ -159,6 +177,71 @@ def test_a_line_breaks_where_rows_are_missing(x_type, runs):
     wanted = [run.split(", ") for run in runs.split(" | ")]
     data = arranged("line", [("x", x_type), ("y", "int4")], [[x, "1"] for run in wanted for x in run][::-1])
     assert [[point.x_text for point in run] for run in unbroken_runs(data)["y"]] == wanted
+
+
+@pytest.mark.parametrize("kind", ["bar", "stacked_bar"])
+@pytest.mark.parametrize(
+    ("x_type", "slots"),
+    [
+        ("date", "2023-11-01, (2023-12-01), (2024-01-01), 2024-02-01, 2024-03-01"),
+        ("date", "2024-04-30, 2024-03-31, (2024-02-29), 2024-01-31"),
+        ("date", "2024-01-01, 2024-01-08, (2024-01-15), 2024-01-22, NULL"),
+        ("date", "2024-03-01, 2024-01-01, 2024-06-01"),
+        ("date", "2024-01-01, 2024-01-02, infinity"),
+        (
+            "timestamptz",
+            "2024-03-01 00:00:00+01, 2024-04-01 00:00:00+02, (2024-05-01 00:00:00), 2024-06-01 00:00:00+02",
+        ),
+        ("timestamptz", "2024-03-31 00:00:00+01, 2024-03-31 01:00:00+01, 2024-03-31 03:00:00+02"),
+        ("time", "09:00:00, 10:00:00, (11:00:00), 12:00:00"),
+        ("time", "09:00:00, 09:15:00, (09:30:00), 09:45:00"),
+        (
+            "timestamptz",
+            "2024-03-31 01:00:00+01, 2024-03-31 03:00:00+02, (2024-03-31 04:00:00), 2024-03-31 05:00:00+02",
+        ),
+        ("text", "2023-Q3, (2023-Q4), 2024-Q1, 2024-Q2"),
+        ("text", "2020-W51, 2020-W52, (2020-W53), 2021-W01"),
+        ("text", "Nov 2023, Dec 2023, (Jan 2024), Feb 2024"),
+        ("text", "2020, 2021, (2022), 2023"),
+        ("text", "1, 2, 4"),
+        ("int4", "202311, (202312), 202401, 202402"),
+        ("int4", "0, 10, 20, (30), 40"),
+        ("int4", "200, 201, 404, 500"),
+        ("numeric", "0.1, 0.2, (0.3), 0.4"),
+        ("float8", "1, 2, NaN"),
+    ],
+)
+def test_bars_leave_room_for_a_step_with_no_row(kind, x_type, slots):
+    rows = [[None if x == "NULL" else x, "1"] for x in slots.split(", ") if not x.startswith("(")]
+    data = arranged(kind, [("x", x_type), ("y", "int4")], rows)
+    assert data.labels == [x.strip("()") for x in slots.split(", ")]
+
+
+@pytest.mark.parametrize(
+    ("hours", "shown"), [(["01:00:00+02", "02:00:00+02"], ["01:00", "02:00"]), (["02:00:00+02", "02:00:00+01"], None)]
+)
+def test_hours_lose_their_seconds_and_offset_if_they_stay_distinct(hours, shown):
+    svg = drawn("bar", [("x", "timestamptz"), ("y", "int4")], [[f"2025-10-26 {hour}", "1"] for hour in hours])
+    assert axis_labels(svg)[0] == [f"2025-10-26 {hour}" for hour in shown or hours]
+
+
+def test_no_id_is_missing():
+    assert arranged("bar", [("store_id", "int4"), ("y", "int4")], [[x, "1"] for x in "124"]).labels == list("124")
+
+
+def test_a_heatmap_leaves_room_both_ways():
+    rows = [["2024-01", "0", "1"], ["2024-02", "1", "2"], ["2024-04", "3", "3"]]
+    svg = drawn("heatmap", [("cohort", "text"), ("month", "int4"), ("kept", "int4")], rows)
+    assert axis_labels(svg) == [list("0123"), ["2024-01", "2024-02", "2024-03", "2024-04"]]
+
+
+@pytest.mark.parametrize(("kind", "orders"), [("stacked_bar", "900"), ("line", "5"), ("bar", "5")])
+def test_each_measure_has_its_panel_and_a_category_one_colour(kind, orders):
+    columns = [("x", "int4"), ("category", "text"), ("revenue", "int4"), ("orders", "int4")]
+    rows = [["1", "a", "1000", orders], ["1", "b", "800", orders]]
+    parts = panels(arranged(kind, columns, rows))
+    assert [list(panel) for panel in parts] == [["a: revenue", "b: revenue"], ["a: orders", "b: orders"]]
+    assert sorted(re.findall(r"role-legend-label.*?>([^<]+)</text>", drawn(kind, columns, rows))) == ["a", "b"]
 
 
 @pytest.mark.parametrize("xs", [["Jan", "Feb", "Mar", "Apr"], ["2024-01", "2024-02", "2024-03", "2024-04"]])
@@ -198,9 +281,10 @@ def test_a_number_names_the_series_only_when_it_plainly_does(kind, names, rows, 
 
 def test_a_heatmap_sorts_numbers_and_dates_and_shows_its_values():
     rows = [["2024-02-01", "10", "1234.4"], ["2024-01-01", "9", "0.1254"], ["2024-01-01", "10", "2500000"]]
+    rows.append(["2024-02-01", "9", "999900000"])
     svg = drawn("heatmap", [("cohort", "date"), ("month", "int4"), ("kept", "numeric")], rows)
     assert axis_labels(svg) == [["9", "10"], ["2024-01", "2024-02"]]
-    assert all(f">{text}<" in svg for text in ("1,234", "0.125", "2.5M"))
+    assert all(f">{text}<" in svg for text in ("1,234", "0.125", "2.5M", "1B"))
 
 
 def test_the_axis_of_a_stack_reaches_its_total():

@@ -18,18 +18,18 @@ DAY = 24 * HOUR
 
 _TEMPORAL_TYPES = "date", "timestamp", "timestamptz", "time"
 _MONTH = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])")
+_DATE_KEY = re.compile(r"(?P<year>(19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)?")
 _OFFSET = re.compile(r"(?<=:\d\d)(\.\d+)?[-+][\d:]+$")
 
 
 def axis_of(column: Column, texts: Sequence[str | None]) -> Axis:
-    if column.is_one_of(*NUMERIC_TYPES):
-        return "quantitative"
     if column.is_one_of(*_TEMPORAL_TYPES):
         return "temporal"
-    # Months and days often come as text, from to_char().
-    if texts and all(text and _is_month_or_day(text) for text in texts):
+    # Months and days often come as text, from to_char(), or as a warehouse's keys, such as 20240131.
+    known = [text for text in texts if text is not None]
+    if known and all(_is_month_or_day(text) for text in known):
         return "temporal"
-    return "nominal"
+    return "quantitative" if column.is_one_of(*NUMERIC_TYPES) else "nominal"
 
 
 def number(text: str | None) -> float | None:
@@ -58,14 +58,22 @@ def offset_from_utc(text: str) -> float:
     return offset.total_seconds() * SECOND if offset else 0
 
 
+def without_offset(text: str) -> str:
+    return _OFFSET.sub(r"\1", text)
+
+
 def _is_month_or_day(text: str) -> bool:
-    return bool(_MONTH.match(text) and len(text) in (7, 10) and _moment(text))
+    is_iso = _MONTH.match(text) and len(text) in (7, 10)
+    return bool((is_iso or _DATE_KEY.fullmatch(text)) and _moment(text))
 
 
 def _moment(text: str) -> datetime | None:
-    if _MONTH.fullmatch(text):
+    key = _DATE_KEY.fullmatch(text)
+    if key:
+        text = f"{key['year']}-{key['month']}-{key['day'] or '01'}"
+    elif _MONTH.fullmatch(text):
         text += "-01"
     try:
-        return datetime.fromisoformat(_OFFSET.sub(r"\1", text))
+        return datetime.fromisoformat(without_offset(text))
     except ValueError:
         return None

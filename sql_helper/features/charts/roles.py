@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from sql_helper.errors import Code, Error
 from sql_helper.results.copy_text import Column
-from sql_helper.text.wording import first_few
+from sql_helper.text.wording import first_few, one_line
 
 KINDS = "line", "bar", "stacked_bar", "scatter", "histogram", "heatmap"
 NUMERIC_TYPES = "int2", "int4", "int8", "float4", "float8", "numeric"
 MOST_SERIES = 10
+_AS_A_NUMBER = {"money": "Cast it with ::numeric", "interval": "Take its seconds with extract(epoch FROM …)"}
 _YEAR = re.compile(r"(19|20)\d\d")
 
 Row = Sequence[str | None]
@@ -31,6 +32,8 @@ def assign_roles(kind: str, columns: Sequence[Column], rows: Sequence[Row]) -> R
     others = [place for place in range(len(columns)) if place != x]
     measures = [place for place in others if columns[place].is_one_of(*NUMERIC_TYPES)]
     splits = [place for place in others if place not in measures]
+    for place in splits:
+        _check_not_an_amount(columns[place], [row[place] for row in rows])
     if not measures:
         wanted = "a numeric column" if x is None else "a numeric column after the first, which is x"
         raise unfit(
@@ -52,8 +55,22 @@ def has_one_value_per_x(kind: str) -> bool:
     return kind not in ("scatter", "histogram")
 
 
+def is_an_id(name: str) -> bool:
+    return _last_word(name) == "id"
+
+
 def unfit(message: str, advice: str) -> Error:
     return Error(Code.INVALID_ARGUMENT, message, next_step=advice)
+
+
+def _check_not_an_amount(column: Column, texts: list[str | None]) -> None:
+    """It would be taken for the names of series, with one row in each."""
+    known = [text for text in texts if text is not None]
+    if column.is_one_of(*_AS_A_NUMBER) and 2 * len(set(known)) > len(known):
+        raise unfit(
+            f"{one_line(column.name, 80)} is of type {column.type}, which cannot be drawn",
+            f"{_AS_A_NUMBER[column.type]}. If it names the series, cast it with ::text.",
+        )
 
 
 def _heatmap_roles(columns: Sequence[Column]) -> Roles:
@@ -82,7 +99,10 @@ def _numeric_split(kind: str, columns: Sequence[Column], rows: Sequence[Row], me
 
 
 def _is_a_key(name: str, values: set[str | None]) -> bool:
-    last_word = name.lower().rpartition("_")[2]
-    if last_word in ("year", "yr"):  # but last_year may be an amount
+    if _last_word(name) in ("year", "yr"):  # but last_year may be an amount
         return all(_YEAR.fullmatch(value or "") for value in values)
-    return last_word == "id"
+    return is_an_id(name)
+
+
+def _last_word(name: str) -> str:
+    return name.lower().rpartition("_")[2]

@@ -1,18 +1,20 @@
 """Turns rows into series of points, or says how the query must change to be drawn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
 from sql_helper.errors import Code, Error
 from sql_helper.features.charts.places import Axis, axis_of, milliseconds, number
-from sql_helper.features.charts.roles import MOST_SERIES, Roles, Row, assign_roles, has_one_value_per_x, unfit
+from sql_helper.features.charts.roles import MOST_SERIES, Roles, Row, assign_roles, has_one_value_per_x, is_an_id, unfit
+from sql_helper.features.charts.slots import Slots, are_periods, slots_for
 from sql_helper.results.copy_text import Column
 
 _MOST_LABELS = 60
 _MOST_BARS = 180
+_WORDS: dict[str | None, str] = {"t": "true", "f": "false"}
 _KINDS_WITH_LABELS = "bar", "stacked_bar", "heatmap"
 
 
@@ -42,35 +44,41 @@ class Data:
     """In a heatmap, its rows."""
     measure_of: dict[str, str]
     """For each series, the column that has its values."""
+    split_of: dict[str, str]
+    """For each series, its value in the column that splits them."""
     labels: list[str]
     """The values of a nominal x, in order."""
     labels_are_a_scale: bool
     """They are numbers or dates, which read from left to right."""
     unplaced: int
     """Rows whose x is NULL or infinite."""
+    slots: dict[str, Slots] = field(default_factory=dict)
+    """By the name of each column that gives labels."""
 
 
 def arrange(kind: str, columns: Sequence[Column], rows: Sequence[Row]) -> Data:
     roles = assign_roles(kind, columns, rows)
+    rows = _with_booleans_as_words(columns, rows)
     x = roles.measures[0] if roles.x is None else roles.x
-    natural_axis = axis_of(columns[x], [row[x] for row in rows])
+    natural_axis: Axis = "quantitative" if roles.x is None else _axis(columns, rows, x)
     axis = "nominal" if kind in _KINDS_WITH_LABELS else natural_axis
     if kind == "heatmap":
         rows = _sorted_if_a_scale(rows, columns, x)
     by_series = rows if roles.split is None else _sorted_if_a_scale(rows, columns, roles.split)
     y_names = _numbered([columns[place].name for place in roles.measures])
     series: Series = {}
-    measure_of = {}
+    measure_of, split_of = {}, {}
     unplaced = 0
     for row in by_series:
         position = 0 if roles.x is None else _position(row[x], axis)
         if position is None:
             unplaced += 1
             continue
+        split = "" if roles.split is None else _shown(row[roles.split])
         for place, y_name in zip(roles.measures, y_names, strict=True):
-            name = _series_name(row, roles, y_name)
+            name = _series_name(split, roles, y_name)
             series.setdefault(name, []).append(Point(position, number(row[place]), _shown(row[x]), row[place]))
-            measure_of[name] = y_name
+            measure_of[name], split_of[name] = y_name, split
     data = Data(
         kind=kind,
         x_name=columns[x].name,
@@ -79,12 +87,16 @@ def arrange(kind: str, columns: Sequence[Column], rows: Sequence[Row]) -> Data:
         split_name="" if roles.split is None else columns[roles.split].name,
         series=series,
         measure_of=measure_of,
+        split_of=split_of,
         labels=_labels_in_order([_shown(row[x]) for row in rows], series) if axis == "nominal" else [],
         labels_are_a_scale=natural_axis != "nominal",
         unplaced=unplaced,
     )
     _check_size(data)
     _check_repeats(data)
+    data = _with_empty_labels(data, natural_axis)
+    if kind == "heatmap":
+        data = _with_empty_rows(data, _axis(columns, rows, 0))
     return data
 
 
@@ -96,9 +108,36 @@ def values_of(series: Series) -> list[float]:
     return [point.y for points in series.values() for point in points if point.y is not None]
 
 
+def _with_booleans_as_words(columns: Sequence[Column], rows: Sequence[Row]) -> list[Row]:
+    places = {place for place, column in enumerate(columns) if column.is_one_of("bool")}
+    return [[_WORDS.get(text) if place in places else text for place, text in enumerate(row)] for row in rows]
+
+
+def _axis(columns: Sequence[Column], rows: Sequence[Row], place: int) -> Axis:
+    return axis_of(columns[place], [row[place] for row in rows])
+
+
+def _with_empty_labels(data: Data, axis: Axis) -> Data:
+    slots = _slots(data.x_name, data.labels, axis)
+    is_a_scale = data.labels_are_a_scale or are_periods(data.labels)
+    return replace(data, labels=slots.labels, labels_are_a_scale=is_a_scale, slots={data.x_name: slots})
+
+
+def _with_empty_rows(data: Data, axis: Axis) -> Data:
+    slots = _slots(data.split_name, list(data.series), axis)
+    series = {name: data.series.get(name, []) for name in slots.labels}
+    return replace(data, series=series, slots=data.slots | {data.split_name: slots})
+
+
+def _slots(name: str, labels: list[str], axis: Axis) -> Slots:
+    if is_an_id(name) and axis != "temporal":
+        return Slots(labels)
+    return slots_for(labels, are_numbers=axis == "quantitative")
+
+
 def _sorted_if_a_scale(rows: Sequence[Row], columns: Sequence[Column], place: int) -> Sequence[Row]:
     """By that column, if it has numbers or dates."""
-    axis = axis_of(columns[place], [row[place] for row in rows])
+    axis = _axis(columns, rows, place)
 
     def nulls_last(row: Row) -> tuple[bool, float]:
         position = _position(row[place], axis)
@@ -136,12 +175,12 @@ def _position(text: str | None, axis: Axis) -> float | None:
     return 0
 
 
-def _series_name(row: Row, roles: Roles, y_name: str) -> str:
+def _series_name(split: str, roles: Roles, y_name: str) -> str:
     if roles.split is None:
         return y_name
     if len(roles.measures) == 1:
-        return _shown(row[roles.split])
-    return f"{_shown(row[roles.split])}: {y_name}"
+        return split
+    return f"{split}: {y_name}"
 
 
 def _numbered(names: list[str]) -> list[str]:
@@ -169,6 +208,12 @@ def _check_size(data: Data) -> None:
             Code.TOO_LARGE,
             f"{series} series are more than the {MOST_SERIES} that can be told apart",
             next_step="Keep the largest, and aggregate the rest as 'other' with CASE and GROUP BY. Or use heatmap.",
+        )
+    if labels > _MOST_LABELS and data.kind not in _KINDS_WITH_LABELS:
+        raise Error(
+            Code.TOO_LARGE,
+            f"x is text, and its {labels} labels pass the limit of {_MOST_LABELS}",
+            next_step="Give x as a date or a number, such as date_trunc('week', …), or aggregate with GROUP BY.",
         )
     bars = sum(map(len, data.series.values())) if data.kind == "bar" else 0
     if labels > _MOST_LABELS or bars > _MOST_BARS:

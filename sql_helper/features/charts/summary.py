@@ -1,12 +1,15 @@
 """A chart in words: for hosts that show no images, and for the model, which reads numbers better than pixels."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from sql_helper.features.charts.bins import Bin, bins
 from sql_helper.features.charts.gaps import unbroken_runs
 from sql_helper.features.charts.panels import panels
 from sql_helper.features.charts.series import Data, Point, known
 from sql_helper.text.wording import count, one_line
+
+_IF_ZERO = "if those mean 0, join to generate_series() and coalesce"
 
 
 def headline(data: Data, rows: int) -> str:
@@ -20,14 +23,15 @@ def headline(data: Data, rows: int) -> str:
 def details(data: Data) -> Iterator[str]:
     if data.unplaced:
         yield f"{data.unplaced} rows are not drawn, as their x is NULL or infinite"
+    yield from _empty_slots(data)
+    if data.kind == "line":
+        yield from _breaks(data)
     if data.kind == "heatmap":
         yield from _heatmap(data)
         return
-    if data.kind == "line":
-        yield from _breaks(data)
     parts = panels(data)
     if len(parts) > 1:
-        yield f"{len(parts)} panels with a scale each, as the series differ so much in size"
+        yield f"{len(parts)} panels with a scale each, as the series cannot share one"
     for panel in parts:
         binned = bins(panel) if data.kind == "histogram" else []
         for name, points in panel.items():
@@ -49,9 +53,22 @@ def _heatmap(data: Data) -> Iterator[str]:
 
 
 def _breaks(data: Data) -> Iterator[str]:
-    breaks = sum(len(runs) - 1 for runs in unbroken_runs(data).values())
-    if breaks:
-        yield f"{count(breaks, 'gap')} where rows are missing; if those mean 0, join to generate_series() and coalesce"
+    """A gap that several series share is one gap."""
+    gaps = []
+    for runs in unbroken_runs(data).values():
+        for before, after in pairwise(runs):
+            gaps.append((before[-1].x_text, after[0].x_text))
+    if gaps:
+        start, _ = gaps[0]
+        yield f"{count(len(set(gaps)), 'gap')} where rows are missing, as after {one_line(start, 60)}; {_IF_ZERO}"
+
+
+def _empty_slots(data: Data) -> Iterator[str]:
+    for name, slots in data.slots.items():
+        is_told_as_a_break = data.kind == "line" and slots.has_room
+        if slots.missing and not is_told_as_a_break:
+            shown = "left empty" if slots.has_room else "too many to leave room for, so the axis skips them"
+            yield f"no row for {count(slots.missing, 'value')} of {one_line(name, 80)}, {shown}; {_IF_ZERO}"
 
 
 def _extremes(data: Data, points: Sequence[Point]) -> Iterator[str]:

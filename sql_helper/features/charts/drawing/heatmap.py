@@ -71,7 +71,7 @@ def _colour(data: Data, numbers: list[float]) -> Spec:
 def _short(number: float) -> str:
     """Three digits, or all those before the point up to a million."""
     for suffix, unit in _SUFFIXES.items():
-        if unit <= abs(number) < 999.5 * unit:
+        if 0.9995 * unit <= abs(number) < 999.5 * unit:
             return f"{number / unit:.3g}{suffix}"
     if 100 <= abs(number) < 1e6:
         return f"{number:,.0f}"

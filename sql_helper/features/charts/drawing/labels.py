@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 _SURELY_SHOWN = 28  # characters of a label, before an axis or a legend cuts it
 _MIDNIGHT = re.compile(r" 00:00:00([-+][\d:]+)?$")
+_WHOLE_MINUTE = re.compile(r"(?<=\d\d:\d\d):00([-+][\d:]+)?$")
 _FIRST_OF_THE_MONTH = re.compile(r"(?<=^\d{4}-\d\d)-01$")
 
 
@@ -13,9 +14,11 @@ def labels_for(texts: Iterable[str]) -> dict[str, str]:
     """Short and printable, and still distinct."""
     originals = list(texts)
     labels = originals
-    for ending in _MIDNIGHT, _FIRST_OF_THE_MONTH:
-        if all(ending.search(label) for label in labels if label != "NULL"):
-            labels = [ending.sub("", label) for label in labels]
+    for ending in _MIDNIGHT, _WHOLE_MINUTE, _FIRST_OF_THE_MONTH:
+        shorter = [ending.sub("", label) for label in labels]
+        all_have_it = all(ending.search(label) for label in labels if label != "NULL")
+        if all_have_it and len(set(shorter)) == len(labels):
+            labels = shorter
     starts = Counter(label[:_SURELY_SHOWN] for label in labels)
     chosen = []
     for label in labels:

@@ -17,6 +17,7 @@ from sql_helper.features.charts.drawing.axes import (
     value_channel,
 )
 from sql_helper.features.charts.drawing.labels import labels_for, printable
+from sql_helper.features.charts.drawing.legend import legend_labels
 from sql_helper.features.charts.gaps import unbroken_runs
 from sql_helper.features.charts.series import Data, Point, Series
 
@@ -63,14 +64,14 @@ def bars(data: Data, panel: Series, panels: int) -> Spec:
     }
     if data.kind == "stacked_bar":
         encoding["order"] = {"field": "rank"}
-        encoding[across]["axis"] = number_axis(_ends_of_stacks(panel))
+        encoding[across]["axis"] = number_axis(_ends_of_stacks(panel), _ticks(panels))
     else:
         encoding[across]["stack"] = None
         if len(panel) > 1:
             encoding[f"{along}Offset"] = {"field": "s", "sort": None}
     chart = _upright(_values(data, panel), {"type": "bar"}, encoding, panels)
     if is_lying:
-        side_by_side = 1 if data.kind == "stacked_bar" else len(data.series)
+        side_by_side = 1 if data.kind == "stacked_bar" else len(set(legend_labels(data).values()))
         chart["height"] = len(data.labels) * max(22, 8 + 9 * side_by_side)
         chart["width"] = max(_LYING_WIDTH // panels, _NARROWEST_PANEL)
     return chart
@@ -85,7 +86,7 @@ def lies_down(data: Data) -> bool:
 
 
 def histogram(data: Data, panel: Series, panels: int) -> Spec:
-    names, binned = labels_for(data.series), bins(panel)
+    names, binned = legend_labels(data), bins(panel)
     values = [
         {"s": names[each.series], "x": float(each.start), "end": float(each.end), "y": each.rows} for each in binned
     ]
@@ -150,7 +151,7 @@ def _ends_of_stacks(panel: Series) -> list[float]:
 
 
 def _values(data: Data, panel: Series) -> list[Spec]:
-    names, labels = labels_for(data.series), labels_for(data.labels)
+    names, labels = legend_labels(data), labels_for(data.labels)
     return [
         {"s": names[name], "rank": rank, "x": labels.get(point.x_text, point.x), "y": point.y}
         for rank, (name, points) in enumerate(panel.items())

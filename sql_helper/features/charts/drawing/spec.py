@@ -3,9 +3,10 @@
 from sql_helper.features.charts.drawing import marks
 from sql_helper.features.charts.drawing.axes import WIDTH, Spec
 from sql_helper.features.charts.drawing.heatmap import heatmap
-from sql_helper.features.charts.drawing.labels import labels_for, printable
+from sql_helper.features.charts.drawing.labels import printable
+from sql_helper.features.charts.drawing.legend import legend_labels
 from sql_helper.features.charts.panels import panels
-from sql_helper.features.charts.series import Data, values_of
+from sql_helper.features.charts.series import Data, Series, values_of
 
 _DRAW_PANEL = {
     "line": marks.line,
@@ -39,14 +40,15 @@ _STYLE = {
 
 
 def spec(data: Data, title: str = "") -> Spec:
-    if not values_of(data.series):
+    parts = [panel for panel in panels(data) if values_of(panel)]
+    if not parts:
         chart = _nothing_to_draw(data)
     elif data.kind == "heatmap":
         chart = heatmap(data)
     else:
-        chart = _panels(data)
+        chart = _panels(data, parts)
     heading = printable(title)
-    if len(panels(data)) > 1:
+    if len(parts) > 1:
         chart["title"] = {"text": heading, "subtitle": _OWN_SCALES} if heading else {"text": _OWN_SCALES, **_AS_A_NOTE}
     elif heading:
         chart["title"] = heading
@@ -59,12 +61,11 @@ def _nothing_to_draw(data: Data) -> Spec:
     return {"data": {"values": [{}]}, "mark": mark, "width": WIDTH, "height": 120}
 
 
-def _panels(data: Data) -> Spec:
-    parts = panels(data)
+def _panels(data: Data, parts: list[Series]) -> Spec:
     charts = [_DRAW_PANEL[data.kind](data, panel, len(parts)) for panel in parts]
     if len(data.series) > 1 or data.split_name:
         for chart in charts:
-            chart["encoding"]["color"] = _colour(data)
+            chart["encoding"]["color"] = _colour(data, parts)
     if len(charts) == 1:
         return charts[0]
     if data.kind == "histogram":
@@ -79,10 +80,12 @@ def _panels(data: Data) -> Spec:
     return {"vconcat": charts, "resolve": {"scale": {"x": "shared", "xOffset": "independent"}}}
 
 
-def _colour(data: Data) -> Spec:
-    names = list(labels_for(data.series).values())
+def _colour(data: Data, parts: list[Series]) -> Spec:
+    names = list(dict.fromkeys(legend_labels(data).values()))
     colour = {"field": "s", "type": "nominal", "scale": {"domain": names}, "title": printable(data.split_name) or None}
-    if data.kind == "stacked_bar" and not marks.lies_down(data):
+    if not data.split_name and len(parts) == len(names):
+        colour["legend"] = None  # each panel's axis names its one series
+    elif data.kind == "stacked_bar" and not marks.lies_down(data):
         colour["legend"] = {"values": names[::-1]}  # in the order of the stack
     return colour
 
