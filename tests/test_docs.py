@@ -43,6 +43,14 @@ def test_the_readme_lists_every_page():
     assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
 
 
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda path: path.name)
+def test_links_lead_to_headings(path):
+    for name, anchor in re.findall(r"\]\(([\w/]+\.md)?#([\w-]+)\)", path.read_text(encoding="utf-8")):
+        text = (path.parent / name if name else path).read_text(encoding="utf-8")
+        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_and_named_files_exist(path):
     text = path.read_text(encoding="utf-8")

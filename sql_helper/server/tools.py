@@ -79,7 +79,7 @@ TOOLS = [
     Tool(
         "search_schema",
         "Call first, with the user's question as it is. Returns the tables and functions that it needs, best first, "
-        "and the team's notes on it. With no search: the whole schema, or an overview if it is large.",
+        "and any notes on it. With no search: the whole schema, or an overview if it is large.",
         [Text("search", "A question, words, or 'name.*' to list a schema."), OFFSET],
         READS,
         search_schema,

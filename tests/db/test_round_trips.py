@@ -73,6 +73,13 @@ async def counted(db, url, tmp_path):
         yield round_trips
 
 
+async def test_a_batch_takes_three_round_trips(busy, tmp_path):
+    async with counted(busy, busy.url, tmp_path) as round_trips:
+        sql = "UPDATE customers SET name = name WHERE customer_id > 0"
+        _, ten_batches, twenty = [await round_trips(*write(sql, batch_rows=rows)) for rows in (50, 50, 25)]
+    assert twenty - ten_batches == 30
+
+
 async def check_reads(round_trips):
     async def read(sql, **arguments):
         return await round_trips("run_read_query", {"sql": sql, **arguments})

@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sql_helper.catalog.model import ForeignKey, Function, Relation, TableColumn
 from sql_helper.sql import quote
+from sql_helper.text import words
 from sql_helper.text.wording import one_line
 
 LEGEND = "~rows are estimates; PK primary key; → foreign key"
 _COMMENT_BYTES = 160
 _FIRST_LABELS = 12
 _MOST_LABELS = 24
+_BACKUP_WORDS = frozenset(["bak", "backup", "bkp", "old"])
 
 
 def relation_line(relation: Relation, columns: Sequence[TableColumn], commented: Collection[str] = ()) -> str:
@@ -40,6 +42,8 @@ def title(relation: Relation) -> str:
     if relation.children:
         noun = "partitions" if relation.relkind == "p" else "child tables"
         facts.append(f"{len(relation.children)} {noun}")
+    if _looks_like_a_backup(relation):
+        facts.append("a backup, by its name")
     return f"{relation} ({', '.join(facts)})" if facts else str(relation)
 
 
@@ -75,6 +79,12 @@ def rounded(rows: int) -> str:
     if rows < 999_500:  # more would round to 1000k
         return f"{rows / 1e3:.0f}k"
     return f"{rows / 1e6:.1f}M"
+
+
+def _looks_like_a_backup(relation: Relation) -> bool:
+    """CREATE TABLE AS copies no key, which tells `orders_backup` from a table of backups."""
+    is_named_so = not _BACKUP_WORDS.isdisjoint(words.split(relation.name)[1:])
+    return is_named_so and relation.relkind == "r" and not relation.primary_key
 
 
 def _comment(text: str | None, commented: Collection[str]) -> str:

@@ -97,6 +97,8 @@ class _FromClause:
             remarks.append(f"multiplies rows until you pick one: {column} repeats in {key.target}")
         if not step.goes_up and step.is_nullable and key.oid:
             remarks.append(f"drops the rows of {step.end} whose {quote.identifier(step.end_columns[-1])} is NULL")
+        if step.multiplies and step.end not in self._optional:
+            remarks.append(f"drops the rows of {step.start} that have none")
         if not key.oid:
             remarks.append("a guess from names and types")
         if not key.oid and not step.multiplies and not step.end.is_unique(step.end_columns):

@@ -34,13 +34,19 @@ UNDO_DIGEST = "undo"
 _WARNINGS_ROOM = 8000
 # It ends `counts` and is not hashed, since a release that hashed otherwise would take our retries for conflicts.
 _BEFORE_SEARCH_PATH = "\nsearch path: "
-# A caller's key cannot have a tab in it.
+# A caller's key can have neither a tab nor a line break in it.
+_BEFORE_PERSON = "\n"
 _BEFORE_UNDONE_KEY = "undo\t"
 
 
 def request_hash(sql: str, params: Params) -> str:
     """Part of the ledger's format: a change here would turn every retry across an upgrade into a conflict."""
     return hashlib.sha256(json.dumps([sql.strip(), list(params)], separators=(",", ":")).encode()).hexdigest()
+
+
+def personal_key(key: str, person: str | None) -> str:
+    """People who share a role would otherwise replay each other's writes, whenever their models chose the same key."""
+    return key + _BEFORE_PERSON + person if person else key
 
 
 def undo_key(key: str) -> str:
@@ -104,7 +110,7 @@ async def expire(session: Session) -> None:
 
 
 def _earlier(entry: Record, claim: Claimed, digest: str) -> Replayed | Unfinished:
-    key = claim.key
+    key = claim.key.partition(_BEFORE_PERSON)[0]
     if entry["request_hash"] != digest:
         made_at = entry["committed_at"] or entry["started_at"]
         raise Error(

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from sql_helper.db.limits import Lane, Limits
 from sql_helper.errors import Code, Error
-from sql_helper.features.writes.ledger import request_hash
+from sql_helper.features.writes.ledger import personal_key, request_hash
 from sql_helper.jobs.call import Call
 from sql_helper.settings import variable
 from sql_helper.sql.commands import SetVariable
@@ -89,7 +89,7 @@ def check_request(
     call: Call, sql: str, key: str, params: Params, dry_run: bool, limit: int | None, batch_rows: int | None
 ) -> Request:
     settings = call.database.settings
-    check_key(key)
+    key = checked_key(call, key)
     _check_limits(call, limit, batch_rows)
     writes = parse_writes(sql, params, settings.writes)
     usual = min(USUAL_ROWS, settings.max_affected_rows)
@@ -106,9 +106,11 @@ def check_request(
     return request
 
 
-def check_key(key: str) -> None:
+def checked_key(call: Call, key: str) -> str:
+    """As the ledger has it."""
     if not key.strip() or len(key) > _LONGEST_KEY or not key.isprintable():
         raise Error(Code.INVALID_ARGUMENT, f"idempotency_key must be 1 to {_LONGEST_KEY} printable characters")
+    return personal_key(key, call.person)
 
 
 def _check_limits(call: Call, limit: int | None, batch_rows: int | None) -> None:

@@ -61,9 +61,9 @@ class Script:
         """The statement that an error is about."""
         return next((group.at_fault for group in self._groups if group.at_fault), None)
 
-    def opening_queries(self) -> list[Query]:
+    def opening_queries(self, session: Session) -> list[Query]:
         """For the transaction's first flight to carry."""
-        return [*self.judge.test_of_facts(), *self.targets.queries()]
+        return [*self.judge.test_of_facts(), *self.targets.queries(session)]
 
     def take_opening_answers(self, answers: Sequence[Answer]) -> None:
         tests = len(self.judge.test_of_facts())
@@ -72,7 +72,7 @@ class Script:
 
     async def open_alone(self, session: Session) -> None:
         """For a transaction that has nothing else to send first."""
-        queries = self.opening_queries()
+        queries = self.opening_queries(session)
         if queries:
             self.take_opening_answers(await session.send(*queries))
 
@@ -148,8 +148,7 @@ class Script:
     async def _start_recording(self, session: Session, group: Group, verdict: Verdict) -> list[Query]:
         if self._follows_ddl and self._request.dry_run:
             self.targets = Targets(group.writes)
-            if self.targets.queries():
-                self.targets.learn(await session.send(*self.targets.queries()))
+            await self.targets.look_up(session)
         return self.recorder.start(group.writes, self.targets, verdict, session.limits.statement.seconds)
 
     async def _run_in_two(self, session: Session, group: Group, verdict: Verdict, second_starts: Write) -> bool:

@@ -8,6 +8,7 @@ from sql_helper.catalog.files import sql_file
 from sql_helper.db import records
 from sql_helper.db.query import Answer, Query, own
 from sql_helper.db.records import Record
+from sql_helper.db.session import Session
 from sql_helper.sql import quote
 from sql_helper.sql.clauses import Clauses
 from sql_helper.sql.writes import Write
@@ -118,8 +119,13 @@ class Targets:
         self._names = {_name(write.clauses) for write in writes if write.clauses}
         self._found: dict[str | None, Target] = {}
 
-    def queries(self) -> list[Query]:
-        return [own(sql_file(__package__, "target"), self._names)] if self._names else []
+    def queries(self, session: Session) -> list[Query]:
+        return session.as_catalog(own(sql_file(__package__, "target"), self._names)) if self._names else []
+
+    async def look_up(self, session: Session) -> None:
+        """Where there is no such flight."""
+        if self._names:
+            self.learn(await session.send(*self.queries(session)))
 
     def learn(self, answers: Sequence[Answer]) -> None:
         self._found = {record["name"]: _target(record) for answer in answers for record in answer.records}

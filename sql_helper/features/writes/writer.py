@@ -114,7 +114,7 @@ class Writer:
         job, request, script = self._job, self._request, self.script
         try:
             async with borrow(job, Purpose.WRITE, request.limits) as session:
-                claim = await ledger.claim(session, request.key, request.digest, script.opening_queries())
+                claim = await ledger.claim(session, request.key, request.digest, script.opening_queries(session))
                 if not isinstance(claim, Claimed):
                     return claim
                 script.take_opening_answers(claim.other_answers)

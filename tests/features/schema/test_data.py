@@ -136,3 +136,16 @@ async def test_the_first_rows_of_a_view_do_not_speak_for_all(db):
         text = (await server.call("describe_tables", tables=["late"])).text
     assert "only the first 2,000 rows" in text
     assert "[all NULL in the sample]" in text
+
+
+async def test_numbers_in_strings_a_backup_and_a_join_that_drops_rows_are_said(db):
+    await db.execute("""
+        CREATE TABLE booking (id int PRIMARY KEY, extra jsonb); CREATE TABLE refund (booking_id int NOT NULL REFERENCES booking);
+        INSERT INTO booking VALUES (1, '{"gift": "9", "seat": "12"}'), (2, '{"gift": "120", "seat": "B4"}');
+        CREATE TABLE booking_bak AS TABLE booking; CREATE TABLE server_backup (id int PRIMARY KEY)""")
+    async with serve(db.url) as server:
+        described = (await server.call("describe_tables", tables=["booking", "refund"])).text
+        listed = (await server.call("search_schema")).text
+    assert "keys: ->'gift' text of a number, ->'seat' text]" in described
+    assert "drops the rows of booking that have none" in described
+    assert [line.split()[0] for line in listed.splitlines() if "a backup, by its name" in line] == ["booking_bak"]

@@ -1,4 +1,4 @@
-"""What each person sees and owns, on the real server with three databases."""
+"""What each person sees and owns, on the real server with several databases."""
 
 import asyncio
 import json
@@ -40,7 +40,7 @@ async def team(postgres, shop, tmp_path_factory):
     (folder / "notes").mkdir()
     (folder / "notes" / "bonuses.md").write_text("# Bonuses\nThey are in salaries.")
     async with issuing() as issuer, postgres.database() as payroll:
-        await payroll.execute("CREATE TABLE salaries (amount int)")
+        await payroll.execute("CREATE TABLE salaries (amount int); CREATE TABLE visit (id serial PRIMARY KEY)")
         (folder / "team.toml").write_text(
             f"""oauth_issuer = "{issuer.url}"
             oauth_audience = "{AUDIENCE}"
@@ -52,6 +52,10 @@ async def team(postgres, shop, tmp_path_factory):
             notes_dir = "notes"
             writes = "all"
             confirm = "always"
+            [databases.visits]
+            url = "{payroll.url}"
+            oauth_allow = ["reception"]
+            writes = "rows"
             [databases.shop]
             url = "{shop.url}"
             description = "Orders"
@@ -218,6 +222,18 @@ async def test_a_yes_in_a_terminal_is_for_one_person_and_says_who(team, monkeypa
         approvals.answer(question, is_yes=True)
         assert (await fred.call("execute_write", **write)).code == "confirmation_required"
         assert (await fay.call("execute_write", **write)).text.startswith("committed")
+
+
+async def test_keys_and_undo_are_a_persons_own(team):
+    key = {"idempotency_key": "the same"}
+    write = {"sql": "INSERT INTO visit DEFAULT VALUES", **key}
+    async with team.session("sam", "reception") as sam, team.session("sue", "reception") as sue:
+        assert "undo_write" in (await sam.call("execute_write", **write)).text
+        assert (await sue.call("undo_write", **key)).code == "undo_refused"
+        assert (await sam.call("undo_write", **key)).first_line == "committed: DELETE 1"
+        assert (await sue.call("undo_write", **key)).code == "undo_refused"
+        assert (await sue.call("execute_write", **write)).first_line == "committed: INSERT 1"
+        assert (await sam.call("execute_write", **write)).text.startswith("replayed")
 
 
 async def test_each_person_exports_to_a_folder_of_their_own(team):

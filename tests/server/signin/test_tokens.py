@@ -71,6 +71,7 @@ REFUSED = {
     "no audience": (lambda i: i.token(aud=None), "audience"),
     "expired": (lambda i: i.token(exp=int(time.time()) - 1), "expired"),
     "NaN for an expiry": (lambda i: i.token(exp=float("nan")), "expired"),
+    "infinity for an expiry": (lambda i: i.token(exp=float("inf")), "when it is valid"),
     "no expiry": (lambda i: i.token(exp=None), "when it is valid"),
     "text for an expiry": (lambda i: i.token(exp="never"), "when it is valid"),
     "not valid yet": (lambda i: i.token(nbf=int(time.time()) + 300), "not valid yet"),

@@ -1,5 +1,6 @@
 """What is known of the data in a table's columns, and what of it may be shown unasked."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,9 @@ from sql_helper.text import documents, private
 from sql_helper.text.documents import Path
 
 _JSON_TYPES = {str: "text", float: "number", bool: "bool", list: "array", dict: "object"}
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+# It sorts as text until it is cast.
+_NUMBER_AS_TEXT = "text of a number"
 # An object with more keys than this uses them as data, such as ids or addresses.
 _MOST_KEYS = 50
 LONGEST_VALUE = 80
@@ -88,7 +92,7 @@ def column_profile(
 def _paths_in(texts: Iterable[str]) -> dict[Path, str]:
     types: dict[Path, Counter[str]] = defaultdict(Counter)
     for text in texts:
-        in_document = {(path, _JSON_TYPES.get(type(value), "")) for path, value in documents.walk(text)}
+        in_document = {(path, _json_type(value)) for path, value in documents.walk(text)}
         for path, type_name in in_document:
             types[path][type_name] += 1
     children = Counter(path[:-1] for path in types if path)
@@ -101,4 +105,17 @@ def _paths_in(texts: Iterable[str]) -> dict[Path, str]:
     # An object or an array is told by what is in it, if that is shown.
     parents = {path[:-1] for path in shown}
     leaves = sorted((path for path in shown if path not in parents), key=lambda path: (-types[path].total(), path))
-    return {path: " or ".join(sorted(filter(None, types[path]))) or "null" for path in leaves}
+    return {path: _either(set(types[path])) for path in leaves}
+
+
+def _json_type(value: object) -> str:
+    """Empty for null."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return _NUMBER_AS_TEXT
+    return _JSON_TYPES.get(type(value), "")
+
+
+def _either(type_names: set[str]) -> str:
+    if "text" in type_names:
+        type_names = type_names - {_NUMBER_AS_TEXT}
+    return " or ".join(sorted(filter(None, type_names))) or "null"

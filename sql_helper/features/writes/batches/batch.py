@@ -34,8 +34,10 @@ class Batch:
         self.script = Script(job, request, consent, findings)
 
     async def run(self, session: Session, test_results: Sequence[Answer]) -> None:
+        """`test_results` are those of the guard's facts for the batch before, which serve if this one's are the same."""
         script = self.script
-        if [answer.query for answer in test_results] == script.opening_queries():
+        were_asked = [(answer.query.sql, answer.query.values) for answer in test_results]
+        if were_asked == [(query.sql, query.values) for query in script.opening_queries(session)]:
             script.take_opening_answers(test_results)
         try:
             has_ended = await script.run(session)

@@ -151,8 +151,7 @@ class Batches:
 
     async def _claim_and_run(self, session: Session, plan: Plan) -> _Attempt:
         request, known = self._request, plan.progress
-        # The guard's facts for the batch before are nearly always those for this one.
-        tests = self._latest.script.opening_queries() if self._latest else []
+        tests = self._latest.script.opening_queries(session) if self._latest else []
         opening = progress.lock(request.key), plan.walk.end_of_stride(known), *tests
         claim = await ledger.claim(session, request.key, request.digest, opening, version=BATCHES_VERSION)
         if isinstance(claim, Unfinished):

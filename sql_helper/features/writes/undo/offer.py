@@ -5,7 +5,6 @@ from sql_helper.features.writes.changes.record import Record, RecordedStatement
 from sql_helper.features.writes.request import Request
 from sql_helper.features.writes.script import Script
 from sql_helper.features.writes.undo.store import NotUndoable, Owner, Undoable, UndoStore
-from sql_helper.jobs.call import Call
 from sql_helper.text.wording import first_few, one_line, shorten
 
 _LONGEST_SQL = 3000
@@ -15,15 +14,11 @@ _OFFER = "undo_write with this key can take it back, for an hour after it commit
 _OPPOSITES = {"insert": "delete", "delete": "insert"}
 
 
-def owner(call: Call, key: str) -> Owner:
-    return call.person, key
-
-
 async def make(request: Request, script: Script) -> None:
     """Takes over the script's record, if that will serve."""
     if not script.tally.touched:
         # The ledger's owner may have freed this key since an earlier write used it.
-        request.call.database.memory(UndoStore).forget(owner(request.call, request.key))
+        request.call.database.memory(UndoStore).forget(_owner(request))
         return
     why_not = _why_not(script)
     if why_not:
@@ -44,7 +39,7 @@ def decline(request: Request, why: str) -> None:
 
 def status(request: Request) -> list[str]:
     """No line for a write that changed no rows, or that this process knows nothing of."""
-    match request.call.database.memory(UndoStore).find(owner(request.call, request.key)):
+    match request.call.database.memory(UndoStore).find(_owner(request)):
         case Undoable(record):
             return [_OFFER + _proviso(record)]
         case NotUndoable(why):
@@ -62,8 +57,12 @@ def _proviso(record: Record) -> str:
     return ""
 
 
+def _owner(request: Request) -> Owner:
+    return Owner(request.call.person, request.key)
+
+
 def _keep(request: Request, write: Undoable | NotUndoable) -> None:
-    request.call.database.memory(UndoStore).keep(owner(request.call, request.key), write)
+    request.call.database.memory(UndoStore).keep(_owner(request), write)
 
 
 def _why_not(script: Script) -> str | None:

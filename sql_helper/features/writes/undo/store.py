@@ -1,7 +1,10 @@
 """Keeps the old values of recent writes, in this process alone. They never go in the ledger."""
 
 import asyncio
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sql_helper.features.writes.changes.record import Record
 from sql_helper.sql.statement import Params
@@ -13,8 +16,12 @@ _MOST_BYTES = 512 * MB
 # Each holds a file open, and macOS allows a process 256.
 _MOST_IN_FILES = 30
 
-Owner = tuple[str | None, str]
-"""The person who made a write, and its key."""
+
+class Owner(NamedTuple):
+    """The person who made a write, and its key."""
+
+    person: str | None
+    key: str
 
 
 @dataclass(frozen=True)
@@ -49,9 +56,9 @@ class UndoStore:
         if isinstance(write, Undoable) and write.record.is_in_a_file:
             self._in_files[owner] = write.record
         while len(self._in_files) > _MOST_IN_FILES or sum(each.size for each in self._in_files.values()) > _MOST_BYTES:
-            self.forget(next(iter(self._in_files)))
+            self.forget(_first_to_go(self._in_files))
         if len(self._writes) > _MOST_WRITES:
-            self.forget(next(iter(self._writes)))
+            self.forget(_first_to_go(self._writes))
 
     def forget(self, owner: Owner) -> None:
         write = self._writes.pop(owner, None)
@@ -60,3 +67,9 @@ class UndoStore:
             self._timers.pop(owner).cancel()
         if isinstance(write, Undoable):
             write.record.close()
+
+
+def _first_to_go(owners: Collection[Owner]) -> Owner:
+    """The oldest of whoever has the most, so that a busy person does not cost others their undo."""
+    [(busiest, _)] = Counter(owner.person for owner in owners).most_common(1)
+    return next(owner for owner in owners if owner.person == busiest)

@@ -11,11 +11,11 @@ from sql_helper.errors import Code, Error, SqlState
 from sql_helper.features.writes import ledger, replies
 from sql_helper.features.writes.memory import Findings, WriteMemory
 from sql_helper.features.writes.outcomes import Committed, Replayed
-from sql_helper.features.writes.request import Origin, Request, check_key
+from sql_helper.features.writes.request import Origin, Request, checked_key
 from sql_helper.features.writes.target import Targets
-from sql_helper.features.writes.undo import offer, proof
+from sql_helper.features.writes.undo import proof
 from sql_helper.features.writes.undo.reversal import Reversal, Step, row_by_row
-from sql_helper.features.writes.undo.store import NotUndoable, Undoable, UndoStore
+from sql_helper.features.writes.undo.store import NotUndoable, Owner, Undoable, UndoStore
 from sql_helper.features.writes.writer import Writer
 from sql_helper.jobs.borrow import borrow
 from sql_helper.jobs.call import Call
@@ -41,12 +41,12 @@ _SIGNS_OF_A_CHANGE = (
 
 
 async def undo_write(call: Call, idempotency_key: str) -> Reply:
-    check_key(idempotency_key)
-    return await call.run(lambda job: _work(job, call, idempotency_key))
+    key = checked_key(call, idempotency_key)
+    return await call.run(lambda job: _work(job, call, key))
 
 
 async def _work(job: Job, call: Call, key: str) -> Outcome:
-    store, owner = job.database.memory(UndoStore), offer.owner(call, key)
+    store, owner = job.database.memory(UndoStore), Owner(call.person, key)
     job.waits_for = "the first call with this key"
     async with job.database.memory(WriteMemory).turn(key, ledger.undo_key(key)) as findings:
         kept = store.find(owner)
@@ -118,7 +118,7 @@ class _Undo:
         """Before any old row is sent. An altered table would fail to parse it, with an error that quotes it whole."""
         targets = Targets(request.writes)
         async with borrow(self.job, Purpose.WRITE, request.limits) as session:
-            targets.learn(await session.send(*targets.queries()))
+            await targets.look_up(session)
         proof.check_tables(steps, targets)
 
 
@@ -140,7 +140,7 @@ async def _earlier_undo(job: Job, key: str, kept: NotUndoable | None) -> Replaye
     if isinstance(claim, Replayed):
         return claim
     raise proof.refused(
-        f"no old values are kept for key {key!r}",
+        "no old values are kept for this key",
         "They are kept for a committed write that changed rows, by the server process that made it, "
         "for an hour or until newer ones need their room.",
     )

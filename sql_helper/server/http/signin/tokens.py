@@ -1,5 +1,6 @@
 """Checks that a token is the provider's, is for this server, and is still good."""
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -70,7 +71,7 @@ def _check_audience(claims: Claims, audiences: Sequence[str]) -> None:
 
 def _check_times(claims: Claims) -> None:
     expiry, start = claims.get("exp"), claims.get("nbf", 0)
-    if type(expiry) not in (int, float) or type(start) not in (int, float):
+    if type(expiry) not in (int, float) or type(start) not in (int, float) or expiry == math.inf:
         raise BadToken("The token does not say when it is valid.")
     now = time.time()
     if not claims["exp"] > now:

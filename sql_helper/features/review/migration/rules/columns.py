@@ -11,7 +11,7 @@ from sql_helper.sql.actions import AddColumn, AlterColumn, DropColumn, RenameCol
 from sql_helper.sql.definitions import ColumnDefinition, TypeName
 from sql_helper.sql.expressions import Expression
 
-_FILL_LATER = "Add a plain column, give it a sequence for its default, and fill it in batches."
+_FILL_LATER = "Add a plain column, give it a sequence for its default, and fill it in batches (batch_rows)."
 
 
 def type_of(effects: Effects, written: TypeName) -> ColumnType:

@@ -45,7 +45,7 @@ def change_type(alteration: Alteration, action: ChangeType) -> None:
     steps = pairwise([old, *casts, new])
     is_rewritten = action.casts is None or not all(keeps_its_bytes(schema, one, other) for one, other in steps)
     if is_rewritten and column.generated != "virtual":
-        advice = "Add a column of the new type, fill it in batches, then switch to it."
+        advice = "Add a column of the new type, fill it in batches (batch_rows), then switch to it."
         why = f"{old} must be converted to {action.new_type}" if is_plain else "USING computes each value"
         effects.add_work(Work.REWRITE, alteration.family, why, advice)
     if table.row_type and table.row_type.dependents:
