@@ -10,9 +10,10 @@ _INTRODUCTION = """\
 This is what a model is told. It is generated from `sql_helper/server/tools.py` by
 `uv run python -m sql_helper.server.reference > docs/tools.md`.
 
-`execute_write` is listed when [writes](writes.md) are on, `export_query` when an [export folder](exports.md) is set,
-and `chart_query` when the `charts` extra is installed. With several databases, each tool that takes no `task_id` also
-takes `database`. [Replies](replies.md) describes what comes back.
+`execute_write` and `undo_write` are listed when [writes](writes.md) are on, `save_note` when a
+[notes folder](schema.md#notes) is set, `export_query` when an [export folder](exports.md) is, and `chart_query` when the
+`charts` extra is installed. With several databases, each tool that takes no `task_id` also takes `database`.
+[Replies](replies.md) describes what comes back.
 """
 
 

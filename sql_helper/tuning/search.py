@@ -19,7 +19,7 @@ Indexes = frozenset[Index]
 _LEAST_SAVING = 50
 _LEAST_SHARE_SAVED = 0.1
 """An index must save some statement both of those, since smaller differences are within the planner's error."""
-_PRICE_OF_A_PAGE = 7.5
+_PRICE_OF_A_PAGE = 8.5
 _PRICE_OF_AN_ENTRY = 1
 _ROUTINE_CALLS = 5
 """A write with fewer was a load or a repair, and says nothing of what an index will cost to keep."""

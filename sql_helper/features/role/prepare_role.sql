@@ -29,7 +29,7 @@ BEGIN
         EXECUTE pg_catalog.format('%s FROM %I CASCADE', revocation, role_name);
     END LOOP;
     BEGIN
-        -- Otherwise each read takes an entry in pg_stat_statements, with its values in it.
+        -- Otherwise a read that goes as COPY takes an entry in pg_stat_statements, with its values in it.
         EXECUTE pg_catalog.format('ALTER ROLE %I SET pg_stat_statements.track_utility = off', role_name);
     EXCEPTION WHEN insufficient_privilege THEN
         RAISE NOTICE 'pg_stat_statements.track_utility stays as it is: that takes a superuser';

@@ -200,5 +200,5 @@ _DOES = {
     Work.REINDEX: "rebuilds an index on",
     Work.INDEX: "builds an index on",
     Work.SCAN: "scans",
-    Work.ROWS: "goes through the rows of",
+    Work.ROWS: "may go through the rows of",
 }

@@ -104,7 +104,8 @@ def _gaps(outcome: SearchOutcome, are_named: bool) -> Iterator[Line]:
     if outcome.wanted.unsearched_types:
         yield f"not searched: columns of {outcome.wanted.unsearched_types}"
     if outcome.secret_columns:
-        yield f"not searched: {count(outcome.secret_columns, 'column')} whose names suggest secrets"
+        columns = count(outcome.secret_columns, "column whose name suggests", "columns whose names suggest")
+        yield f"not searched: {columns} secrets"
     rest = [*outcome.in_part, *(target for targets in outcome.left_out.values() for target in targets)]
     if rest and not are_named:
         arguments = {"value": outcome.wanted.text[:100], "tables": [str(rest[0].relation)]}
