@@ -89,6 +89,12 @@ async def test_a_backfill_after_ddl(bank):
     assert lines == ["preview of statement 2: 1 row in public.item", "  update id=1: cents NULL → 125"]
 
 
+async def test_a_table_that_the_script_makes_and_code_that_it_runs(bank):
+    await bank.db.execute("CREATE FUNCTION twice(int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN $1 * 2; END'")
+    script = "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 4); UPDATE t SET n = twice(n)"
+    assert (await preview(bank, script))[-1] == "  update id=1: n 4 → 8"
+
+
 async def test_a_small_reply_keeps_its_counts(bank):
     await bank.db.execute("UPDATE item SET note = repeat('a', 500)")
     async with serve(bank.db.url, writes="rows", max_reply_bytes=1000) as server:

@@ -101,7 +101,8 @@ class Recorder:
         self.gaps: dict[int, str] = {}
         """Why each statement that changes rows is not recorded, by its number."""
         self._why_off = lessons.why_off
-        if not dry_run and not all(write.only_changes_rows for write in writes):
+        self._has_ddl = not all(write.only_changes_rows for write in writes)
+        if self._has_ddl and not dry_run:
             self._why_off = "the script does more than change rows"
 
     @property
@@ -186,7 +187,8 @@ class Recorder:
 
     async def wants_another_attempt(self, *, is_allowed: bool) -> bool:
         """After the last statement: whether to run again, with the rows locked first so that no rival gets between."""
-        if not self._why_in_doubt or self.gaps:
+        # After DDL, the rows may be in a table that is not there when the script begins. Only a preview rests on them.
+        if not self._why_in_doubt or self.gaps or self._has_ddl:
             return False
         rivalry = self._lessons.rivalry
         if not is_allowed or rivalry.is_given_up:
