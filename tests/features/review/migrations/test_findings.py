@@ -23,7 +23,10 @@ async def review_with_a_timeout(review, sql):
             "ALTER TABLE big ADD CONSTRAINT c CHECK (i > 0) NOT VALID;\nALTER TABLE big VALIDATE CONSTRAINT c",
             r"warning: line 3: in one transaction, line 2's ACCESS EXCLUSIVE.*NOT VALID; -- call 1.*CONSTRAINT c; -- call 2",
         ),
-        ("ALTER TABLE big ADD x int; UPDATE big SET x = 1 WHERE x IS NULL", r"warning: .*held while this goes through"),
+        (
+            "ALTER TABLE big ADD x int; UPDATE big SET x = 1 WHERE x IS NULL",
+            r"warning: .*held while this may go through",
+        ),
         ("ALTER TABLE t ADD x int; CREATE TABLE n AS SELECT * FROM big", r"on t is held while .* big"),
         ("ALTER TABLE p DROP name", r"critical.*would fail.*view vw2, view vw"),
         ("ALTER TABLE p DROP name CASCADE", r"critical.*silently drops view vw"),
