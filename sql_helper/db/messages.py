@@ -5,8 +5,8 @@ Values travel as text both ways, so PostgreSQL alone decides what they mean and 
 
 import struct
 from collections.abc import Sequence
-from functools import lru_cache
 
+from sql_helper.caching import cached
 from sql_helper.results.copy_text import Column
 
 # The first byte of a message from PostgreSQL.
@@ -71,7 +71,7 @@ def bind(name: str, values: Sequence[str | None]) -> bytes:
     return _message("B", b"".join(parts))
 
 
-@lru_cache(maxsize=64)
+@cached(64)
 def columns(body: bytes) -> tuple[Column, ...]:
     """Their types have an oid, and no name yet."""
     found = []

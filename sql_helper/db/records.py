@@ -5,9 +5,9 @@ import json
 import re
 from collections.abc import Callable, Iterable, KeysView, Sequence
 from decimal import Decimal
-from functools import cache
 from typing import Any, ClassVar
 
+from sql_helper.caching import cached
 from sql_helper.results import copy_text
 from sql_helper.results.copy_text import Column
 
@@ -68,7 +68,7 @@ def fields(row: str) -> list[str | None]:
     return found
 
 
-@cache
+@cached()
 def _record_type(names: tuple[str, ...]) -> type[Record]:
     """The names are kept in a class, so that a row costs no more memory than a tuple."""
 

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TypeVar, cast
 
 from sql_helper.account import Account
+from sql_helper.caching import cached
 from sql_helper.catalog.cache import SnapshotCache
 from sql_helper.catalog.tables import TableCache
 from sql_helper.catalog.type_names import TypeName
@@ -41,7 +41,7 @@ class Database:
         self.verdicts = VerdictCache(self.settings.allow_functions)
         self.schema = SnapshotCache()
         self.tables = TableCache()
-        self._other_scope = lru_cache(_MOST_SCOPES)(self._new_scope)
+        self._other_scope = cached(_MOST_SCOPES)(self._new_scope)
         self.built_in_types: dict[int, TypeName] = {}
         self._memories: dict[type, object] = {}
         short = self._timeout("query_timeout_seconds")

@@ -1,13 +1,13 @@
 """What each caller sees. A view is made from their databases alone, so it cannot name any other."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from functools import lru_cache
 from typing import TypeVar
 
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.subscriptions import ListenHandler
 
 from sql_helper.account import Account
+from sql_helper.caching import cached
 from sql_helper.jobs.call import Call
 from sql_helper.jobs.database import Database
 from sql_helper.jobs.registry import Registry
@@ -42,7 +42,7 @@ class Views:
         self._databases = databases
         self._registry = registry
         self._notifier = notifier
-        self._view_of = lru_cache(_MOST_KEPT)(self._new_view)
+        self._view_of = cached(_MOST_KEPT)(self._new_view)
 
     def handler(self, pick: Callable[[View], Handler[Params, Result]]) -> Handler[Params, Result]:
         async def handle(context: Context, params: Params) -> Result:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from sql_helper.sql.assignments import Assignment, read_assignments
 from sql_helper.sql.commands import TableReference
 from sql_helper.sql.creations import read_table
 from sql_helper.sql.outline import Part, parts
@@ -11,12 +11,6 @@ from sql_helper.sql.reader import Reader
 from sql_helper.sql.splice import Edit
 from sql_helper.sql.statement import Statement
 from sql_helper.sql.tokens import Token, after_group, at, find
-
-
-class Assignment(NamedTuple):
-    column: str
-    value: Sequence[Token]
-    """Empty if the column gets no plain expression of its own, as in `a[1] = 2`, `(a, b) = …` or `a = DEFAULT`."""
 
 
 @dataclass(frozen=True)
@@ -114,14 +108,4 @@ def _assignments_on_conflict(reader: Reader) -> list[Assignment]:
 
 
 def _assignments(reader: Reader) -> list[Assignment]:
-    if not reader.accept("set"):
-        return []
-    found = []
-    for item in reader.items():
-        if item.key == "(":
-            found += [Assignment(column.word(), ()) for column in item.brackets().items()]
-            continue
-        column = item.word()
-        is_plain = item.accept("=") and item.key != "default"
-        found.append(Assignment(column, item.rest if is_plain else ()))
-    return found
+    return read_assignments(reader) if reader.accept("set") else []

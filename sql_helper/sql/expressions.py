@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from sql_helper.sql.assignments import read_assignments
 from sql_helper.sql.keywords import NEED_QUOTES, words
 from sql_helper.sql.reader import QualifiedName, Reader
 from sql_helper.sql.tokens import at, dotted_name, string_value
@@ -160,12 +161,7 @@ class Expression:
             return [] if listed.key in ("select", "values", "with") else [item.word() for item in listed.items()]
         reader.skip_past("update")
         reader.skip_past("set")
-        columns: list[str] = []
-        for assignment in reader.until("from", "where", "returning").items():
-            target = assignment.until("=")
-            listed = target.brackets() or target  # (a, b) = …
-            columns += (item.word() for item in listed.items())
-        return columns
+        return [each.column for each in read_assignments(reader.until("from", "where", "returning"))]
 
     def _reader(self) -> Reader:
         return Reader(self._script, self._tokens)

@@ -7,9 +7,9 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import get_args
 
+from sql_helper.caching import cached
 from sql_helper.errors import Error
 from sql_helper.sql import compiled, faults
 from sql_helper.sql.facts import (
@@ -217,7 +217,7 @@ def _schemas_set_on(path: Path) -> frozenset[str]:
     return frozenset(schemas)
 
 
-@lru_cache(maxsize=2048)
+@cached(2048)
 def _uses_in_body(body: str, language: str, schemas: frozenset[str], in_a_write: bool) -> frozenset[Use]:
     tokens = tokenize(body)
     uses = set(scan(tokens, has_parameters=language == "sql"))

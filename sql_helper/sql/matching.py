@@ -4,11 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sql_helper.sql.binding import Binding, bind
-from sql_helper.sql.clauses import Clauses, clauses_of, read_clauses
-from sql_helper.sql.outline import ROW_CHANGES, parts
+from sql_helper.sql.clauses import Clauses, read_clauses
+from sql_helper.sql.mentions import names_among
+from sql_helper.sql.outline import parts
 from sql_helper.sql.reader import QualifiedName, Reader
 from sql_helper.sql.statement import Params, Statement
 from sql_helper.sql.tokens import Token, after_group, at, find, tokenize
+from sql_helper.sql.writes import Write
 
 
 class Matching(NamedTuple):
@@ -18,12 +20,13 @@ class Matching(NamedTuple):
     """Every name that is in the query."""
 
 
-def matching(statement: Statement) -> Matching | None:
+def matching(write: Write) -> Matching | None:
     """None where the number cannot be told so simply: for MERGE, or for an INSERT that skips conflicts."""
-    _, *ctes = parts(statement.tokens)
-    has_changing_cte = any(cte.verb in ROW_CHANGES for cte in ctes)
-    # Any part but the first CTE may need rows that only a real change returns.
-    clauses = read_clauses(statement, ctes[0]) if has_changing_cte else clauses_of(statement)
+    statement, clauses = write.statement, write.clauses
+    if write.changes_rows_in_ctes:
+        # Any part but the first CTE may need rows that only a real change returns.
+        _, first_cte, *_ = parts(statement.tokens)
+        clauses = read_clauses(statement, first_cte)
     if not clauses:
         return None
     if clauses.verb == "insert":
@@ -65,10 +68,6 @@ def can_be_repeated(clauses: Clauses, volatile_names: Collection[str]) -> bool:
 def bound(sql: str, params: Params) -> Binding:
     """For a query that is made of a write's clauses. With a type for each use, no parameter needs a second try."""
     return bind(Statement(sql, tokenize(sql), params)).parted()
-
-
-def names_among(tokens: Sequence[Token]) -> set[str]:
-    return {token.value for token in tokens if token.is_name}
 
 
 def _source_of_insert(script: str, tokens: Sequence[Token]) -> str | None:

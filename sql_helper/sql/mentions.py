@@ -1,7 +1,7 @@
 """What SQL mentions, for advice to its author. Unlike `sql/uses.py`, this may leave things out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from sql_helper.errors import Error
 from sql_helper.sql.keywords import NEED_QUOTES, words
 from sql_helper.sql.reader import QualifiedName
 from sql_helper.sql.statement import Statement
-from sql_helper.sql.tokens import at, dotted_name, find, tokenize
+from sql_helper.sql.tokens import Token, at, dotted_name, find, tokenize
 
 _BEFORE_TABLE = words("from join , ( update into only using table truncate")
 
@@ -75,13 +75,17 @@ def assigned_columns(statement: Statement) -> set[str]:
     for start in starts:
         while at(tokens, start).key in ("set", ","):
             equals = find(tokens, start, "=")
-            names |= {each.value for each in tokens[start + 1 : equals] if each.is_name}
+            names |= names_among(tokens[start + 1 : equals])
             start = find(tokens, equals, ",", "from", "where", "returning", "when", ")")
     return names
 
 
 def names_in(sql: str) -> set[str]:
-    return {token.value for token in tokenize(sql) if token.is_name}
+    return names_among(tokenize(sql))
+
+
+def names_among(tokens: Sequence[Token]) -> set[str]:
+    return {token.value for token in tokens if token.is_name}
 
 
 def as_name(text: str) -> QualifiedName:

@@ -67,3 +67,9 @@ def json_path(column: str, path: Path, *, as_text: bool = False) -> str:
 def for_lookup(parts: Sequence[str]) -> str | None:
     """As to_regclass() takes a name. None for no name, which finds nothing."""
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts[-2:]) or None
+
+
+def own_text(cell: str) -> str:
+    """SQL for the text that psql would show, or NULL. A cast could run a function that the guard has not seen."""
+    # concat() gives the type's own text, and num_nulls() does not take a row of NULLs for NULL.
+    return f"""CASE WHEN pg_catalog.num_nulls({cell}) = 0 THEN pg_catalog.concat({cell}) COLLATE "C" END"""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sql_helper.sql import quote
 from sql_helper.sql.clauses import Clauses, clauses_of
-from sql_helper.sql.matching import names_among
+from sql_helper.sql.mentions import names_among
 from sql_helper.sql.outline import QUERIES
 from sql_helper.sql.splice import Edit, splice
 from sql_helper.sql.tokens import Token, after_group, at, is_label, tokenize

@@ -1,9 +1,9 @@
 """Puts the parts of the `.sql` files together, and reads their results."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 from typing import Any, NamedTuple, get_args
 
+from sql_helper.caching import cached
 from sql_helper.catalog.files import filled, sql_file, sql_parts
 from sql_helper.db.query import Query, own
 from sql_helper.db.records import Record
@@ -72,11 +72,11 @@ def test(versions: Versions, *, raises: bool) -> Query:
         else:
             rows.append((key.kind, "", "", key.oid, version))
             object_files.add(_SOURCES[key.kind].file)
-    sql = _test_sql(frozenset(name_files), frozenset(object_files))
+    sql = _test_sql(frozenset(filter(None, name_files)), frozenset(object_files))
     return own(sql, *zip(*rows, strict=True), _STALE if raises else "false")
 
 
-@cache
+@cached()
 def _look_up_sql() -> str:
     parts = sql_parts(__package__, "look_up")
     files = list(dict.fromkeys(source.file for source in _SOURCES.values()))
@@ -89,7 +89,7 @@ def _look_up_sql() -> str:
     )
 
 
-@cache
+@cached()
 def _test_sql(name_files: frozenset[str], object_files: frozenset[str]) -> str:
     return filled(sql_file(__package__, "test"), meanings=_meanings(name_files), version=_version(object_files))
 

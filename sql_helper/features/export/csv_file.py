@@ -10,7 +10,7 @@ from sql_helper.db.rows import Rows
 from sql_helper.db.session import Session
 from sql_helper.features.export.file import ExportFile, Row
 from sql_helper.features.export.formulas import FormulaEscaper
-from sql_helper.features.export.source import Source, own_text
+from sql_helper.features.export.source import Source
 from sql_helper.features.export.writers.order import SHEET_ROWS
 from sql_helper.results.copy_text import Column
 from sql_helper.sql import quote
@@ -85,7 +85,7 @@ def _line(source: Source) -> str:
 
 
 def _field(cell: str, column: Column) -> str:
-    text = own_text(cell)
+    text = quote.own_text(cell)
     if not _is_quoted(column):
         return text
     one, two = quote.literal('"'), quote.literal('""')

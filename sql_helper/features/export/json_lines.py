@@ -9,7 +9,6 @@ from sql_helper.db.rows import Rows
 from sql_helper.db.session import Session
 from sql_helper.features.export.file import ExportFile, Row
 from sql_helper.features.export.names import distinct
-from sql_helper.features.export.source import own_text
 from sql_helper.results.copy_text import Column
 from sql_helper.sql import quote
 
@@ -46,7 +45,7 @@ def _json_value(cell: str, column: Column) -> str:
         return f"pg_catalog.btrim(pg_catalog.translate({cell}::text, E'\\n\\r\\t', '   '))::json"
     if column.is_one_of(*_NATIVE):
         return cell
-    return own_text(cell)
+    return quote.own_text(cell)
 
 
 def _values(line: str) -> Row:

@@ -45,9 +45,3 @@ def wrappable_query(read: Read, sent: Sent) -> Query:
     text = b"".join(rows.text() for rows in sent.answers[0].rows).decode()
     arrays = [f"pg_catalog.unnest(${number}::text[])" for number in range(1, len(sent.columns) + 1)]
     return own(f"SELECT {', '.join(arrays)}", *zip(*copy_text.rows(text), strict=True))
-
-
-def own_text(cell: str) -> str:
-    """SQL for the text that psql would show, or NULL. A cast could run a function that the guard has not seen."""
-    # concat() gives the type's own text, and num_nulls() does not take a row of NULLs for NULL.
-    return f"""CASE WHEN pg_catalog.num_nulls({cell}) = 0 THEN pg_catalog.concat({cell}) COLLATE "C" END"""

@@ -1,9 +1,9 @@
 """Creates and upgrades the ledger from the numbered files in migrations/."""
 
-from functools import cache
 from pathlib import Path
 
 import sql_helper
+from sql_helper.caching import cached
 from sql_helper.db.query import Action, Query, own
 from sql_helper.db.session import Session
 from sql_helper.errors import Code, Error, SqlState
@@ -25,7 +25,7 @@ _SAFE_STEPS = (
 )
 
 
-@cache
+@cached()
 def migrations() -> list[Path]:
     """The file for version n is at index n - 1."""
     package = Path(sql_helper.__file__).parent

@@ -34,7 +34,7 @@ class Tripwires:
             return
         not_twice = verdict.volatile_names - _FINE_TO_RUN_TWICE
         for write in writes:
-            found = matching(write.statement) if write.only_changes_rows else None
+            found = matching(write) if write.only_changes_rows else None
             if found and found.names.isdisjoint(not_twice):
                 self._waiting[write] = found
 

@@ -13,7 +13,7 @@ from sql_helper.sql import quote, ranges
 from sql_helper.sql.clauses import Clauses
 from sql_helper.sql.facts import ChangeFact, FunctionFact
 from sql_helper.sql.guard import Policy, Verdict
-from sql_helper.sql.matching import names_among
+from sql_helper.sql.mentions import names_among
 from sql_helper.text.wording import first_few
 
 _AT_ONCE = "Send it without batch_rows, or split it yourself into statements that do not depend on each other."

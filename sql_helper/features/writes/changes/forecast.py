@@ -7,8 +7,9 @@ from sql_helper.db.session import Session
 from sql_helper.features.writes.changes.preview import MOST_ROWS, Sample, Unknown, Value
 from sql_helper.features.writes.changes.search import search
 from sql_helper.features.writes.target import Target
-from sql_helper.sql import matching
-from sql_helper.sql.clauses import Assignment, Clauses
+from sql_helper.sql import matching, mentions, quote
+from sql_helper.sql.assignments import Assignment
+from sql_helper.sql.clauses import Clauses
 
 _LONGEST_VALUE = 1000
 _SHORT_TIMEOUT = set_up("SET LOCAL statement_timeout = '2s'")
@@ -39,13 +40,9 @@ async def forecast(
 
 
 def _is_computable(assignment: Assignment, volatile_names: Collection[str]) -> bool:
-    return bool(assignment.value) and matching.names_among(assignment.value).isdisjoint(volatile_names)
+    return bool(assignment.value) and mentions.names_among(assignment.value).isdisjoint(volatile_names)
 
 
 def _as_texts(values: list[str]) -> str:
-    """concat() writes a value as PostgreSQL shows it, which a cast to text does not."""
-    texts = [
-        f"CASE pg_catalog.num_nulls({value}) WHEN 0 THEN pg_catalog.left(pg_catalog.concat({value}), {_LONGEST_VALUE}) END"
-        for value in values
-    ]
+    texts = [f"pg_catalog.left({quote.own_text(value)}, {_LONGEST_VALUE})" for value in values]
     return f"ARRAY[{', '.join(texts)}]::pg_catalog.text[]"
